@@ -1,0 +1,1 @@
+//! Plug-in Bayes classification from kernel density estimates

@@ -1,0 +1,3 @@
+//! The `kde` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Clusters and contours from the level sets of a kernel density estimate

@@ -1,0 +1,1 @@
+//! Radial smoothing kernels, normalised in any dimension, with log values and exact sampling

@@ -1,0 +1,1 @@
+//! Novelty detection by kernel density, with a calibrated false-alarm rate
