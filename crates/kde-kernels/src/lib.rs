@@ -1,1 +1,16 @@
-//! Radial smoothing kernels, normalised in any dimension, with log values and exact sampling
+#![doc = include_str!("../README.md")]
+
+mod built_in;
+mod error;
+mod geometry;
+mod kernel;
+mod profile;
+mod quadrature;
+mod shells;
+mod unit;
+
+pub use error::KernelError;
+pub use geometry::{SUPPORT_SQUARED, norm};
+pub use kernel::Kernel;
+pub use profile::Profile;
+pub use unit::UnitKernel;

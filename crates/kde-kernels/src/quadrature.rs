@@ -1,0 +1,68 @@
+//! Adaptive quadrature in one variable.
+
+/// The seven-point Gauss-Lobatto rule on `[-1, 1]`, exact to degree 11, as (node, weight). It
+/// includes both ends, so a step cannot hide between two intervals. The inner nodes are
+/// sqrt(5/11 -+ (2/11) sqrt(5/3)), with weights (124 +- 7 sqrt(15)) / 350.
+const LOBATTO: [(f64, f64); 7] = [
+    (-1.0, 1.0 / 21.0),
+    (-0.830_223_896_278_567, 0.276_826_047_361_565_94),
+    (-0.468_848_793_470_714_2, 0.431_745_381_209_862_6),
+    (0.0, 256.0 / 525.0),
+    (0.468_848_793_470_714_2, 0.431_745_381_209_862_6),
+    (0.830_223_896_278_567, 0.276_826_047_361_565_94),
+    (1.0, 1.0 / 21.0),
+];
+
+/// Intervals are cut off centre, or two equal steps on either side would cancel in the error
+/// estimate. Any irrational number near 1/2 would do.
+const CUT: f64 = std::f64::consts::LOG10_E;
+
+/// Integrates by cutting each interval until that changes its estimate by at most a tolerance.
+pub(crate) struct Quadrature {
+    cuts_left: usize,
+}
+
+impl Quadrature {
+    /// A quadrature that may make this many cuts over all its calls. A step takes about 100.
+    pub(crate) fn with_budget(cuts: usize) -> Self {
+        Self { cuts_left: cuts }
+    }
+
+    /// The integral of `f` over `[from, to]`, or `None` once the budget is spent. `tolerance` is
+    /// absolute, and applies to each final interval. A NaN from `f` comes out in the result.
+    pub(crate) fn integrate(
+        &mut self,
+        mut f: impl FnMut(f64) -> f64,
+        from: f64,
+        to: f64,
+        tolerance: f64,
+    ) -> Option<f64> {
+        let estimate = lobatto(&mut f, from, to);
+        self.refine(&mut f, from, to, estimate, tolerance)
+    }
+
+    fn refine(
+        &mut self,
+        f: &mut impl FnMut(f64) -> f64,
+        from: f64,
+        to: f64,
+        estimate: f64,
+        tolerance: f64,
+    ) -> Option<f64> {
+        self.cuts_left = self.cuts_left.checked_sub(1)?;
+        let cut = from + CUT * (to - from);
+        let (left, right) = (lobatto(f, from, cut), lobatto(f, cut, to));
+        if (left + right - estimate).abs() > tolerance && from < cut && cut < to {
+            let left = self.refine(f, from, cut, left, tolerance)?;
+            Some(left + self.refine(f, cut, to, right, tolerance)?)
+        } else {
+            Some(left + right)
+        }
+    }
+}
+
+fn lobatto(f: &mut impl FnMut(f64) -> f64, from: f64, to: f64) -> f64 {
+    let half = 0.5 * (to - from);
+    let term = |&(node, weight): &(f64, f64)| weight * f((from + half * (1.0 + node)).min(to));
+    half * LOBATTO.iter().map(term).sum::<f64>()
+}
