@@ -1,0 +1,122 @@
+//! What a user asks for ([`Bandwidth`]) and what a model ends up with ([`FittedBandwidth`]).
+
+mod fitted;
+mod rules;
+mod spread;
+
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
+
+pub use fitted::{FittedBandwidth, Repair};
+pub use rules::Rule;
+
+use crate::sample::Sample;
+use crate::{Error, Result, UnitKernel};
+
+/// Bandwidths whose reciprocals and small multiples are still normal numbers.
+pub(crate) const RANGE: RangeInclusive<f64> = 1e-300..=1e300;
+
+/// How wide the kernel is, in the data's units: the Gaussian's standard deviation, or a compact
+/// kernel's radius.
+///
+/// Builders take `impl Into<Bandwidth>`: a [`Rule`], a number, an array or a nalgebra matrix.
+///
+/// ```
+/// use kde_core::{Bandwidth, Rule};
+///
+/// assert_eq!("scott".parse(), Ok(Bandwidth::from(Rule::Scott)));
+/// assert_eq!("0.5".parse(), Ok(Bandwidth::from(0.5)));
+/// assert_eq!("0.5,12".parse(), Ok(Bandwidth::from([0.5, 12.0])));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Bandwidth {
+    /// Chosen from the sample.
+    Rule(Rule),
+    /// The same along every axis.
+    Scalar(f64),
+    /// One for each column.
+    PerAxis(Vec<f64>),
+    /// A symmetric, positive definite matrix `H`, in squared units: `s^2 I` is the scalar `s`.
+    Matrix(DMatrix<f64>),
+}
+
+impl Bandwidth {
+    pub(crate) fn fit(&self, sample: &Sample, kernel: &UnitKernel) -> Result<FittedBandwidth> {
+        let dimension = sample.dimension();
+        match self {
+            Self::Rule(rule) => rule.apply(sample, kernel),
+            Self::Scalar(width) => FittedBandwidth::diagonal(vec![*width; dimension]),
+            Self::PerAxis(widths) if widths.len() != dimension => {
+                Err(Error::BandwidthCount { expected: dimension, found: widths.len() })
+            }
+            Self::PerAxis(widths) => FittedBandwidth::diagonal(widths.clone()),
+            Self::Matrix(matrix) if matrix.shape() != (dimension, dimension) => {
+                let (rows, columns) = matrix.shape();
+                Err(Error::MatrixShape { expected: dimension, rows, columns })
+            }
+            Self::Matrix(matrix) => FittedBandwidth::full(matrix),
+        }
+    }
+}
+
+impl Default for Bandwidth {
+    fn default() -> Self {
+        Self::Rule(Rule::Silverman)
+    }
+}
+
+impl FromStr for Bandwidth {
+    type Err = Error;
+
+    /// Reads a rule's name, a number, or numbers separated by commas.
+    fn from_str(text: &str) -> Result<Self> {
+        let is_named = |rule: &Rule| rule.name().eq_ignore_ascii_case(text.trim());
+        if let Some(rule) = Rule::ALL.into_iter().find(is_named) {
+            return Ok(Self::Rule(rule));
+        }
+        match text.split(',').map(|width| width.trim().parse()).collect::<Result<Vec<_>, _>>() {
+            Ok(widths) if widths.len() == 1 => Ok(Self::Scalar(widths[0])),
+            Ok(widths) => Ok(Self::PerAxis(widths)),
+            Err(_) => Err(Error::UnknownBandwidth { text: text.to_owned() }),
+        }
+    }
+}
+
+impl From<Rule> for Bandwidth {
+    fn from(rule: Rule) -> Self {
+        Self::Rule(rule)
+    }
+}
+
+impl From<f64> for Bandwidth {
+    fn from(width: f64) -> Self {
+        Self::Scalar(width)
+    }
+}
+
+impl From<Vec<f64>> for Bandwidth {
+    fn from(widths: Vec<f64>) -> Self {
+        Self::PerAxis(widths)
+    }
+}
+
+impl From<&[f64]> for Bandwidth {
+    fn from(widths: &[f64]) -> Self {
+        Self::PerAxis(widths.to_vec())
+    }
+}
+
+impl<const D: usize> From<[f64; D]> for Bandwidth {
+    fn from(widths: [f64; D]) -> Self {
+        Self::PerAxis(widths.to_vec())
+    }
+}
+
+impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> From<Matrix<f64, R, C, S>> for Bandwidth {
+    fn from(matrix: Matrix<f64, R, C, S>) -> Self {
+        Self::Matrix(DMatrix::from_iterator(matrix.nrows(), matrix.ncols(), matrix.iter().copied()))
+    }
+}

@@ -1,0 +1,93 @@
+//! Points in a frame where the kernel is round, with every digit of their differences kept.
+//!
+//! Rounding `x / s` would cost timestamps and far clusters their digits. With a diagonal bandwidth
+//! the points therefore stay as they are, and differences are scaled. A matrix bandwidth mixes the
+//! axes, so the points are whitened once, into pairs of `f64` that hold twice the digits.
+
+use std::borrow::Cow;
+
+use fearless_simd::{Level, dispatch};
+use nalgebra::DMatrix;
+
+use crate::numeric::two_sum;
+use crate::{FittedBandwidth, parallel};
+
+/// Stands for a whitened coordinate that overflowed.
+const OVERFLOWED: f64 = f64::MAX / 4.0;
+
+/// Along an axis, two points are `((high_a - high_b) + (low_a - low_b)) * scale` bandwidths apart.
+pub(super) struct Coordinates<'a> {
+    high: Cow<'a, [f64]>,
+    /// `None` for a diagonal bandwidth. Otherwise every scale is 1.
+    low: Option<Vec<f64>>,
+    pub(super) scale: Vec<f64>,
+}
+
+impl<'a> Coordinates<'a> {
+    pub(super) fn new(values: &'a [f64], bandwidth: &FittedBandwidth, level: Level) -> Self {
+        let Some(whitening) = bandwidth.whitening() else {
+            let scale = bandwidth.per_axis().iter().map(|width| width.recip()).collect();
+            return Self { high: values.into(), low: None, scale };
+        };
+        let (mut high, mut low) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+        let size = 1024 * whitening.nrows();
+        let pieces = values.chunks(size).zip(high.chunks_mut(size)).zip(low.chunks_mut(size));
+        parallel::map(values.len() > size, pieces, |((values, high), low)| {
+            dispatch!(level, _ => whiten(whitening, values, high, low));
+        });
+        Self { high: high.into(), low: Some(low), scale: vec![1.0; whitening.nrows()] }
+    }
+
+    #[inline(always)]
+    pub(super) fn dimension(&self) -> usize {
+        self.scale.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn has_low_parts(&self) -> bool {
+        self.low.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn high(&self, point: usize) -> &[f64] {
+        &self.high[point * self.dimension()..][..self.dimension()]
+    }
+
+    #[inline(always)]
+    pub(super) fn low(&self, point: usize, axis: usize) -> f64 {
+        self.low.as_ref().map_or(0.0, |low| low[point * self.dimension() + axis])
+    }
+
+    pub(super) fn coincide(&self, a: usize, b: usize) -> bool {
+        self.high(a) == self.high(b)
+            && (0..self.dimension()).all(|axis| self.low(a, axis) == self.low(b, axis))
+    }
+
+    /// Whether the point is so far from the ends of `f64`'s range that any row whose difference
+    /// from it overflows is too far away to matter.
+    pub(super) fn in_range(&self, point: usize) -> bool {
+        self.high(point).iter().all(|value| value.abs() < 1e290)
+    }
+}
+
+#[inline(always)]
+fn whiten(whitening: &DMatrix<f64>, values: &[f64], high: &mut [f64], low: &mut [f64]) {
+    let dimension = whitening.nrows();
+    let outputs = high.chunks_mut(dimension).zip(low.chunks_mut(dimension));
+    for (point, (high, low)) in values.chunks(dimension).zip(outputs) {
+        for (axis, (column, &x)) in whitening.as_slice().chunks(dimension).zip(point).enumerate() {
+            let below = high[axis..].iter_mut().zip(&mut low[axis..]).zip(&column[axis..]);
+            for ((high, low), &entry) in below {
+                let product = entry * x;
+                let (sum, error) = two_sum(*high, product);
+                (*high, *low) = (sum, *low + (error + entry.mul_add(x, -product)));
+            }
+        }
+        for (high, low) in high.iter_mut().zip(low) {
+            (*high, *low) = two_sum(*high, *low);
+            if !(*high + *low).is_finite() {
+                (*high, *low) = (OVERFLOWED, 0.0);
+            }
+        }
+    }
+}

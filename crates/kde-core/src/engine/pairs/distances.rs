@@ -1,0 +1,100 @@
+//! Squared distances, in bandwidths, from one query to a run of rows and from a block to a box.
+
+use fearless_simd::prelude::*;
+
+use super::block::{LANE_VECTORS, Lanes};
+use super::leaf::{RUN_VECTORS, Run};
+use crate::engine::vector::Vector;
+
+type Squares<S> = [Vector<S>; RUN_VECTORS];
+
+/// `|u|^2 + |v|^2 - 2 u.v`, where `rows` holds `|v|^2` and then `-2 v`.
+#[inline(always)]
+pub(super) fn by_product<S: Simd>(
+    simd: S,
+    rows: &[Run],
+    offsets: &[Lanes],
+    norm: f64,
+    lane: usize,
+) -> Squares<S> {
+    let mut squares = rows[0].load(simd);
+    for square in &mut squares {
+        *square += norm;
+    }
+    for (rows, offsets) in rows[1..].iter().zip(offsets) {
+        let offset = Vector::splat(simd, offsets[lane]);
+        for (square, x) in squares.iter_mut().zip(rows.load(simd)) {
+            *square = x.mul_add(offset, *square);
+        }
+    }
+    squares
+}
+
+/// `sum ((x - q) * scale)^2`.
+#[inline(always)]
+pub(super) fn by_difference<S: Simd>(
+    simd: S,
+    rows: &[Run],
+    queries: &[Lanes],
+    scale: &[f64],
+    lane: usize,
+) -> Squares<S> {
+    let mut squares = [Vector::splat(simd, 0.0); RUN_VECTORS];
+    for ((rows, queries), &scale) in rows.iter().zip(queries).zip(scale) {
+        let query = Vector::splat(simd, queries[lane]);
+        for (square, x) in squares.iter_mut().zip(rows.load(simd)) {
+            let gap = (x - query) * scale;
+            *square = gap.mul_add(gap, *square);
+        }
+    }
+    squares
+}
+
+/// `sum ((x_high - q_high) + (x_low - q_low))^2`, where `rows` holds the high parts, then the low.
+#[inline(always)]
+pub(super) fn by_split_difference<S: Simd>(
+    simd: S,
+    rows: &[Run],
+    high: &[Lanes],
+    low: &[Lanes],
+    lane: usize,
+) -> Squares<S> {
+    let mut squares = [Vector::splat(simd, 0.0); RUN_VECTORS];
+    let (rows_high, rows_low) = rows.split_at(high.len());
+    for ((rows_high, rows_low), (high, low)) in
+        rows_high.iter().zip(rows_low).zip(high.iter().zip(low))
+    {
+        let (rows_high, rows_low) = (rows_high.load(simd), rows_low.load(simd));
+        for (at, square) in squares.iter_mut().enumerate() {
+            let gap = (rows_high[at] - high[lane]) + (rows_low[at] - low[lane]);
+            *square = gap.mul_add(gap, *square);
+        }
+    }
+    squares
+}
+
+/// For each query, a lower bound on its squared distance to any row in the box.
+#[inline(always)]
+pub(super) fn to_box<S: Simd>(
+    simd: S,
+    corners: &[f64],
+    queries: &[Lanes],
+    scale: &[f64],
+) -> [Vector<S>; LANE_VECTORS] {
+    let (least, greatest) = corners.split_at(scale.len());
+    let mut squares = [Vector::splat(simd, 0.0); LANE_VECTORS];
+    for (((queries, &least), &greatest), &scale) in
+        queries.iter().zip(least).zip(greatest).zip(scale)
+    {
+        for (square, query) in squares.iter_mut().zip(queries.load(simd)) {
+            let gap = (query.max(least).min(greatest) - query) * scale;
+            *square = gap.mul_add(gap, *square);
+        }
+    }
+    // Rounding must not put the box farther away than a row in it.
+    let slack = 1.0 - (scale.len() + 4) as f64 * f64::EPSILON;
+    for square in &mut squares {
+        *square *= slack;
+    }
+    squares
+}

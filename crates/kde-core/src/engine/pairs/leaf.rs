@@ -1,0 +1,189 @@
+//! A few rows, laid out for vector instructions.
+//!
+//! # Rounding
+//!
+//! A squared distance from differences, `sum ((q - x) / s)^2`, has a small *relative* error, and is
+//! the one predicate for a compact kernel's support. The product form `|u|^2 + |v|^2 - 2 u.v`,
+//! for offsets `u` and `v` from the leaf's centre, takes a third of the operations, but has an
+//! *absolute* error of up to `(d + 4) eps (|u| + |v|)^2 / 2`. With `|v| <= R` and `|u| <= r + R` that
+//! is at most `(d + 4) eps (r^2 + 4 R^2)`, whose first part is again relative. So a leaf takes the
+//! product form where the kernel's log has a bounded slope in `r^2`, and the second part times
+//! that slope fits in its share of the tolerance.
+
+use std::ops::Range;
+
+use super::DISTANCE_SHARE;
+use super::coordinates::Coordinates;
+use super::falloff::Falloff;
+use crate::engine::Model;
+use crate::engine::vector::{Packed, WIDTH};
+use crate::numeric::accurate_sum;
+use crate::parallel::Cache;
+
+/// One value for each of 32 rows: enough independent sums to hide the latency of a multiply-add.
+pub(super) type Run = Packed<RUN_VECTORS>;
+pub(super) const RUN_VECTORS: usize = 4;
+pub(super) const RUN_ROWS: usize = RUN_VECTORS * WIDTH;
+
+pub(super) const LEAF_RUNS: usize = 4;
+pub(super) const LEAF_ROWS: usize = LEAF_RUNS * RUN_ROWS;
+
+/// `2^-880`. A positive share is raised to at least this, so that no row's term underflows to 0.
+const LEAST_SHARE: f64 = f64::from_bits((1023 - 880) << 52);
+
+/// Up to [`LEAF_ROWS`] rows, or any number of copies of one row.
+pub(super) struct Leaf {
+    /// Where its rows stand in the engine's order.
+    pub(super) places: Range<usize>,
+    /// The sum of its rows' shares.
+    pub(super) weight: f64,
+    /// Whether its rows are copies, held as one row of their total weight.
+    pub(super) merged: bool,
+    /// In the product form, the origin of the offsets.
+    pub(super) centre: Option<Box<[f64]>>,
+    /// For each run of rows: their shares, then what [`distances`](super::distances) needs. Spare
+    /// slots are infinitely far away and have no weight.
+    pub(super) data: Box<[Run]>,
+    /// The length of each run's part of `data`.
+    pub(super) stride: usize,
+    /// The least corner of the box around its rows, then the greatest.
+    pub(super) corners: Box<[f64]>,
+}
+
+/// Packs a model's rows into leaves.
+pub(super) struct Packer<'a> {
+    model: &'a Model,
+    pub(super) coordinates: Coordinates<'a>,
+    /// The largest `R^2` for the product form.
+    product_limit: f64,
+}
+
+impl<'a> Packer<'a> {
+    pub(super) fn new(model: &'a Model, level: fearless_simd::Level) -> Self {
+        let rounding = 4.0 * (model.sample.dimension() + 4) as f64 * f64::EPSILON;
+        let slope = Falloff::new(model).log_slope();
+        Self {
+            model,
+            coordinates: Coordinates::new(model.sample.values(), &model.bandwidth, level),
+            product_limit: DISTANCE_SHARE * model.tolerance / (rounding * slope),
+        }
+    }
+
+    /// Whether these rows can be held as one. Leaving one out then takes its share from their
+    /// total, which cancels little since none holds over half of it.
+    pub(super) fn can_merge(&self, rows: &[usize]) -> bool {
+        rows.iter().all(|&row| self.coordinates.coincide(row, rows[0])) && {
+            let shares = rows.iter().map(|&row| share(self.model, row));
+            2.0 * shares.clone().fold(0.0, f64::max) <= shares.sum()
+        }
+    }
+
+    /// Packs the rows that stand at `first_place` and after.
+    pub(super) fn leaf(&self, rows: &[usize], first_place: usize) -> Leaf {
+        let (coordinates, dimension) = (&self.coordinates, self.coordinates.dimension());
+        let places = first_place..first_place + rows.len();
+        let weight = accurate_sum(rows.iter().map(|&row| share(self.model, row)));
+        let merged = self.can_merge(rows);
+        let rows = if merged { &rows[..1] } else { rows };
+        let corners = self.corners(rows);
+        let centre = self.product_centre(&corners);
+
+        let stride = match centre {
+            Some(_) => 2 + dimension,
+            None if coordinates.has_low_parts() => 1 + 2 * dimension,
+            None => 1 + dimension,
+        };
+        let runs = rows.len().div_ceil(RUN_ROWS);
+        let mut data = vec![Run::splat(0.0); runs * stride].into_boxed_slice();
+        for (rows, run) in rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)) {
+            for (slot, &row) in rows.iter().enumerate() {
+                run[0][slot] = if merged { weight } else { share(self.model, row) };
+                self.pack(row, centre.as_deref(), &mut run[1..], slot);
+            }
+            (rows.len()..RUN_ROWS).for_each(|spare| run[1][spare] = f64::INFINITY);
+        }
+        Leaf { places, weight, merged, centre, data, stride, corners }
+    }
+
+    /// Writes `|v|^2` and `-2 v` in the product form; else the high parts, then any low parts.
+    #[inline]
+    fn pack(&self, row: usize, centre: Option<&[f64]>, run: &mut [Run], slot: usize) {
+        let coordinates = &self.coordinates;
+        let mut norm = 0.0;
+        for (axis, &high) in coordinates.high(row).iter().enumerate() {
+            let low = coordinates.low(row, axis);
+            if let Some(centre) = centre {
+                let offset = ((high - centre[axis]) + low) * coordinates.scale[axis];
+                norm += offset * offset;
+                run[1 + axis][slot] = -2.0 * offset;
+            } else {
+                run[axis][slot] = high;
+                if coordinates.has_low_parts() {
+                    run[coordinates.dimension() + axis][slot] = low;
+                }
+            }
+        }
+        if centre.is_some() {
+            run[0][slot] = norm;
+        }
+    }
+
+    fn corners(&self, rows: &[usize]) -> Box<[f64]> {
+        let mut corners = self.coordinates.high(rows[0]).repeat(2);
+        let (least, greatest) = corners.split_at_mut(self.coordinates.dimension());
+        for &row in rows {
+            let sides = least.iter_mut().zip(&mut *greatest);
+            for ((least, greatest), &x) in sides.zip(self.coordinates.high(row)) {
+                (*least, *greatest) = (least.min(x), greatest.max(x));
+            }
+        }
+        if self.coordinates.has_low_parts() {
+            // Room for the low parts of a row and of a query, each under half an ulp.
+            least.iter_mut().for_each(|x| *x -= 2.0 * f64::EPSILON * x.abs());
+            greatest.iter_mut().for_each(|x| *x += 2.0 * f64::EPSILON * x.abs());
+        }
+        corners.into()
+    }
+
+    /// The middle of the box, if the box is small enough for the product form.
+    fn product_centre(&self, corners: &[f64]) -> Option<Box<[f64]>> {
+        let (least, greatest) = corners.split_at(self.coordinates.dimension());
+        let sides = least.iter().zip(greatest);
+        let centre = sides.clone().map(|(least, greatest)| least + (greatest - least) / 2.0);
+        let reaches = sides.zip(centre.clone()).zip(&self.coordinates.scale);
+        let radius_squared: f64 = reaches
+            .map(|(((least, greatest), x), scale)| ((x - least).max(greatest - x) * scale).powi(2))
+            .sum();
+        (radius_squared < self.product_limit).then(|| centre.collect())
+    }
+}
+
+/// A counted row's share of the weight, as the leaves hold it.
+#[inline]
+pub(super) fn share(model: &Model, row: usize) -> f64 {
+    model.sample.share(row).max(LEAST_SHARE)
+}
+
+/// Where each row stands in an engine's order, for leaving rows out.
+pub(in crate::engine) struct Places {
+    rows: Vec<usize>,
+    inverse: Cache<Vec<usize>>,
+}
+
+impl Places {
+    /// Marks a row of weight 0, which stands nowhere.
+    const NOWHERE: usize = usize::MAX;
+
+    pub(super) fn new(rows: Vec<usize>) -> Self {
+        Self { rows, inverse: Cache::default() }
+    }
+
+    pub(super) fn of(&self, row: usize) -> Option<usize> {
+        let inverse = self.inverse.get_or_build(|| {
+            let mut inverse = vec![Self::NOWHERE; self.rows.iter().max().map_or(0, |row| row + 1)];
+            self.rows.iter().enumerate().for_each(|(place, &row)| inverse[row] = place);
+            inverse
+        });
+        inverse.get(row).copied().filter(|&place| place != Self::NOWHERE)
+    }
+}

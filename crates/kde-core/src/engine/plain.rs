@@ -1,0 +1,44 @@
+//! The sum one row at a time, wholly in logs.
+//!
+//! It is the last resort for the queries that the vector engines cannot vouch for: those over 1e150
+//! bandwidths from the data, and those whose nearest rows hold under 1e-228 of the weight.
+
+use kde_kernels::norm;
+
+use super::Model;
+use crate::Kernel;
+use crate::numeric::log_sum_exp;
+
+/// `log sum_i share_i * profile(r_i)`.
+pub(super) fn log_sum(model: &Model, point: &[f64], left_out: Option<usize>) -> f64 {
+    let sample = &model.sample;
+    let mut offset = vec![0.0; point.len()];
+    let rows = sample.counted_rows().filter(|&row| Some(row) != left_out);
+    let term =
+        |row| sample.log_share(row) + log_profile(model, point, sample.row(row), &mut offset);
+    log_sum_exp(rows.map(term).collect::<Vec<_>>())
+}
+
+fn log_profile(model: &Model, point: &[f64], row: &[f64], offset: &mut [f64]) -> f64 {
+    /// Scaled by this, the distance between any two finite points is finite in any bandwidth.
+    const SHRINK: f64 = 4.0 * f64::MIN_POSITIVE;
+
+    let mut distance = |scale: f64| {
+        for ((offset, a), b) in offset.iter_mut().zip(point).zip(row) {
+            *offset = a * scale - b * scale;
+        }
+        model.bandwidth.to_kernel_units(offset);
+        offset.iter().all(|x| x.is_finite()).then(|| norm(offset.iter().copied()))
+    };
+    if let Some(r) = distance(1.0).filter(|r| r.is_finite()) {
+        return model.kernel.log_profile(r);
+    }
+    let shrunk = distance(SHRINK).unwrap_or(f64::INFINITY);
+    match model.kernel.kernel() {
+        // Only a power law has a finite log at a distance that overflows.
+        Kernel::Cauchy if (shrunk / SHRINK).is_infinite() => {
+            -(point.len() as f64 + 1.0) * (shrunk.ln() - SHRINK.ln())
+        }
+        _ => model.kernel.log_profile(shrunk / SHRINK),
+    }
+}

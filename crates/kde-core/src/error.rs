@@ -1,0 +1,92 @@
+//! What can be wrong with an input.
+
+use crate::{Engine, Grid, KernelError, bandwidth, builder};
+
+/// An input that cannot be used, and why. Rows, columns and axes count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant and fields mean")]
+pub enum Error {
+    #[error("the sample has no rows")]
+    NoRows,
+
+    #[error("the points have no columns")]
+    NoColumns,
+
+    #[error("{values} values do not make whole rows of {width} columns")]
+    Ragged { values: usize, width: usize },
+
+    #[error("the value at row {row}, column {column} is {value}, not a finite number")]
+    NotFinite { row: usize, column: usize, value: f64 },
+
+    #[error("the queries have {found} columns, but the sample has {expected}")]
+    QueryWidth { expected: usize, found: usize },
+
+    #[error("there are {weights} weights for {rows} rows")]
+    WeightCount { weights: usize, rows: usize },
+
+    #[error("the weight of row {row} is {value:?}; a weight must be finite and not negative")]
+    InvalidWeight { row: usize, value: f64 },
+
+    #[error("all the weights are 0")]
+    ZeroWeights,
+
+    #[error(
+        "the bandwidth of column {column} is {value:?}; it must be positive, from {:e} to {:e}",
+        bandwidth::RANGE.start(),
+        bandwidth::RANGE.end()
+    )]
+    InvalidBandwidth { column: usize, value: f64 },
+
+    #[error("there are {found} bandwidths for {expected} columns")]
+    BandwidthCount { expected: usize, found: usize },
+
+    #[error("the bandwidth matrix is {rows} by {columns}, but the sample has {expected} columns")]
+    MatrixShape { expected: usize, rows: usize, columns: usize },
+
+    #[error("the bandwidth matrix is not finite and symmetric at row {row}, column {column}")]
+    MatrixNotSymmetric { row: usize, column: usize },
+
+    #[error("the bandwidth matrix is not positive definite")]
+    MatrixNotPositiveDefinite,
+
+    #[error(
+        "`{text}` is not a bandwidth: give a number, one number a column, or a rule ({})",
+        bandwidth::Rule::ALL.map(bandwidth::Rule::name).join(", ")
+    )]
+    UnknownBandwidth { text: String },
+
+    #[error("the sample has no spread to choose a bandwidth from: give a bandwidth")]
+    NoSpread,
+
+    #[error(
+        "the tolerance is {value:?}; it must be from {:e} to {}",
+        builder::TOLERANCES.start(),
+        builder::TOLERANCES.end()
+    )]
+    InvalidTolerance { value: f64 },
+
+    #[error("leaving a row out needs at least two rows of positive weight")]
+    NothingLeft,
+
+    #[error(
+        "a grid axis from {start:?} to {end:?} with {len} nodes is not possible: \
+         it needs finite, increasing ends and at least 2 nodes"
+    )]
+    InvalidAxis { start: f64, end: f64, len: usize },
+
+    #[error("the grid has {found} axes, but the sample has {expected} columns")]
+    GridWidth { expected: usize, found: usize },
+
+    #[error("a grid of {nodes:e} nodes is past the limit of {}", Grid::MAX_NODES)]
+    GridTooLarge { nodes: f64 },
+
+    #[error("drawing {count} rows of {width} columns is past the limit of {limit} values")]
+    DrawTooLarge { count: usize, width: usize, limit: usize },
+
+    #[error("the {engine} engine cannot serve this model: it needs {needs}")]
+    UnsuitableEngine { engine: Engine, needs: &'static str },
+
+    #[error(transparent)]
+    Kernel(#[from] KernelError),
+}

@@ -1,0 +1,116 @@
+//! Regular grids of query points.
+
+use crate::{Error, Result};
+
+/// Evenly spaced values, from `start` to `end` inclusive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis {
+    start: f64,
+    end: f64,
+    len: usize,
+}
+
+#[allow(clippy::len_without_is_empty, reason = "an axis has at least two nodes")]
+impl Axis {
+    /// The first node.
+    pub fn start(&self) -> f64 {
+        self.start
+    }
+
+    /// The last node.
+    pub fn end(&self) -> f64 {
+        self.end
+    }
+
+    /// The number of nodes.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The distance between neighbouring nodes.
+    pub fn step(&self) -> f64 {
+        (self.end - self.start) / (self.len - 1) as f64
+    }
+
+    /// `start + index * step`, and exactly `end` for the last index.
+    pub fn node(&self, index: usize) -> f64 {
+        if index + 1 == self.len { self.end } else { self.start + index as f64 * self.step() }
+    }
+
+    /// Every node, in order.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = f64> + Clone + use<> {
+        let axis = *self;
+        (0..axis.len).map(move |index| axis.node(index))
+    }
+}
+
+/// A regular grid. Its nodes are numbered with the last axis varying fastest.
+///
+/// ```
+/// use kde_core::Grid;
+///
+/// let grid = Grid::new([(0.0, 1.0, 2), (10.0, 30.0, 3)])?;
+/// assert_eq!(grid.len(), 6);
+/// assert_eq!(grid.nodes(2..4), [0.0, 30.0, 1.0, 10.0]);
+/// # Ok::<(), kde_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    axes: Vec<Axis>,
+}
+
+#[allow(clippy::len_without_is_empty, reason = "a grid has at least two nodes")]
+impl Grid {
+    /// The most nodes that a grid may have: 512 cubed, or 1 GiB of values.
+    pub const MAX_NODES: usize = 1 << 27;
+
+    /// A grid from each axis's `(start, end, number of nodes)`.
+    pub fn new(axes: impl IntoIterator<Item = (f64, f64, usize)>) -> Result<Self> {
+        let axis = |(start, end, len): (f64, f64, usize)| {
+            let is_valid = start < end && (end - start).is_finite() && len >= 2;
+            is_valid.then_some(Axis { start, end, len }).ok_or(Error::InvalidAxis {
+                start,
+                end,
+                len,
+            })
+        };
+        let axes: Vec<Axis> = axes.into_iter().map(axis).collect::<Result<_>>()?;
+        let nodes: f64 = axes.iter().map(|axis| axis.len as f64).product();
+        if axes.is_empty() {
+            Err(Error::NoColumns)
+        } else if nodes > Self::MAX_NODES as f64 {
+            Err(Error::GridTooLarge { nodes })
+        } else {
+            Ok(Self { axes })
+        }
+    }
+
+    /// One axis for each column.
+    pub fn axes(&self) -> &[Axis] {
+        &self.axes
+    }
+
+    /// The number of nodes.
+    pub fn len(&self) -> usize {
+        self.axes.iter().map(Axis::len).product()
+    }
+
+    /// The length, area or volume that each node stands for.
+    pub fn cell_volume(&self) -> f64 {
+        self.axes.iter().map(Axis::step).product()
+    }
+
+    /// The coordinates of the nodes with these numbers, one node after another.
+    pub fn nodes(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<f64> {
+        let mut coordinates = Vec::new();
+        for mut number in numbers {
+            let start = coordinates.len();
+            for axis in self.axes.iter().rev() {
+                coordinates.push(axis.node(number % axis.len));
+                number /= axis.len;
+            }
+            coordinates[start..].reverse();
+        }
+        coordinates
+    }
+}

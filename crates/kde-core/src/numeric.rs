@@ -1,0 +1,36 @@
+//! Sums that keep their digits.
+
+/// `ln(sum(exp(x)))` without overflow or underflow; `-inf` for no terms.
+///
+/// ```
+/// let sum = kde_core::log_sum_exp([-1000.0, -1000.0]);
+/// assert_eq!(sum, -1000.0 + 2f64.ln());
+/// ```
+pub fn log_sum_exp<I>(logs: I) -> f64
+where
+    I: IntoIterator<Item = f64, IntoIter: Clone>,
+{
+    let logs = logs.into_iter();
+    let largest = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    if largest.is_infinite() {
+        return largest;
+    }
+    largest + accurate_sum(logs.map(|log| (log - largest).exp())).ln()
+}
+
+/// A sum whose rounding error does not grow with the number of terms.
+pub(crate) fn accurate_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, lost) = terms.into_iter().fold((0.0, 0.0), |(sum, lost), term| {
+        let (sum, error) = two_sum(sum, term);
+        (sum, lost + error)
+    });
+    sum + lost
+}
+
+/// The rounded sum and its exact rounding error (Knuth's algorithm).
+#[inline(always)]
+pub(crate) fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let b_part = sum - a;
+    (sum, (a - (sum - b_part)) + (b - b_part))
+}

@@ -1,0 +1,70 @@
+//! The only module that knows of threads.
+//!
+//! Callers cut their work into pieces by its size alone, never by the number of threads, so
+//! results have the same bits however the pieces are shared out. `worthwhile` says whether the
+//! work repays waking other threads; it never changes a result.
+
+#![cfg_attr(not(feature = "parallel"), allow(unused_variables))]
+
+#[cfg(feature = "parallel")]
+use rayon::prelude::*;
+
+/// Runs both closures.
+pub(crate) fn join<A: Send, B: Send>(
+    worthwhile: bool,
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    #[cfg(feature = "parallel")]
+    if worthwhile {
+        return rayon::join(a, b);
+    }
+    (a(), b())
+}
+
+/// Maps the pieces in order. `work` also gets scratch space, and must not depend on what is in it.
+pub(crate) fn map_with<P: Send, Scratch, T: Send>(
+    worthwhile: bool,
+    pieces: impl IntoIterator<Item = P>,
+    scratch: impl Fn() -> Scratch + Sync + Send,
+    work: impl Fn(&mut Scratch, P) -> T + Sync + Send,
+) -> Vec<T> {
+    #[cfg(feature = "parallel")]
+    if worthwhile {
+        return Vec::from_iter(pieces).into_par_iter().map_init(scratch, work).collect();
+    }
+    let mut scratch = scratch();
+    pieces.into_iter().map(|piece| work(&mut scratch, piece)).collect()
+}
+
+/// Maps the pieces in order.
+pub(crate) fn map<P: Send, T: Send>(
+    worthwhile: bool,
+    pieces: impl IntoIterator<Item = P>,
+    work: impl Fn(P) -> T + Sync + Send,
+) -> Vec<T> {
+    map_with(worthwhile, pieces, || (), |(), piece| work(piece))
+}
+
+/// A value built on first use and then kept.
+///
+/// The build runs outside any lock. It uses the thread pool, whose workers take up other jobs
+/// while they wait; a worker that held a lock could take up a job that needs the same lock. Racing
+/// callers may each build the value, and all get the same one.
+#[derive(Debug)]
+pub(crate) struct Cache<T>(std::sync::OnceLock<T>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(std::sync::OnceLock::new())
+    }
+}
+
+impl<T> Cache<T> {
+    pub(crate) fn get_or_build(&self, build: impl FnOnce() -> T) -> &T {
+        self.0.get().unwrap_or_else(|| {
+            let value = build();
+            self.0.get_or_init(|| value)
+        })
+    }
+}

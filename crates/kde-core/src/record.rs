@@ -1,0 +1,113 @@
+//! The saved form of a [`Kde`]: versioned, apart from the internal types, and checked on loading.
+
+use std::borrow::Cow;
+
+use nalgebra::DMatrix;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Bandwidth, Kde, Kernel, Points, Repair};
+
+#[derive(Serialize, Deserialize)]
+enum Record<'a> {
+    #[serde(rename = "kde/1")]
+    V1(V1<'a>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct V1<'a> {
+    kernel: Kernel,
+    bandwidth: SavedBandwidth,
+    rule: Option<String>,
+    repairs: Vec<SavedRepair>,
+    tolerance: f64,
+    columns: usize,
+    /// One row after another.
+    values: Cow<'a, [f64]>,
+    weights: Option<Cow<'a, [f64]>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedBandwidth {
+    PerAxis(Vec<f64>),
+    /// One column after another.
+    Matrix(Vec<f64>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedRepair {
+    ConstantColumn(usize),
+}
+
+impl<'a> From<&'a Kde> for V1<'a> {
+    fn from(kde: &'a Kde) -> Self {
+        let bandwidth = kde.bandwidth();
+        let saved_repair = |repair: &Repair| match *repair {
+            Repair::ConstantColumn { column } => SavedRepair::ConstantColumn(column),
+        };
+        Self {
+            kernel: kde.kernel().kernel().clone(),
+            bandwidth: match bandwidth.matrix() {
+                Some(matrix) => SavedBandwidth::Matrix(matrix.as_slice().to_vec()),
+                None => SavedBandwidth::PerAxis(bandwidth.per_axis().to_vec()),
+            },
+            rule: bandwidth.rule().map(|rule| rule.name().to_owned()),
+            repairs: bandwidth.repairs().iter().map(saved_repair).collect(),
+            tolerance: kde.tolerance(),
+            columns: kde.dimension(),
+            values: kde.points().to_row_major(),
+            weights: kde.weights().map(Cow::Borrowed),
+        }
+    }
+}
+
+impl V1<'_> {
+    fn restore(self) -> Result<Kde, Box<dyn std::error::Error>> {
+        let columns = self.columns;
+        let points = Points::from_row_major(&self.values, columns)?;
+        let bandwidth = match self.bandwidth {
+            SavedBandwidth::PerAxis(widths) => Bandwidth::PerAxis(widths),
+            SavedBandwidth::Matrix(entries) if columns.checked_pow(2) == Some(entries.len()) => {
+                Bandwidth::Matrix(DMatrix::from_vec(columns, columns, entries))
+            }
+            SavedBandwidth::Matrix(_) => return Err("the bandwidth matrix is not square".into()),
+        };
+        let rule = match self.rule.map(|name| name.parse()).transpose()? {
+            None => None,
+            Some(Bandwidth::Rule(rule)) => Some(rule),
+            Some(_) => return Err("the bandwidth rule is not a name".into()),
+        };
+        let repair = |SavedRepair::ConstantColumn(column)| Repair::ConstantColumn { column };
+        let repairs: Vec<Repair> = self.repairs.into_iter().map(repair).collect();
+        if repairs.iter().any(|repair| repair.column() >= columns) {
+            return Err("a repair names a column that the sample does not have".into());
+        }
+
+        let mut builder =
+            Kde::builder().kernel(self.kernel).bandwidth(bandwidth).tolerance(self.tolerance);
+        if let Some(weights) = self.weights {
+            builder = builder.weights(weights);
+        }
+        let mut model = builder.model(points)?;
+        model.bandwidth = model.bandwidth.chosen_by(rule, repairs);
+        Ok(Kde::new(model, None)?)
+    }
+}
+
+/// Saves the sample and the settings. A custom kernel is an error, and a forced engine is not kept.
+impl Serialize for Kde {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Record::V1(self.into()).serialize(serializer)
+    }
+}
+
+/// Checks everything that `fit` checks, and runs no bandwidth rule again.
+impl<'de> Deserialize<'de> for Kde {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Record::V1(record) = Record::deserialize(deserializer)?;
+        record.restore().map_err(D::Error::custom)
+    }
+}
