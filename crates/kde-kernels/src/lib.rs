@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod axioms;
 mod built_in;
 mod error;
 mod geometry;
