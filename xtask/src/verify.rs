@@ -1,0 +1,119 @@
+//! `cargo xtask verify`: every check that a change must pass.
+
+mod layers;
+mod python;
+
+use std::{env::consts::EXE_SUFFIX, iter, time::Instant};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::{
+    shell::{Run, cargo, command},
+    workspace::{Package, Workspace},
+};
+
+/// Steps that select the same packages and features share one build.
+const EVERYTHING: &str = "--workspace --all-features";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only these steps.
+    steps: Vec<Step>,
+}
+
+/// The steps, with the quick ones first.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Step {
+    /// rustfmt.
+    Format,
+    /// Each crate depends only on lower layers, and no library on files, plots or a terminal.
+    Layers,
+    /// ruff and mypy.
+    Python,
+    /// clippy on all targets, with no warnings.
+    Clippy,
+    /// Tests and doc tests, with all features.
+    Tests,
+    /// rustdoc, with no warnings.
+    Docs,
+    /// Each library alone with no features, each one and all; then their tests with none.
+    Features,
+    /// The L1 error falls when the theorem's conditions hold, and stalls when one is broken.
+    Consistency,
+}
+
+enum Outcome {
+    Passed,
+    Skipped { reason: &'static str },
+}
+
+/// Runs the steps in order, stopping at the first that fails.
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let workspace = Workspace::load()?;
+    let steps = if args.steps.is_empty() { Step::value_variants() } else { &args.steps };
+    let mut summary = Vec::new();
+    for step in steps {
+        let name = format!("{step:?}").to_lowercase();
+        println!("\n== {name}");
+        let start = Instant::now();
+        let outcome = step
+            .run(&workspace)
+            .with_context(|| format!("{name} failed; repeat with `cargo xtask verify {name}`"))?;
+        summary.push(match outcome {
+            Outcome::Passed => format!("{name:12} passed in {} s", start.elapsed().as_secs()),
+            Outcome::Skipped { reason } => format!("{name:12} SKIPPED: {reason}"),
+        });
+    }
+    println!("\n== summary\n{}", summary.join("\n"));
+    Ok(())
+}
+
+impl Step {
+    fn run(self, workspace: &Workspace) -> Result<Outcome> {
+        match self {
+            Self::Format => cargo("fmt --all --check").run()?,
+            Self::Layers => layers::check(&workspace.packages)?,
+            Self::Python => return python::check(),
+            Self::Clippy => clippy(&format!("{EVERYTHING} --all-targets"))?,
+            Self::Tests => cargo(&format!("test {EVERYTHING} --no-fail-fast")).run()?,
+            Self::Docs => {
+                let mut doc = cargo(&format!("doc {EVERYTHING} --no-deps"));
+                doc.env("RUSTDOCFLAGS", "-D warnings").run()?;
+            }
+            Self::Features => features(workspace)?,
+            Self::Consistency => consistency(workspace)?,
+        }
+        Ok(Outcome::Passed)
+    }
+}
+
+fn clippy(selection: &str) -> Result<()> {
+    cargo(&format!("clippy {selection} -- -D warnings")).run()
+}
+
+/// In a joint build one crate's features can hide another's missing ones, so each goes alone.
+fn features(workspace: &Workspace) -> Result<()> {
+    let mut test = cargo("test --no-default-features --tests");
+    for package in workspace.packages.iter().filter(|package| layers::is_library(&package.name)) {
+        for flags in feature_flags(package) {
+            clippy(&format!("--package {} --no-default-features {flags}", package.name))?;
+        }
+        test.args(["--package", &package.name]);
+    }
+    test.run()
+}
+
+/// No features, each one alone, and all of them.
+fn feature_flags(package: &Package) -> Vec<String> {
+    let names: Vec<&String> = package.features.keys().filter(|&name| name != "default").collect();
+    let each = names.iter().map(|name| format!("--features {name}"));
+    let all = (names.len() > 1).then(|| "--all-features".to_owned());
+    iter::once(String::new()).chain(each).chain(all).collect()
+}
+
+/// `cargo run` would resolve features for one package, and so build the libraries again.
+fn consistency(workspace: &Workspace) -> Result<()> {
+    cargo(&format!("build {EVERYTHING} --tests --bin consistency")).run()?;
+    command(workspace.target_directory.join(format!("debug/consistency{EXE_SUFFIX}")), "").run()
+}
