@@ -1,0 +1,43 @@
+//! What can be wrong with a request for clusters.
+
+use crate::Clustering;
+
+/// A request that cannot be met, and why.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant and fields mean")]
+pub enum Error {
+    #[error(
+        "the sample has {found} columns, but clustering works with at most {}",
+        Clustering::MAX_DIMENSION
+    )]
+    TooManyColumns { found: usize },
+
+    #[error("the level is {value:?}; it must be positive and finite")]
+    InvalidLevel { value: f64 },
+
+    #[error("the mass is {value:?}; it must be above 0 and below 1")]
+    InvalidMass { value: f64 },
+
+    #[error("the number of clusters is 0; it must be at least 1")]
+    ZeroClusters,
+
+    #[error(
+        "{wanted} clusters were asked for, but the number of peaks in the density is {found}: \
+         ask for fewer, or give a smaller bandwidth"
+    )]
+    TooFewPeaks { wanted: usize, found: usize },
+
+    #[error(
+        "the clusters cover more than the limit of {} grid nodes: \
+         give a larger bandwidth, a higher level or a smaller mass",
+        Clustering::MAX_NODES
+    )]
+    RegionTooLarge,
+
+    #[error("contours need 1 or 2 columns, but the sample has {found}")]
+    NoContours { found: usize },
+
+    #[error(transparent)]
+    Density(#[from] kde_core::Error),
+}

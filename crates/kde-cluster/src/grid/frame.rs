@@ -1,0 +1,118 @@
+//! The map between the data's units and grid positions.
+//!
+//! Along each axis, the rows fall into stretches with huge gaps between them. Each stretch has its
+//! own origin, and each gap is shortened to [`GAP`]. So positions stay small and keep their digits,
+//! whether the data are timestamps or have an outlier at 1e300.
+
+use kde_core::nalgebra::Matrix3;
+
+use super::Position;
+use crate::{Clustering, Kde, Result};
+
+/// In steps. The grid has too few nodes to reach halfway across, and the heaviest built-in tail,
+/// Cauchy's in one dimension, has fallen to 1e-13 of its peak on the far side.
+const GAP: f64 = 2.0 * Clustering::MAX_NODES as f64;
+
+/// A run of one column's values with no gap longer than [`GAP`].
+struct Stretch {
+    /// In the data's units.
+    centre: f64,
+    /// In steps.
+    half_length: f64,
+    /// Where the centre lands: a whole number of steps.
+    shift: f64,
+}
+
+impl Stretch {
+    /// The steps from its centre to the middle of the gap on either side.
+    fn reach(&self) -> f64 {
+        self.half_length + GAP / 2.0
+    }
+}
+
+struct Axis {
+    bandwidth: f64,
+    step: f64,
+    /// In order, and at least one.
+    stretches: Vec<Stretch>,
+}
+
+impl Axis {
+    fn new(mut values: Vec<f64>, bandwidth: f64, step: f64) -> Self {
+        values.sort_unstable_by(f64::total_cmp);
+        let steps = |from: f64, to: f64| (to - from) / bandwidth / step;
+        let median = values[values.len() / 2];
+        let mut stretches = Vec::new();
+        let (mut end, mut origin) = (0.0, 0.0);
+        for run in values.chunk_by(|&a, &b| steps(a, b) <= GAP) {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            let centre = first.midpoint(last);
+            let half_length = steps(first, centre).max(steps(centre, last));
+            let shift = (end + GAP + half_length).ceil();
+            end = shift + half_length;
+            if first <= median {
+                origin = shift;
+            }
+            stretches.push(Stretch { centre, half_length, shift });
+        }
+        // The bulk of the sample lands where positions have the most digits.
+        stretches.iter_mut().for_each(|stretch| stretch.shift -= origin);
+        Self { bandwidth, step, stretches }
+    }
+
+    /// The first stretch that a value is not past, or else the last.
+    fn stretch(&self, is_past: impl Fn(&Stretch) -> bool) -> &Stretch {
+        &self.stretches[self.stretches[..self.stretches.len() - 1].partition_point(is_past)]
+    }
+
+    fn to_steps(&self, value: f64) -> f64 {
+        let offset = |stretch: &Stretch| (value - stretch.centre) / self.bandwidth / self.step;
+        let stretch = self.stretch(|stretch| offset(stretch) > stretch.reach());
+        stretch.shift + offset(stretch).clamp(-stretch.reach(), stretch.reach())
+    }
+
+    fn to_data(&self, steps: f64) -> f64 {
+        let stretch = self.stretch(|stretch| steps - stretch.shift > stretch.reach());
+        stretch.centre + (steps - stretch.shift) * self.step * self.bandwidth
+    }
+}
+
+pub(crate) struct Frame {
+    axes: Vec<Axis>,
+    /// The Cholesky factor of the bandwidth's correlations. It keeps orientation.
+    shear: Matrix3<f64>,
+}
+
+impl Frame {
+    /// A frame around these rows, with `step` in bandwidths.
+    pub(super) fn new<'a>(
+        kde: &Kde,
+        rows: impl Iterator<Item = &'a [f64]> + Clone,
+        step: f64,
+    ) -> Result<Self> {
+        let widths = kde.bandwidth().per_axis();
+        let mut correlations = Matrix3::identity();
+        if let Some(matrix) = kde.bandwidth().matrix() {
+            let scaled = matrix.map_with_location(|i, j, entry| entry / widths[i] / widths[j]);
+            correlations.view_mut((0, 0), scaled.shape()).copy_from(&scaled);
+        }
+        let factor = correlations.cholesky().ok_or(kde_core::Error::MatrixNotPositiveDefinite)?;
+        let axis = |(column, &width): (usize, &f64)| {
+            Axis::new(rows.clone().map(|row| row[column]).collect(), width, step)
+        };
+        Ok(Self { axes: widths.iter().enumerate().map(axis).collect(), shear: factor.unpack() })
+    }
+
+    pub(crate) fn position(&self, point: &[f64]) -> Position {
+        let mut steps = Position::zeros();
+        for (column, axis) in self.axes.iter().enumerate() {
+            steps[column] = axis.to_steps(point[column]);
+        }
+        self.shear.solve_lower_triangular_unchecked(&steps)
+    }
+
+    /// One coordinate of a position, in the data's units.
+    pub(crate) fn coordinate(&self, position: &Position, column: usize) -> f64 {
+        self.axes[column].to_data((self.shear * position)[column])
+    }
+}
