@@ -1,1 +1,19 @@
-//! Benchmark workloads.
+//! Seeded workloads for the benchmarks, and a plain oracle to check the answers against.
+//!
+//! ```
+//! use kde_benches::{Job, Workload};
+//!
+//! let problem = Workload::new(Job::LogDensity, 2, 100).generate();
+//! let values = problem.evaluate(&problem.fit(None)?)?;
+//! assert!((values[7] - problem.exact_log_density(7)?).abs() < 1e-6);
+//! # Ok::<(), kde_core::Error>(())
+//! ```
+
+mod oracle;
+mod problem;
+mod shape;
+mod workload;
+
+pub use problem::Problem;
+pub use shape::Shape;
+pub use workload::{Job, Workload};

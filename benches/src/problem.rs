@@ -1,0 +1,67 @@
+//! A benchmark's input, and the calls that are timed on it.
+
+use kde_core::{Engine, Grid, Kde, Points, Result};
+
+use crate::{Job, Workload};
+
+/// A workload with its data. What the job does not use is empty.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The recipe.
+    pub workload: Workload,
+    /// The start, end and number of nodes of each axis of the grid.
+    pub axes: Vec<(f64, f64, usize)>,
+    /// The sample, one row after another.
+    pub sample: Vec<f64>,
+    /// The queries, one after another.
+    pub queries: Vec<f64>,
+    /// One weight for each row.
+    pub weights: Vec<f64>,
+}
+
+impl Problem {
+    /// Fits at the default tolerance, with the engine given or else the planner's.
+    pub fn fit(&self, engine: Option<Engine>) -> Result<Kde> {
+        let Workload { kernel, is_weighted, .. } = &self.workload;
+        let mut builder =
+            Kde::builder().kernel(kernel.clone()).bandwidth(self.workload.bandwidth());
+        if *is_weighted {
+            builder = builder.weights(&self.weights);
+        }
+        if let Some(engine) = engine {
+            builder = builder.engine(engine);
+        }
+        builder.fit(self.points(&self.sample)?)
+    }
+
+    /// Does the job.
+    pub fn evaluate(&self, kde: &Kde) -> Result<Vec<f64>> {
+        match self.workload.job {
+            Job::Density => kde.density(self.points(&self.queries)?),
+            Job::LogDensity => kde.log_density(self.points(&self.queries)?),
+            Job::OneQuery => {
+                self.queries.chunks(kde.dimension()).map(|query| kde.density_at(query)).collect()
+            }
+            Job::LeaveOneOut => kde.leave_one_out_log_density(),
+            Job::Grid(_) | Job::PartGrid(_) => kde.density_on(&self.grid()?),
+        }
+    }
+
+    /// The engine that does the job, for the jobs whose plan the model tells.
+    pub fn plan(&self, kde: &Kde) -> Result<Option<Engine>> {
+        let queries = match self.workload.job {
+            Job::Density | Job::LogDensity => &self.queries,
+            Job::OneQuery => &self.queries[..kde.dimension()],
+            Job::LeaveOneOut | Job::Grid(_) | Job::PartGrid(_) => return Ok(None),
+        };
+        kde.plan(self.points(queries)?).map(Some)
+    }
+
+    pub(crate) fn grid(&self) -> Result<Grid> {
+        Grid::new(self.axes.iter().copied())
+    }
+
+    fn points<'a>(&self, values: &'a [f64]) -> Result<Points<'a>> {
+        Points::from_row_major(values, self.workload.dimension)
+    }
+}
