@@ -44,7 +44,7 @@ const MOST_DIMENSIONS_BY_ANGLE: usize = 3;
 const RAY_TOLERANCE: f64 = TOLERANCE * 1e-4;
 const ANGLE_TOLERANCE: f64 = TOLERANCE * 1e-2;
 
-/// Limits the cuts along all rays together, so the function's calls to about 2e8.
+/// Limits the cuts along all rays together, so the function's calls to about 3e8.
 const BUDGET: usize = 1 << 24;
 
 /// An axiom that a function breaks, or the reason that it could not be checked.

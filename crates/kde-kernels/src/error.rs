@@ -1,6 +1,6 @@
 //! What can be wrong with a kernel.
 
-use crate::Kernel;
+use crate::{Kernel, Profile};
 
 /// Why a kernel could not be named or normalised.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -15,6 +15,12 @@ pub enum KernelError {
     /// The dimension was 0.
     #[error("dimension is 0: a kernel needs at least 1")]
     ZeroDimension,
+    /// The dimension is over [`Profile::MAX_DIMENSION`], for a custom profile.
+    #[error("dimension is {dimension}: a custom kernel allows {} at most", Profile::MAX_DIMENSION)]
+    TooManyDimensions {
+        /// The dimension that was asked for.
+        dimension: usize,
+    },
     /// A custom profile is zero or infinite at its centre.
     #[error("the kernel's profile is {value} at r = 0, where it must be positive and finite")]
     BadPeak {
@@ -49,7 +55,7 @@ pub enum KernelError {
     /// A custom profile's integral diverges, or converges too slowly for the range of `f64`.
     #[error(
         "the kernel's profile has no finite integral in dimension {dimension}: \
-         its tail must fall faster than r^-{dimension}"
+         its tail must fall faster than r^-{dimension}, and not underflow while it holds mass"
     )]
     InfiniteIntegral {
         /// The dimension that was asked for.

@@ -38,6 +38,10 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// The largest dimension for a custom profile. The work to integrate a heavy tail, and the
+    /// rounding error of `r^d`, both grow with the dimension.
+    pub const MAX_DIMENSION: usize = 10_000;
+
     /// A profile that is zero past `r = 1`, from its **value** on `0 <= r <= 1`.
     pub fn compact(name: &str, value: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
         Self { name: name.into(), function: Arc::new(value), compact: true }

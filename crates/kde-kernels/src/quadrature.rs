@@ -13,6 +13,17 @@ const LOBATTO: [(f64, f64); 7] = [
     (1.0, 1.0 / 21.0),
 ];
 
+/// The six-point Gauss-Legendre rule, of the same degree, as a second opinion: at some positions
+/// of a kink, two estimates are wrong by the same amount.
+const LEGENDRE: [(f64, f64); 6] = [
+    (-0.932_469_514_203_152, 0.171_324_492_379_170_36),
+    (-0.661_209_386_466_264_5, 0.360_761_573_048_138_6),
+    (-0.238_619_186_083_196_9, 0.467_913_934_572_691_04),
+    (0.238_619_186_083_196_9, 0.467_913_934_572_691_04),
+    (0.661_209_386_466_264_5, 0.360_761_573_048_138_6),
+    (0.932_469_514_203_152, 0.171_324_492_379_170_36),
+];
+
 /// Intervals are cut off centre, or two equal steps on either side would cancel in the error
 /// estimate. Any irrational number near 1/2 would do.
 const CUT: f64 = std::f64::consts::LOG10_E;
@@ -37,7 +48,7 @@ impl Quadrature {
         to: f64,
         tolerance: f64,
     ) -> Option<f64> {
-        let estimate = lobatto(&mut f, from, to);
+        let estimate = apply(&LOBATTO, &mut f, from, to);
         self.refine(&mut f, from, to, estimate, tolerance)
     }
 
@@ -51,8 +62,9 @@ impl Quadrature {
     ) -> Option<f64> {
         self.cuts_left = self.cuts_left.checked_sub(1)?;
         let cut = from + CUT * (to - from);
-        let (left, right) = (lobatto(f, from, cut), lobatto(f, cut, to));
-        if (left + right - estimate).abs() > tolerance && from < cut && cut < to {
+        let (left, right) = (apply(&LOBATTO, f, from, cut), apply(&LOBATTO, f, cut, to));
+        let differs = |other: f64| (left + right - other).abs() > tolerance;
+        if (differs(estimate) || differs(apply(&LEGENDRE, f, from, to))) && from < cut && cut < to {
             let left = self.refine(f, from, cut, left, tolerance)?;
             Some(left + self.refine(f, cut, to, right, tolerance)?)
         } else {
@@ -61,8 +73,8 @@ impl Quadrature {
     }
 }
 
-fn lobatto(f: &mut impl FnMut(f64) -> f64, from: f64, to: f64) -> f64 {
+fn apply(rule: &[(f64, f64)], f: &mut impl FnMut(f64) -> f64, from: f64, to: f64) -> f64 {
     let half = 0.5 * (to - from);
     let term = |&(node, weight): &(f64, f64)| weight * f((from + half * (1.0 + node)).min(to));
-    half * LOBATTO.iter().map(term).sum::<f64>()
+    half * rule.iter().map(term).sum::<f64>()
 }

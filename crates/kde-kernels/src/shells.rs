@@ -41,7 +41,7 @@ const LOG_UNCONVERGED: f64 = -30.0;
 /// A profile that ends this many half-widths out was ended by overflow, as of `r^10` at 1e31.
 const OVERFLOW_HALF_WIDTHS: f64 = 1e30;
 
-/// Limits the shells and the cuts, so the memory to 100 MB and the profile's calls to about 1e7.
+/// Limits the shells and the cuts, so the memory to about 100 MB and the profile's calls to about 2e7.
 const BUDGET: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +82,7 @@ impl Shell {
     }
 }
 
-/// The distribution of the radius under a custom profile in one dimension count.
+/// The distribution of the radius under a custom profile in a given dimension.
 #[derive(Debug)]
 pub(crate) struct Shells {
     profile: Relative,
@@ -99,7 +99,7 @@ impl Shells {
         let d = dimension as f64;
         let scanned = scan(profile)?;
         let end = scanned.last().map_or(0.0, |shell| shell.outer.radius);
-        let (shells, log_unit) = refine(profile, scanned, dimension)?;
+        let (shells, log_unit) = refine(profile, scanned, d)?;
         if is_cut_short(profile, end, d, log_unit) {
             return Err(KernelError::InfiniteIntegral { dimension });
         }
@@ -206,10 +206,9 @@ fn scan(profile: &Relative) -> Result<Vec<Shell>, KernelError> {
 fn refine(
     profile: &Relative,
     mut shells: Vec<Shell>,
-    dimension: usize,
+    d: f64,
 ) -> Result<(Vec<Shell>, f64), KernelError> {
-    let d = dimension as f64;
-    while shells.len() <= BUDGET {
+    loop {
         let floors: Vec<f64> = shells.iter().map(|shell| shell.log_floor(d)).collect();
         let largest = floors.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         if largest == f64::NEG_INFINITY {
@@ -217,6 +216,10 @@ fn refine(
         }
         let log_floor = largest + floors.iter().map(|log| (log - largest).exp()).sum::<f64>().ln();
         shells.retain(|shell| shell.log_ceiling(d) >= log_floor + LOG_NEGLIGIBLE);
+        if shells.len() > BUDGET {
+            // Every shell takes a cut, so the quadrature will refuse these.
+            return Ok((shells, log_floor));
+        }
         let mut finer = Vec::with_capacity(shells.len());
         for &shell in &shells {
             if shell.is_coarse(d, log_floor) {
@@ -228,12 +231,11 @@ fn refine(
                 finer.push(shell);
             }
         }
-        if finer.len() == shells.len() && !shells.is_empty() {
+        if finer.len() == shells.len() {
             return Ok((shells, log_floor));
         }
         shells = finer;
     }
-    Err(KernelError::TooRough { dimension })
 }
 
 /// Whether the profile's tail still carries mass where `f64` ends it: at the largest radius, or

@@ -54,6 +54,9 @@ impl UnitKernel {
             Kernel::Epanechnikov => Law::BuiltIn(Family::Beta { power: 1 }),
             Kernel::Biweight => Law::BuiltIn(Family::Beta { power: 2 }),
             Kernel::Triweight => Law::BuiltIn(Family::Beta { power: 3 }),
+            Kernel::Custom(_) if dimension > Profile::MAX_DIMENSION => {
+                return Err(KernelError::TooManyDimensions { dimension });
+            }
             Kernel::Custom(profile) => {
                 Law::Custom(Arc::new(Shells::new(&Relative::new(profile)?, dimension)?))
             }
@@ -155,7 +158,7 @@ impl fmt::Debug for UnitKernel {
 
 /// `E[r^2] / d` is the profile's mass in `d + 2` dimensions over `d + 2` times its mass in `d`.
 fn custom_deviation(shells: &Shells, dimension: usize) -> Result<f64, KernelError> {
-    let higher = dimension.saturating_add(2);
+    let higher = dimension + 2;
     match Shells::new(shells.profile(), higher) {
         Ok(moment) => {
             Ok((0.5 * (moment.log_mass() - shells.log_mass() - (higher as f64).ln())).exp())

@@ -36,7 +36,7 @@ fn assert_log_peak(unit: &UnitKernel, expected: f64) {
 
 #[test]
 fn copies_of_the_built_in_kernels_get_their_constants() {
-    for d in [1, 2, 3, 10, 400, 5000] {
+    for d in [1, 2, 3, 10, 400, Profile::MAX_DIMENSION] {
         let copies = [
             (Kernel::Gaussian, unbounded(d, |r| -0.5 * r * r)),
             (Kernel::Exponential, unbounded(d, |r| 3.0 - r)),
@@ -59,7 +59,7 @@ fn copies_of_the_built_in_kernels_get_their_constants() {
 #[test]
 fn a_profile_without_variance_matches_a_gaussians_median_radius() {
     let cauchy = |d: usize| unbounded(d, move |r| -0.5 * (d + 1) as f64 * (r * r).ln_1p()).unwrap();
-    for d in [1, 2, 400] {
+    for d in [1, 2, 400, Profile::MAX_DIMENSION] {
         assert_log_peak(&cauchy(d), log_peak(Kernel::Cauchy, d));
     }
     let by_quartiles = Kernel::Cauchy.in_dimension(1).unwrap().deviation();
@@ -110,6 +110,13 @@ proptest! {
 }
 
 #[test]
+fn a_kink_where_two_estimates_agree_by_chance_is_still_resolved() {
+    let radii = [0.842_070_068_173_855_9, 0.682_982_230_395_508_3];
+    let cones = compact(2, move |r| radii.iter().map(|a| (1.0 - r / a).max(0.0)).sum());
+    assert_log_peak(&cones.unwrap(), 0.485_296_244_638_716_7);
+}
+
+#[test]
 fn rounding_in_a_sound_formula_is_no_fault() {
     let smoothstep = compact(1, |r| 1.0 - 3.0 * r * r + 2.0 * r * r * r).unwrap();
     assert_log_peak(&smoothstep, 0.0);
@@ -150,6 +157,14 @@ fn faulty_values_are_refused() {
     assert_refused!(unbounded(3, |r| -r.ln() - r), BadPeak { value: f64::INFINITY });
     assert_refused!(compact(1, |r| f64::from(r == 0.0)), ZeroIntegral);
     assert_refused!(compact(1, |r| f64::from(1.0 - r as f32)), TooRough { dimension: 1 });
+}
+
+#[test]
+fn a_dimension_past_the_limit_is_refused() {
+    for dimension in [Profile::MAX_DIMENSION + 1, usize::MAX] {
+        let error = compact(dimension, |r| 1.0 - r).unwrap_err();
+        assert_eq!(error, KernelError::TooManyDimensions { dimension });
+    }
 }
 
 #[test]
