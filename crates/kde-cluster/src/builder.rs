@@ -48,7 +48,7 @@ impl ClusteringBuilder {
     ///
     /// ```
     /// let builder = kde_cluster::Clustering::builder().bandwidth(1.0);
-    /// let count = |level| builder.clone().level(level).fit(&[-2.0, 2.0]).map(|c| c.cluster_count());
+    /// let count = |l| builder.clone().level(l).fit(&[-2.0, 2.0]).map(|c| c.cluster_count());
     /// assert_eq!([count(0.05)?, count(0.06)?, count(0.2)?], [1, 2, 0]);
     /// # Ok::<(), kde_cluster::Error>(())
     /// ```
@@ -57,7 +57,7 @@ impl ClusteringBuilder {
     }
 
     /// Cuts at the highest [`level`](Self::level) whose region holds this much of the estimate's
-    /// probability. The probability is summed on the grid: for a smooth kernel, to about 0.002.
+    /// probability. The probability is summed on the grid: for a continuous kernel, to 0.005 or so.
     ///
     /// ```
     /// let one_sigma = kde_cluster::Clustering::builder().bandwidth(1.0).mass(0.6827).fit(&[0.0])?;

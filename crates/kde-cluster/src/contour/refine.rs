@@ -68,15 +68,15 @@ pub(super) fn round_off(terrain: &Terrain, rings: &mut [Border]) -> Result<()> {
     }
     let mut settled = Vec::new();
     for _ in 0..SPLITS {
-        // Across each side: half its length in, just in, just out, and half its length out.
-        const PROBES: [f64; 4] = [-0.5, -FLATNESS, FLATNESS, 0.5];
+        // Across each side: half its length in, just in, just out, and further out.
+        const PROBES: [f64; 5] = [-0.5, -FLATNESS, FLATNESS, 0.5, 1.0];
         let heights =
             terrain.heights(open.iter().flat_map(|side| PROBES.map(|p| side.beside(p))))?;
         let (mut bent, mut brackets) = (Vec::new(), Vec::new());
         for (side, heights) in open.drain(..).zip(heights.chunks_exact(PROBES.len())) {
             let level = rings[side.ring].level;
             let leaves = |probe: &usize| heights[*probe] >= level && heights[probe + 1] < level;
-            match [1, 2, 0].into_iter().find(leaves) {
+            match [1, 2, 0, 3].into_iter().find(leaves) {
                 None | Some(1) => settled.push(side),
                 Some(probe) => {
                     let [inside, outside] = [probe, probe + 1].map(|p| side.beside(PROBES[p]));

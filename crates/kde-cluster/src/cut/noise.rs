@@ -21,26 +21,41 @@ impl Noise {
         Self { row_count, effective_size: kde.effective_size() }
     }
 
+    /// The peaks that stand out, of these, which are in order from the highest.
+    ///
+    /// A real peak is no chance for noise to pass, so the test steps up as Hochberg's does: the
+    /// best `j` of `m` pass if the last of them would pass without the others, among `m - j + 1`.
+    pub(super) fn significant(&self, peaks: &[Peak]) -> Vec<usize> {
+        let could_pass = |peak: &Peak| self.score(peak.height, f64::NEG_INFINITY) >= critical(1);
+        let mut rivals: Vec<(f64, usize)> = (peaks.iter().zip(0..).skip(1))
+            .filter(|(peak, _)| could_pass(peak))
+            .map(|(peak, index)| (self.score(peak.height, peak.saddle_height), index))
+            .collect();
+        rivals.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let passes = |&j: &usize| rivals[j - 1].0 >= critical(rivals.len() - j + 1);
+        let passed = (1..=rivals.len()).rev().find(passes).unwrap_or(0);
+        let highest = peaks.first().filter(|peak| could_pass(peak)).map(|_| 0);
+        highest.into_iter().chain(rivals[..passed].iter().map(|&(_, index)| index)).collect()
+    }
+
     /// How many deviations a peak stands above its saddle.
     ///
     /// A peak forms wherever a row happens to be, so one row's worth of it is no evidence, and a
     /// lone row scores 0.
-    pub(super) fn score(&self, peak: &Peak) -> f64 {
+    fn score(&self, height: f64, saddle_height: f64) -> f64 {
         let rows = |height: f64| height.exp() * self.effective_size;
         let deviations = |rows: f64| 2.0 * (rows.max(0.0) * self.row_count).sqrt();
-        deviations(rows(peak.height) - 1.0) - deviations(rows(peak.saddle_height))
+        deviations(rows(height) - 1.0) - deviations(rows(saddle_height))
     }
 }
 
-/// The score that noise gives any of so many peaks with a chance of about [`FALSE_ALARM_RATE`].
+/// The score that noise seldom gives any of so many rivals to the highest peak.
 ///
-/// The difference between the noise at a peak and at its saddle has a variance of at most 2, so it
-/// passes `z` with a chance below `exp(-z^2 / 4) / 2`.
-pub(super) fn critical_score(rivals: usize) -> f64 {
-    2.0 * (rivals.max(1) as f64 / (2.0 * FALSE_ALARM_RATE)).ln().sqrt()
+/// The largest of `k` standard normal values is seldom above `sqrt(2 ln k)`. Along a flat ridge,
+/// the worst case, a peak can be that far up and its saddle that far down.
+fn critical(rivals: usize) -> f64 {
+    2.0 * (2.0 * (rivals as f64 + 1.0).ln()).sqrt()
 }
-
-const FALSE_ALARM_RATE: f64 = 0.05;
 
 /// The integral of a power of the profile, up to a factor that depends on the dimension alone: the
 /// midpoint rule in `ln r`, within a factor of `e^16` of the deviation. It is good to 1%.

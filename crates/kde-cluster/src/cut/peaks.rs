@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use super::Regions;
-use super::noise::{Noise, critical_score};
+use super::noise::Noise;
 use super::regions::Strays;
 use super::survey::Survey;
 use crate::grid::{self, Terrain};
@@ -23,20 +23,30 @@ pub(super) fn significant(kde: &Kde, row_heights: &[f64]) -> Result<Regions> {
     let mut survey = Survey::new(kde, row_heights, grid::fine_step(kde.kernel()))?;
     let least = least_seed(&survey);
     let tree = grow(&mut survey, least)?;
-    let (peaks, noise) = (tree.peaks(), Noise::new(kde));
-
-    // Only a peak that is high enough to pass counts as a chance for noise to do so.
-    let could_pass = |peak: &&Peak| {
-        let alone = Peak { height: peak.height, saddle_height: f64::NEG_INFINITY };
-        is_distinct(peak) && noise.score(&alone) >= critical_score(1)
-    };
-    let critical = critical_score(peaks.iter().skip(1).filter(could_pass).count());
-    // However few rows it has, an island is no noise if no peak is twice as high.
-    let is_main_island =
-        |peak: &Peak| peak.saddle_height.is_infinite() && peak.height > peaks[0].height - LN_2;
-    let is_kept = |peak: &Peak| is_main_island(peak) || noise.score(peak) >= critical;
-    let kept: Vec<usize> = (0..peaks.len()).filter(|&peak| is_kept(&peaks[peak])).collect();
+    let mut kept = Noise::new(kde).significant(tree.peaks());
+    kept.extend(main_islands(&survey, &tree));
+    kept.sort_unstable();
+    kept.dedup();
     Ok(finish(survey, tree, &kept))
+}
+
+/// The summits of the islands, the components above the level of noise, that hold more than half
+/// as much weight as the heaviest. However few rows that is, they are as good a cluster as any.
+fn main_islands(survey: &Survey, tree: &MergeTree) -> Vec<usize> {
+    let level = noise_level(survey);
+    let summits = tree.summits_at(level);
+    let islands = tree.cut(&summits, level);
+    let mut masses = vec![0.0; summits.len()];
+    for (row, share) in survey.rows.iter().zip(survey.terrain.kde.shares()) {
+        let basin = survey.lattice.highest_corner(row.position).and_then(|node| tree.basin(node));
+        if let Some(island) = basin.and_then(|basin| islands.cluster(basin)) {
+            masses[island] += share;
+        }
+    }
+    // Exactly half is common, and must not turn on the rounding of the weights.
+    let least = masses.iter().copied().fold(0.0, f64::max) * (0.5 + 1e-9);
+    let heavy = summits.into_iter().zip(masses).filter(|&(_, mass)| mass >= least);
+    heavy.map(|(summit, _)| summit).collect()
 }
 
 /// Keeps the `wanted` peaks of greatest [`prominence`].
@@ -85,19 +95,17 @@ fn finish(survey: Survey, tree: MergeTree, kept: &[usize]) -> Regions {
     survey.into_regions(tree, kept, level, Strays::AreNoise)
 }
 
-/// Whether a peak is more than the estimate's error on a plateau.
-fn is_distinct(peak: &Peak) -> bool {
-    peak.height - peak.saddle_height > Terrain::RIPPLE
-}
-
 /// The rise in `sqrt(f)`, whose noise is the same at any height.
 fn prominence(peak: &Peak) -> f64 {
     (peak.height / 2.0).exp() - (peak.saddle_height / 2.0).exp()
 }
 
+/// The peaks that are more than the estimate's error on a plateau, the most prominent first.
 fn by_prominence(tree: &MergeTree) -> Vec<usize> {
     let peaks = tree.peaks();
-    let mut ranked: Vec<usize> = (0..peaks.len()).filter(|&p| is_distinct(&peaks[p])).collect();
+    let mut ranked: Vec<usize> = (0..peaks.len())
+        .filter(|&p| peaks[p].height - peaks[p].saddle_height > Terrain::RIPPLE)
+        .collect();
     ranked.sort_by(|&a, &b| prominence(&peaks[b]).total_cmp(&prominence(&peaks[a])));
     ranked
 }

@@ -52,12 +52,12 @@ fn low_peaks(lattice: &Lattice, floor: f64, level: f64) -> Vec<Spot> {
         .collect()
 }
 
-/// Where a pattern search from each start passes the level, if it does. All climb in step, so that
-/// each round is one call to the estimate.
+/// Where a pattern search from each start ends: well above the level, or where it cannot reach it.
+/// All climb in step, so that each round is one call to the estimate.
 fn climb(lattice: &Lattice, terrain: &Terrain, starts: Vec<Spot>, level: f64) -> Result<Vec<Spot>> {
     let pattern: Vec<Position> = lattice.offsets().iter().map(|offset| offset.cast()).collect();
     let mut climbers: Vec<(Spot, f64)> = starts.into_iter().map(|start| (start, 0.5)).collect();
-    let mut summits = Vec::new();
+    let mut ends = Vec::new();
     for _ in 0..ROUNDS {
         let heights = terrain.heights(climbers.iter().flat_map(|&(spot, stride)| {
             pattern.iter().map(move |offset| spot.position + offset * stride)
@@ -70,17 +70,19 @@ fn climb(lattice: &Lattice, terrain: &Terrain, starts: Vec<Spot>, level: f64) ->
                     best = Spot { position: from.position + offset * stride, height };
                 }
             }
-            if best.height >= level {
-                summits.push(best);
-                return None;
-            }
             // A concave peak within the pattern rises less above it than the pattern falls.
             let is_in_reach = best.height + (best.height - lowest) >= level;
             let stride = if best.height > from.height { stride } else { stride / 2.0 };
-            (is_in_reach && stride >= LEAST_STRIDE).then_some((best, stride))
+            // Going on until the whole pattern is inside leaves room for a contour around it.
+            if is_in_reach && lowest < level && stride >= LEAST_STRIDE {
+                return Some((best, stride));
+            }
+            ends.push(best);
+            None
         };
         let rounds = climbers.into_iter().zip(heights.chunks_exact(pattern.len()));
         climbers = rounds.filter_map(advance).collect();
     }
-    Ok(summits)
+    ends.extend(climbers.into_iter().map(|(spot, _)| spot));
+    Ok(ends)
 }

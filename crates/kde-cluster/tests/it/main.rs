@@ -1,0 +1,11 @@
+//! Tests of the public interface.
+
+mod automatic;
+mod contours;
+mod errors;
+mod flood_fill;
+mod invariance;
+mod levels;
+#[cfg(feature = "serde")]
+mod saving;
+mod support;

@@ -1,0 +1,63 @@
+//! Saved models come back the same, and damaged ones are refused.
+
+use kde_cluster::{Clustering, Kde, Profile};
+use serde_json::{Value, from_value, json, to_value};
+
+use crate::support::{Draw, unit_bandwidth};
+
+fn sample() -> Vec<[f64; 2]> {
+    let mut draw = Draw::seeded(1);
+    [draw.blob(60, [0.0; 2], 1.0), draw.blob(40, [9.0, 3.0], 1.0)].concat()
+}
+
+fn saved_with(pointer: &str, value: Value) -> serde_json::Result<Clustering> {
+    let mut record = to_value(Clustering::fit(&sample()).unwrap()).unwrap();
+    *record.pointer_mut(&format!("/clustering~11{pointer}")).unwrap() = value;
+    from_value(record)
+}
+
+#[test]
+fn every_cut_survives_a_round_trip() {
+    let builder = || Clustering::builder().weights([[1.0, 2.0]; 50].as_flattened());
+    for builder in [builder(), builder().level(0.01), builder().mass(0.5), builder().clusters(1)] {
+        let model = builder.fit(&sample()).unwrap();
+        let loaded: Clustering = serde_json::from_str(&json!(model).to_string()).unwrap();
+        assert_eq!((loaded.labels(), loaded.level()), (model.labels(), model.level()));
+        assert_eq!(loaded.contours(), model.contours());
+        assert_eq!(loaded.kde().bandwidth(), model.kde().bandwidth());
+    }
+}
+
+#[test]
+fn loading_chooses_no_bandwidth() {
+    let loaded = saved_with("/density/kde~11/bandwidth/per_axis", json!([8.0, 9.0])).unwrap();
+    assert_eq!(loaded.kde().bandwidth().per_axis(), [8.0, 9.0]);
+    assert_eq!(loaded.cluster_count(), 1);
+}
+
+#[test]
+fn a_damaged_record_is_refused() {
+    let wide = Kde::builder().bandwidth(1.0).fit(&[[0.0; 4]]).unwrap();
+    let damages = [
+        ("/cut", json!({"level": -1.0}), "level is -1.0"),
+        ("/cut", json!({"mass": 1.5}), "mass is 1.5"),
+        ("/cut", json!({"clusters": 0}), "clusters is 0"),
+        ("/cut", json!({"clusters": 99}), "99 clusters"),
+        ("/cut", json!("best"), "unknown variant"),
+        ("/density", json!(wide), "4 columns"),
+        ("/density/kde~11/tolerance", json!(2.0), "tolerance"),
+        ("", json!({"cut": "automatic"}), "missing field"),
+    ];
+    for (pointer, value, words) in damages {
+        let message = saved_with(pointer, value).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+    let later = from_value::<Clustering>(json!({"clustering/2": {}}));
+    assert!(later.unwrap_err().to_string().contains("clustering/1"));
+}
+
+#[test]
+fn a_custom_kernel_is_not_saved() {
+    let model = unit_bandwidth().kernel(Profile::compact("cone", |r| 1.0 - r)).fit(&[0.0]).unwrap();
+    assert!(to_value(model).is_err());
+}
