@@ -1,5 +1,6 @@
 //! The project's checks and measurements, run as `cargo xtask TASK`. Each task is one module.
 
+mod bench;
 mod shell;
 mod venv;
 mod verify;
@@ -13,10 +14,16 @@ use clap::Parser;
 enum Task {
     /// Run every check: format, lints, tests, docs, features, layers and the consistency theorem.
     Verify(verify::Args),
+    /// Time the estimator beside other libraries, with its error and peak memory.
+    Bench(bench::TableArgs),
+    /// Look for configurations where the planner chooses badly or an answer is wrong.
+    Sweep(bench::SweepArgs),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Verify(args) => verify::run(&args),
+        Task::Bench(args) => bench::table(&args),
+        Task::Sweep(args) => bench::sweep(&args),
     }
 }

@@ -1,0 +1,201 @@
+//! Runs contenders one after another on the same data, each in a process of its own, so that its
+//! peak memory is its own and no other's threads spin beside it.
+//!
+//! A contender gets a directory with `task.json` and the arrays `sample`, `queries` and `weights`,
+//! and adds `report.json` and the array `values`. Arrays are raw little-endian `f64`. We return
+//! every value; a peer returns those listed in the array `checked`.
+
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Read, Write};
+use std::path::Path;
+use std::process::Command;
+use std::{env, fmt};
+
+use anyhow::{Context, Result};
+use kde_benches::{Problem, Workload};
+use kde_core::Engine;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use crate::check::{Check, Errors};
+use crate::units::Seconds;
+
+/// The exit code of a contender that cannot do this kind of job.
+pub(crate) const UNSUITED: i32 = 3;
+/// The exit code of a contender that passed its limit.
+pub(crate) const CUT_OFF: i32 = 4;
+
+/// How long a contender runs, in seconds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Timing {
+    /// About how long to spend on repeats.
+    pub(crate) budget: f64,
+    /// How long one run may last.
+    pub(crate) limit: f64,
+}
+
+/// What a contender is told.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) workload: Workload,
+    pub(crate) axes: Vec<(f64, f64, usize)>,
+    pub(crate) timing: Timing,
+    bandwidth: f64,
+    /// The normalising constant, for the peers that only sum a profile.
+    log_peak: f64,
+}
+
+/// What a contender tells.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub(crate) seconds: f64,
+    /// Whether the time was scaled up from part of the queries.
+    pub(crate) is_scaled: bool,
+    pub(crate) engine: Option<String>,
+    pub(crate) peak_bytes: Option<f64>,
+}
+
+/// A report, with the error of its answers.
+#[derive(Serialize)]
+pub(crate) struct Run {
+    #[serde(flatten)]
+    pub(crate) report: Report,
+    pub(crate) errors: Errors,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Finished(Run),
+    CutOff(f64),
+    Unsuited,
+    Failed(String),
+}
+
+impl Outcome {
+    pub(crate) fn finished(&self) -> Option<&Run> {
+        if let Self::Finished(run) = self { Some(run) } else { None }
+    }
+
+    /// Whether the contender crashed, or broke the error bound.
+    pub(crate) fn is_wrong(&self) -> bool {
+        matches!(self, Self::Failed(_))
+            || self.finished().is_some_and(|run| !run.errors.is_within_bound())
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finished(Run { report, .. }) => {
+                write!(
+                    out,
+                    "{}{}",
+                    if report.is_scaled { "~" } else { "" },
+                    Seconds(report.seconds)
+                )
+            }
+            Self::CutOff(limit) => write!(out, ">{}", Seconds(*limit)),
+            Self::Unsuited => write!(out, "unsuited"),
+            Self::Failed(message) => write!(out, "failed ({message})"),
+        }
+    }
+}
+
+/// One problem, laid out on disk.
+pub(crate) struct Arena {
+    problem: Problem,
+    directory: TempDir,
+    check_size: usize,
+    /// Chosen from the first answer of ours, and then the same for all.
+    check: Option<Check>,
+}
+
+impl Arena {
+    /// Answers will be compared with the oracle at about `check_size` outputs.
+    pub(crate) fn new(workload: &Workload, check_size: usize) -> Result<Self> {
+        let (problem, directory) = (workload.generate(), TempDir::new()?);
+        write_array(&directory.path().join("sample"), &problem.sample)?;
+        write_array(&directory.path().join("queries"), &problem.queries)?;
+        write_array(&directory.path().join("weights"), &problem.weights)?;
+        Ok(Self { problem, directory, check_size, check: None })
+    }
+
+    pub(crate) fn run_ours(&mut self, engine: Option<Engine>, timing: Timing) -> Result<Outcome> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg("ours").arg(self.directory.path()).args(engine.map(|e| e.to_string()));
+        self.run(command, timing, |arena, values| Ok(arena.check(values)?.errors_of_all(values)))
+    }
+
+    pub(crate) fn run_peer(
+        &mut self,
+        python: &Path,
+        peer: &str,
+        timing: Timing,
+    ) -> Result<Outcome> {
+        let checked: Vec<f64> = self.check(&[])?.indices().map(|index| index as f64).collect();
+        write_array(&self.directory.path().join("checked"), &checked)?;
+        let mut command = Command::new(python);
+        command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/contend.py"));
+        command.arg(self.directory.path()).arg(peer);
+        self.run(command, timing, |arena, values| Ok(arena.check(&[])?.errors(values)))
+    }
+
+    fn check(&mut self, values: &[f64]) -> Result<&Check> {
+        let check = match self.check.take() {
+            Some(check) => check,
+            None => Check::new(&self.problem, values, self.check_size)?,
+        };
+        Ok(self.check.insert(check))
+    }
+
+    fn run(
+        &mut self,
+        mut command: Command,
+        timing: Timing,
+        errors: impl FnOnce(&mut Self, &[f64]) -> Result<Errors>,
+    ) -> Result<Outcome> {
+        let directory = self.directory.path().to_owned();
+        fs::write(directory.join("task.json"), serde_json::to_vec(&self.task(timing)?)?)?;
+        let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+        Ok(match output.status.code() {
+            Some(0) => Outcome::Finished(Run {
+                report: serde_json::from_slice(&fs::read(directory.join("report.json"))?)?,
+                errors: errors(self, &read_array(&directory.join("values"))?)?,
+            }),
+            Some(UNSUITED) => Outcome::Unsuited,
+            Some(CUT_OFF) => Outcome::CutOff(timing.limit),
+            // A peer ends by an alarm, since Python cannot interrupt native code.
+            None if output.status.to_string().contains("SIGALRM") => Outcome::CutOff(timing.limit),
+            _ => {
+                std::io::stderr().write_all(&output.stderr)?;
+                Outcome::Failed(output.status.to_string())
+            }
+        })
+    }
+
+    fn task(&self, timing: Timing) -> Result<Task> {
+        let Problem { workload, axes, .. } = &self.problem;
+        let bandwidth = workload.bandwidth();
+        let log_peak = workload.log_kernel_peak()?;
+        Ok(Task { workload: workload.clone(), axes: axes.clone(), timing, bandwidth, log_peak })
+    }
+}
+
+pub(crate) fn write_array(path: &Path, values: &[f64]) -> Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    values.iter().try_for_each(|value| file.write_all(&value.to_le_bytes()))?;
+    Ok(file.flush()?)
+}
+
+/// Holds no second copy of the data, which would count towards the peak memory.
+pub(crate) fn read_array(path: &Path) -> Result<Vec<f64>> {
+    let mut bytes = [0; size_of::<f64>()];
+    let mut values = vec![0.0; fs::metadata(path)?.len() as usize / bytes.len()];
+    let mut file = BufReader::new(File::open(path)?);
+    for value in &mut values {
+        file.read_exact(&mut bytes)?;
+        *value = f64::from_le_bytes(bytes);
+    }
+    Ok(values)
+}
