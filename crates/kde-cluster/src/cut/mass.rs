@@ -39,6 +39,7 @@ pub(super) fn holding(kde: &Kde, row_heights: &[f64], mass: f64) -> Result<Regio
         let middle = enough.midpoint(too_high);
         *(if is_enough(&parcels, middle) { &mut enough } else { &mut too_high }) = middle;
     }
+    drop(parcels);
     // If the level is on a plateau, all of that is inside.
     survey.components(enough - Terrain::RIPPLE)
 }
