@@ -89,6 +89,6 @@ impl KdeBuilder {
         let sample = Sample::new(points, self.weights.as_deref())?;
         let kernel = self.kernel.in_dimension(sample.dimension())?;
         let bandwidth = self.bandwidth.fit(&sample, &kernel)?;
-        Ok(Model { sample, kernel, bandwidth, tolerance: self.tolerance })
+        Ok(Model::new(sample, kernel, bandwidth, self.tolerance))
     }
 }

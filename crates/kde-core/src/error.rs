@@ -1,6 +1,6 @@
 //! What can be wrong with an input.
 
-use crate::{Engine, Grid, KernelError, bandwidth, builder};
+use crate::{Engine, Grid, KernelError, Points, bandwidth, builder};
 
 /// An input that cannot be used, and why. Rows, columns and axes count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -12,6 +12,9 @@ pub enum Error {
 
     #[error("the points have no columns")]
     NoColumns,
+
+    #[error("{count} points in one call are past the limit of {}", Points::MAX_LEN)]
+    TooManyPoints { count: usize },
 
     #[error("{values} values do not make whole rows of {width} columns")]
     Ragged { values: usize, width: usize },

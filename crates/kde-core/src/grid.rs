@@ -37,6 +37,19 @@ impl Axis {
         if index + 1 == self.len { self.end } else { self.start + index as f64 * self.step() }
     }
 
+    /// The indexes of the nodes from `low` to `high`.
+    pub(crate) fn nodes_between(&self, low: f64, high: f64) -> std::ops::Range<usize> {
+        let count_while = |test: &dyn Fn(f64) -> bool| {
+            let (mut start, mut end) = (0, self.len);
+            while start < end {
+                let middle = (start + end) / 2;
+                if test(self.node(middle)) { start = middle + 1 } else { end = middle }
+            }
+            start
+        };
+        count_while(&|x| x < low)..count_while(&|x| x <= high)
+    }
+
     /// Every node, in order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = f64> + Clone + use<> {
         let axis = *self;

@@ -103,7 +103,7 @@ impl Kde {
 
     /// `log k_s(0)`: the log density of one row alone, at that row. No density exceeds it.
     pub fn log_kernel_peak(&self) -> f64 {
-        self.engines.log_peak()
+        self.model().log_peak
     }
 }
 
@@ -135,12 +135,12 @@ impl Kde {
         self.with_queries(points.into(), |queries| self.engines.plan(queries))
     }
 
-    fn with_queries<T>(&self, points: Points, work: impl FnOnce(Queries) -> T) -> Result<T> {
+    fn with_queries<T>(&self, points: Points, work: impl FnOnce(&Queries) -> T) -> Result<T> {
         let (expected, found) = (self.dimension(), points.dimension());
         if found != expected {
             return Err(Error::QueryWidth { expected, found });
         }
-        Ok(work(Queries::at(&points.to_finite_row_major()?, expected)))
+        Ok(work(&Queries::at(self.model(), points.to_finite_row_major()?)))
     }
 }
 
@@ -171,7 +171,7 @@ impl Kde {
     /// sample: what [`log_density`](Self::log_density) would give there if the row's own term were
     /// missing. Scores of the sample and of new points are comparable on this scale.
     pub fn leave_one_out_log_sums(&self) -> Vec<f64> {
-        self.engines.evaluate(Queries::leaving_out(&self.model().sample), Scale::Log)
+        self.engines.evaluate(&Queries::leaving_out(self.model()), Scale::Log)
     }
 }
 
@@ -209,6 +209,12 @@ impl Kde {
     pub fn density_on(&self, grid: &Grid) -> Result<Vec<f64>> {
         self.check_grid_width(grid.axes().len())?;
         Ok(self.engines.evaluate_grid(grid))
+    }
+
+    /// The algorithm that [`density_on`](Self::density_on) would use for this grid.
+    pub fn plan_on(&self, grid: &Grid) -> Result<Engine> {
+        self.check_grid_width(grid.axes().len())?;
+        Ok(self.engines.plan_grid(grid))
     }
 
     fn check_grid_width(&self, found: usize) -> Result<()> {

@@ -46,6 +46,14 @@ pub(crate) fn map<P: Send, T: Send>(
     map_with(worthwhile, pieces, || (), |(), piece| work(piece))
 }
 
+/// `0..len`, cut into ranges of `size`.
+pub(crate) fn spans(
+    len: usize,
+    size: usize,
+) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Clone {
+    (0..len).step_by(size).map(move |start| start..len.min(start + size))
+}
+
 /// A value built on first use and then kept.
 ///
 /// The build runs outside any lock. It uses the thread pool, whose workers take up other jobs

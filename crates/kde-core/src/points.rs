@@ -11,12 +11,12 @@ use crate::{Error, Result};
 /// Functions take `impl Into<Points>`, so a reference to the data is enough:
 ///
 /// ```
-/// use kde_core::{Points, nalgebra::dmatrix};
+/// use kde_core::{Points, nalgebra::DMatrix};
 ///
 /// let one_dimension = Points::from(&[1.0, 2.0, 3.0]);
 /// assert_eq!((one_dimension.len(), one_dimension.dimension()), (3, 1));
 ///
-/// let matrix = dmatrix![1.0, 2.0; 3.0, 4.0];
+/// let matrix = DMatrix::from_row_slice(2, 2, &[1.0, 2.0, 3.0, 4.0]);
 /// let flat = [1.0, 2.0, 3.0, 4.0];
 /// assert_eq!(*Points::from(&matrix).to_row_major(), flat);
 /// assert_eq!(*Points::from(&[[1.0, 2.0], [3.0, 4.0]]).to_row_major(), flat);
@@ -32,6 +32,9 @@ pub struct Points<'a> {
 }
 
 impl<'a> Points<'a> {
+    /// The most points that one call takes.
+    pub const MAX_LEN: usize = u32::MAX as usize;
+
     /// Views a flat slice that holds one point after another, each of `width` values.
     pub fn from_row_major(values: &'a [f64], width: usize) -> Result<Self> {
         if width == 0 {
@@ -77,21 +80,37 @@ impl<'a> Points<'a> {
         (0..len).flat_map(|row| values.iter().copied().skip(row).step_by(len)).collect()
     }
 
-    /// Like [`to_row_major`](Self::to_row_major), but an error where there are no columns or a
-    /// value is not finite.
+    /// Like [`to_row_major`](Self::to_row_major), but an error where there are no columns, too
+    /// many points, or a value that is not finite.
     pub fn to_finite_row_major(&self) -> Result<Cow<'a, [f64]>> {
-        if self.dimension == 0 {
-            return Err(Error::NoColumns);
-        }
+        self.check_shape()?;
         let values = self.to_row_major();
-        // A fold has no early exit, so the common case compiles to vector instructions.
-        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-            return Ok(values);
-        }
-        let at = values.iter().take_while(|value| value.is_finite()).count();
-        let (row, column) = (at / self.dimension, at % self.dimension);
-        Err(Error::NotFinite { row, column, value: values[at] })
+        check_finite(&values, self.dimension)?;
+        Ok(values)
     }
+
+    pub(crate) fn check_shape(&self) -> Result<()> {
+        if self.dimension == 0 {
+            Err(Error::NoColumns)
+        } else if self.len > Self::MAX_LEN {
+            Err(Error::TooManyPoints { count: self.len })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub(crate) fn check_finite(values: &[f64], dimension: usize) -> Result<()> {
+    // With no early exit, the common case compiles to vector instructions.
+    if !values.iter().fold(true, |finite, value| finite & (value * 0.0 == 0.0)) {
+        let at = values.iter().take_while(|value| value.is_finite()).count();
+        return Err(Error::NotFinite {
+            row: at / dimension,
+            column: at % dimension,
+            value: values[at],
+        });
+    }
+    Ok(())
 }
 
 impl<'a> From<&'a [f64]> for Points<'a> {

@@ -1,7 +1,8 @@
 //! The checked, owned rows and weights behind a model.
 
 use crate::numeric::{accurate_sum, log_sum_exp};
-use crate::{Error, Points, Result};
+use crate::points::check_finite;
+use crate::{Error, Points, Result, parallel};
 
 /// Finite rows, of which at least one has a positive weight.
 #[derive(Debug)]
@@ -10,9 +11,11 @@ pub(crate) struct Sample {
     dimension: usize,
     /// The weights as given, or `None` where all are 1.
     weights: Option<Vec<f64>>,
-    /// The total weight is `largest * relative_total`, a product that may overflow.
+    /// The total weight is `largest / largest_share`, which may overflow.
     largest: f64,
-    relative_total: f64,
+    largest_share: f64,
+    /// The least and greatest value of each column, among the rows of positive weight.
+    ranges: Vec<(f64, f64)>,
 }
 
 impl Sample {
@@ -20,13 +23,26 @@ impl Sample {
         if points.is_empty() {
             return Err(Error::NoRows);
         }
-        let values = points.to_finite_row_major()?.into_owned();
+        points.check_shape()?;
         let (largest, relative_total) = match weights {
             Some(weights) => total_of(weights, points.len())?,
             None => (1.0, points.len() as f64),
         };
+        let (values, dimension) = (points.to_row_major(), points.dimension());
+        let (ranges, values) = parallel::join(
+            values.len() > 1 << 17,
+            || checked_ranges(&values, dimension, weights),
+            || values.to_vec(),
+        );
         let weights = weights.map(<[f64]>::to_vec);
-        Ok(Self { values, dimension: points.dimension(), weights, largest, relative_total })
+        Ok(Self {
+            values,
+            dimension,
+            weights,
+            largest,
+            largest_share: relative_total.recip(),
+            ranges: ranges?,
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -42,15 +58,18 @@ impl Sample {
         &self.values
     }
 
+    #[inline]
     pub(crate) fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.dimension..][..self.dimension]
     }
 
+    #[inline]
     pub(crate) fn weights(&self) -> Option<&[f64]> {
         self.weights.as_deref()
     }
 
     /// Whether the row's weight is positive.
+    #[inline]
     pub(crate) fn counts(&self, row: usize) -> bool {
         self.weights().is_none_or(|weights| weights[row] > 0.0)
     }
@@ -61,8 +80,18 @@ impl Sample {
     }
 
     /// The row's part of the total weight. It can underflow where [`Self::log_share`] does not.
+    #[inline]
     pub(crate) fn share(&self, row: usize) -> f64 {
-        self.weights().map_or(1.0, |weights| weights[row] / self.largest) / self.relative_total
+        self.weights().map_or(1.0, |weights| weights[row] / self.largest) * self.largest_share
+    }
+
+    /// Writes the shares of the rows from `first` on.
+    #[inline(always)]
+    pub(crate) fn write_shares(&self, first: usize, shares: &mut [f64]) {
+        let Some(weights) = self.weights() else { return shares.fill(self.largest_share()) };
+        for (share, weight) in shares.iter_mut().zip(&weights[first..]) {
+            *share = weight / self.largest * self.largest_share;
+        }
     }
 
     pub(crate) fn log_share(&self, row: usize) -> f64 {
@@ -85,21 +114,76 @@ impl Sample {
     }
 
     pub(crate) fn log_total_weight(&self) -> f64 {
-        self.largest.ln() + self.relative_total.ln()
+        self.largest.ln() - self.largest_share.ln()
     }
 
     /// `(sum w)^2 / sum w^2`.
     pub(crate) fn effective_size(&self) -> f64 {
-        let Some(weights) = self.weights() else { return self.relative_total };
+        let Some(weights) = self.weights() else { return self.len() as f64 };
         let squares = accurate_sum(weights.iter().map(|weight| (weight / self.largest).powi(2)));
-        self.relative_total.powi(2) / squares
+        (self.largest_share.powi(2) * squares).recip()
     }
 
     /// The least and greatest value of a column among the rows that count.
     pub(crate) fn range(&self, column: usize) -> (f64, f64) {
-        let values = self.counted_rows().map(|row| self.row(row)[column]);
-        values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
+        self.ranges[column]
     }
+
+    /// Up to `count` rows, drawn evenly but out of step with any pattern in their order. They have
+    /// positive weight, and there is at least one.
+    pub(crate) fn probes(&self, count: usize) -> impl Iterator<Item = usize> {
+        let counted = self.weights().map(|_| Vec::from_iter(self.counted_rows()));
+        let len = counted.as_ref().map_or(self.len(), Vec::len);
+        probes(len, count).map(move |at| counted.as_ref().map_or(at, |rows| rows[at]))
+    }
+
+    /// The largest [`Self::share`].
+    pub(crate) fn largest_share(&self) -> f64 {
+        self.largest_share
+    }
+}
+
+/// Up to `count` indexes below `len`: one from each of as many equal spans.
+pub(crate) fn probes(len: usize, count: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    /// Its multiples, modulo 1, never fall into a cycle.
+    const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+    let count = count.min(len);
+    (0..count).map(move |at| {
+        let (start, end) = (at * len / count, (at + 1) * len / count);
+        start + ((at as f64 * GOLDEN_RATIO).fract() * (end - start) as f64) as usize
+    })
+}
+
+/// Checks that all values are finite, and finds each column's range, in one pass.
+fn checked_ranges(
+    values: &[f64],
+    dimension: usize,
+    weights: Option<&[f64]>,
+) -> Result<Vec<(f64, f64)>> {
+    /// Without weights, narrow rows are taken several at a time to fill vector registers.
+    const SLOTS: usize = 256;
+    let width = if weights.is_some() { dimension } else { SLOTS.next_multiple_of(dimension) };
+    let (mut least, mut greatest) = (vec![f64::MAX; width], vec![f64::MIN; width]);
+    let mut finite = true;
+    for (at, values) in values.chunks(width).enumerate() {
+        finite &= check_finite(values, dimension).is_ok();
+        if weights.is_none_or(|weights| weights[at] > 0.0) {
+            for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(values) {
+                *least = if value < *least { value } else { *least };
+                *greatest = if value > *greatest { value } else { *greatest };
+            }
+        }
+    }
+    if !finite {
+        check_finite(values, dimension)?;
+    }
+    let range = |column: usize| {
+        let slots = (column..width).step_by(dimension);
+        slots.fold((f64::MAX, f64::MIN), |(low, high), at| {
+            (low.min(least[at]), high.max(greatest[at]))
+        })
+    };
+    Ok((0..dimension).map(range).collect())
 }
 
 /// Checks the weights, and returns the largest and the total relative to it.

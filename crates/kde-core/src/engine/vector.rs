@@ -3,13 +3,44 @@
 //! Code that is generic over [`Simd`] is `#[inline(always)]` down from a `dispatch!`, which is how
 //! it comes to be compiled for each instruction set.
 
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, u64x8};
+use fearless_simd::{f64x4, f64x8};
 
 /// Eight numbers: one AVX-512 register, two of AVX2, four of NEON.
 pub(super) type Vector<S> = f64x8<S>;
 
 pub(super) const WIDTH: usize = 8;
+
+/// Four numbers, for rows too short to fill a [`Vector`].
+pub(super) type Quad<S> = f64x4<S>;
+
+/// A [`Quad`] in memory, aligned so that no load straddles two cache lines.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub(super) struct Four(pub(super) [f64; 4]);
+
+impl Four {
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(&self, simd: S) -> Quad<S> {
+        Quad::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub(super) fn add<S: Simd>(&mut self, terms: Quad<S>) {
+        self.0 = *(self.load(terms.simd) + terms);
+    }
+}
+
+/// A [`Vector`] or a [`Quad`].
+pub(super) trait Numbers<S: Simd>:
+    SimdFloat<S, Element = f64, Bits: SimdBase<S, Element = u64>>
+{
+}
+
+impl<S: Simd> Numbers<S> for Vector<S> {}
+impl<S: Simd> Numbers<S> for Quad<S> {}
 
 /// `N` vectors in memory, aligned so that no load straddles two cache lines.
 #[derive(Clone, Copy, Debug)]
@@ -56,15 +87,67 @@ impl<const N: usize> std::ops::IndexMut<usize> for Packed<N> {
 
 /// The polynomial with these coefficients, lowest first.
 #[inline(always)]
-pub(super) fn polynomial<S: Simd, const N: usize>(
-    x: Vector<S>,
+pub(super) fn polynomial<S: Simd, V: Numbers<S>, const N: usize>(
+    x: V,
     coefficients: &[f64; N],
-) -> Vector<S> {
-    let mut value = Vector::splat(x.simd, coefficients[N - 1]);
+) -> V {
+    let mut value = V::splat(x.token(), coefficients[N - 1]);
     for &coefficient in coefficients[..N - 1].iter().rev() {
         value = value.mul_add(x, coefficient);
     }
     value
+}
+
+/// Replaces each value by a function of it.
+#[inline(always)]
+pub(super) fn update<S: Simd>(
+    simd: S,
+    values: &mut [f64],
+    function: impl Fn(Vector<S>) -> Vector<S>,
+) {
+    let (whole, rest) = values.as_chunks_mut();
+    for values in whole {
+        *values = *function(Vector::load_array_ref(simd, values));
+    }
+    if let [first, ..] = *rest {
+        let mut padded = [first; WIDTH];
+        padded[..rest.len()].copy_from_slice(rest);
+        rest.copy_from_slice(&function(Vector::load_array(simd, padded)).as_slice()[..rest.len()]);
+    }
+}
+
+/// A whole number from 0 to `2^32 - 1`, converted in a way that compiles to vector instructions.
+#[inline(always)]
+pub(super) fn to_index(whole: f64) -> u32 {
+    (whole + ROUNDER).to_bits() as u32
+}
+
+/// `(1, x, x^2, x^3)`.
+#[inline(always)]
+pub(super) fn powers<S: Simd>(x: Quad<S>) -> Quad<S> {
+    let lanes = |odd| Quad::load_array(x.simd, odd);
+    let odd = x.mul_add(lanes([0.0, 1.0, 0.0, 1.0]), lanes([1.0, 0.0, 1.0, 0.0]));
+    odd * (x * x).mul_add(lanes([0.0, 0.0, 1.0, 1.0]), lanes([1.0, 1.0, 0.0, 0.0]))
+}
+
+/// The natural log of positive normal numbers, to within `2 eps * max(1, |ln x|)`.
+#[inline(always)]
+pub(super) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
+    /// `ln m = 2 atanh z = z (2 + 2 z^2 / 3 + ..)` for `z = (m - 1) / (m + 1)`, where `|z| < 0.172`.
+    const SERIES: [f64; 10] = {
+        let (mut series, mut term) = ([0.0; 10], 0);
+        while term < series.len() {
+            series[term] = 2.0 / (2 * term + 1) as f64;
+            term += 1;
+        }
+        series
+    };
+    // x = 2^k m, with m from 1/sqrt(2) to sqrt(2).
+    let biased = (x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> MANTISSA_BITS;
+    let mantissa = Vector::from_bits(x.to_bits() + 1f64.to_bits() - (biased << MANTISSA_BITS));
+    let exponent = Vector::from_bits(biased + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+    let z = (mantissa - 1.0) / (mantissa + 1.0);
+    exponent.mul_add(LN_2, z * polynomial(z * z, &SERIES))
 }
 
 /// A way to compute `2^x`: the minimax polynomial of some degree on `[-1/2, 1/2]`, from the Remez
@@ -74,15 +157,15 @@ pub(super) enum Exp2 {
     Degree3,
     Degree5,
     Degree7,
-    Degree9,
+    Degree10,
 }
 
 impl Exp2 {
-    const ALL: [Self; 4] = [Self::Degree3, Self::Degree5, Self::Degree7, Self::Degree9];
+    const ALL: [Self; 4] = [Self::Degree3, Self::Degree5, Self::Degree7, Self::Degree10];
 
     /// The cheapest whose relative error is at most `error`, or else the most accurate.
     pub(super) fn within(error: f64) -> Self {
-        Self::ALL.into_iter().find(|exp2| exp2.error() <= error).unwrap_or(Self::Degree9)
+        Self::ALL.into_iter().find(|exp2| exp2.error() <= error).unwrap_or(Self::Degree10)
     }
 
     pub(super) fn error(self) -> f64 {
@@ -90,35 +173,37 @@ impl Exp2 {
             Self::Degree3 => 7.5e-5,
             Self::Degree5 => 7.5e-8,
             Self::Degree7 => 4.1e-11,
-            Self::Degree9 => 1.4e-14,
+            Self::Degree10 => 5e-16,
         }
     }
 
     /// `2^x`, for `x` from -1020 to 1020.
     #[inline(always)]
-    pub(super) fn of<S: Simd, const N: usize>(self, x: [Vector<S>; N]) -> [Vector<S>; N] {
+    pub(super) fn of<S: Simd, V: Numbers<S>, const N: usize>(self, x: [V; N]) -> [V; N] {
         match self {
             Self::Degree3 => exp2(x, &DEGREE_3),
             Self::Degree5 => exp2(x, &DEGREE_5),
             Self::Degree7 => exp2(x, &DEGREE_7),
-            Self::Degree9 => exp2(x, &DEGREE_9),
+            Self::Degree10 => exp2(x, &DEGREE_10),
         }
     }
 }
+
+const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
 /// Adding this rounds a small number to an integer, and leaves that in the sum's lowest bits.
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 #[inline(always)]
-fn exp2<S: Simd, const N: usize, const TERMS: usize>(
-    mut values: [Vector<S>; N],
+fn exp2<S: Simd, V: Numbers<S>, const N: usize, const TERMS: usize>(
+    mut values: [V; N],
     coefficients: &[f64; TERMS],
-) -> [Vector<S>; N] {
+) -> [V; N] {
     for x in &mut values {
         let rounded = *x + ROUNDER;
         let fraction = *x - (rounded - ROUNDER);
-        let exponent: u64x8<S> = rounded.to_bits() << (f64::MANTISSA_DIGITS - 1);
-        *x = Vector::from_bits(polynomial(fraction, coefficients).to_bits() + exponent);
+        let exponent = rounded.to_bits() << MANTISSA_BITS;
+        *x = V::from_bits(polynomial(fraction, coefficients).to_bits() + exponent);
     }
     values
 }
@@ -146,17 +231,19 @@ const DEGREE_7: [f64; 8] = [
     1.5201921594573214e-05,
 ];
 
-const DEGREE_9: [f64; 10] = [
-    1.0000000000000127,
-    0.693147180559871,
-    0.24022650695649653,
-    0.05550410866868561,
-    0.009618129192067245,
-    0.0013333557617604443,
-    0.0001540343494807179,
-    1.5252984838653427e-05,
-    1.3259405609345135e-06,
-    1.0150336705309649e-07,
+#[allow(clippy::approx_constant, reason = "a fitted coefficient, near ln 2")]
+const DEGREE_10: [f64; 11] = [
+    1.0,
+    0.6931471805599497,
+    0.24022650695908768,
+    0.05550410866445883,
+    0.009618129108034602,
+    0.001333355822856187,
+    0.00015403529961120784,
+    1.5252658116348333e-05,
+    1.3215662838954957e-06,
+    1.0208537941214528e-07,
+    7.03727835328324e-09,
 ];
 
 #[cfg(test)]
@@ -164,6 +251,19 @@ mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::*;
+
+    #[test]
+    fn ln_keeps_its_stated_error() {
+        for step in -100_000..=100_000 {
+            for x in [(f64::from(step) * 0.007).exp(), 1.0 + f64::from(step) * 9e-6] {
+                let value = dispatch!(Level::new(), simd => ln(Vector::splat(simd, x))[0]);
+                assert!(
+                    (value - x.ln()).abs() <= 2.0 * f64::EPSILON * x.ln().abs().max(1.0),
+                    "{x}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn each_exp2_keeps_its_stated_error() {

@@ -6,12 +6,13 @@
 
 use fearless_simd::prelude::*;
 
-use super::coordinates::Coordinates;
-use super::falloff::{Anchor, Falloff};
 use super::leaf::{self, LEAF_RUNS, Leaf, RUN_ROWS, RUN_VECTORS, Run};
-use super::{FAR_SQUARED, SKIP_SHARE, distances};
-use crate::engine::Model;
+use super::moments::{Moments, Monomials};
+use super::node::Node;
+use super::{FAR_SQUARED, ROUNDING_SHARE, SKIP_SHARE, distances};
+use crate::engine::falloff::{Anchor, Falloff};
 use crate::engine::vector::{Packed, Vector, WIDTH};
+use crate::engine::{Model, Queries};
 use crate::numeric::two_sum;
 
 /// One value for each query of a block.
@@ -28,6 +29,9 @@ const LARGEST_RATIO: f64 = (1u64 << 32) as f64;
 /// `2^-760`. Raised shares and clamped ratios add at most `2^-880 * 2^32` a row, which for up to
 /// `2^40` rows is under `2^-48` of a sum this large.
 const LEAST_SUM: f64 = f64::from_bits((1023 - 760) << 52);
+
+/// A query's squared distance to the row at which it lies is below this, despite rounding.
+const OWN_ROW_SQUARED: f64 = 0.1;
 
 /// Some of a block's queries, as one bit for each lane.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -70,25 +74,18 @@ impl Iterator for LaneSet {
     }
 }
 
-/// A row to leave out of one query's sum.
-#[derive(Clone, Copy)]
-pub(super) struct LeftOut {
-    pub(super) row: usize,
-    /// Where it stands in the engine's order.
-    pub(super) place: usize,
-}
-
 /// Up to [`LANES`] queries that visit the leaves together.
 pub(in crate::engine) struct Block<'a> {
     model: &'a Model,
-    coordinates: &'a Coordinates<'a>,
-    falloff: Falloff<'a>,
+    queries: &'a Queries<'a>,
+    falloff: &'a Falloff<'a>,
+    monomials: Option<Monomials>,
     first_anchor: Anchor,
     /// A log sum below this might have gained from rows past `FAR_SQUARED`.
     least_log_sum: f64,
 
     members: LaneSet,
-    left_out: [Option<LeftOut>; LANES],
+    left_out: [Option<usize>; LANES],
     /// The queries' coordinates, one entry an axis.
     high: Vec<Lanes>,
     low: Vec<Lanes>,
@@ -106,17 +103,17 @@ pub(in crate::engine) struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn new(model: &'a Model, coordinates: &'a Coordinates, lanes: usize) -> Self {
+    pub(super) fn new(model: &'a Model, queries: &'a Queries, falloff: &'a Falloff) -> Self {
         /// `-ln` of a part too small to matter at any tolerance.
         const NEGLIGIBLE: f64 = 32.0;
-        let falloff = Falloff::new(model);
         let zeros = Lanes::splat(0.0);
-        let axes = vec![zeros; coordinates.dimension()];
-        let widest = coordinates.scale.iter().copied().fold(f64::MAX, f64::min);
+        let axes = vec![zeros; model.dimension()];
+        let widest = model.scale.iter().copied().fold(f64::MAX, f64::min);
         let reach = FAR_SQUARED.sqrt().min(f64::MAX * widest) / 2.0;
         Self {
             model,
-            coordinates,
+            queries,
+            monomials: Monomials::new(model, queries.len()),
             first_anchor: falloff.anchor(FAR_SQUARED),
             falloff,
             least_log_sum: model.kernel.log_profile(reach) + NEGLIGIBLE,
@@ -130,23 +127,29 @@ impl<'a> Block<'a> {
             lost: zeros,
             skipped: zeros,
             offsets: axes,
-            squares: vec![[Run::splat(0.0); LEAF_RUNS]; lanes.min(LANES)],
+            squares: vec![[Run::splat(0.0); LEAF_RUNS]; queries.len().min(LANES)],
         }
     }
 
-    /// Starts empty sums for these queries.
-    pub(super) fn start(&mut self, queries: &[usize], left_out: impl Fn(usize) -> Option<LeftOut>) {
+    /// Takes up these queries, with the sums that they start from.
+    pub(super) fn start(&mut self, queries: &[usize], sum: impl Fn(usize) -> f64) {
         self.members = LaneSet((1 << queries.len()) - 1);
-        for (lane, &query) in queries.iter().enumerate() {
-            self.left_out[lane] = left_out(query);
-            for (axis, &high) in self.coordinates.high(query).iter().enumerate() {
-                self.high[axis][lane] = high;
-                self.low[axis][lane] = self.coordinates.low(query, axis);
-            }
-        }
         self.anchor_keys = Lanes::splat(self.first_anchor.key);
         self.anchor_logs = Lanes::splat(self.first_anchor.log_profile);
         [self.sums, self.lost, self.skipped] = [Lanes::splat(0.0); 3];
+        let coordinates = self.queries.coordinates();
+        for (lane, &query) in queries.iter().enumerate() {
+            self.sums[lane] = sum(query);
+            self.left_out[lane] = self.queries.left_out(query);
+            for (axis, &high) in coordinates.high(query).iter().enumerate() {
+                self.high[axis][lane] = high;
+                self.low[axis][lane] = coordinates.low(query, axis);
+            }
+        }
+    }
+
+    pub(super) fn model(&self) -> &'a Model {
+        self.model
     }
 
     pub(super) fn members(&self) -> LaneSet {
@@ -181,9 +184,53 @@ impl<'a> Block<'a> {
         corners: &[f64],
         weight: f64,
     ) -> LaneSet {
-        let nearest = distances::to_box(simd, corners, &self.high, &self.coordinates.scale);
+        let nearest = distances::to_box::<S, false>(simd, corners, &self.high, &self.model.scale);
         let ratios = self.ratios(simd, nearest);
         self.skip(simd, lanes, ratios, weight)
+    }
+
+    /// Adds a node by its moments to those of `lanes` whose kernel covers it, and returns the rest.
+    #[inline(always)]
+    pub(super) fn add_moments<'m, S: Simd>(
+        &mut self,
+        simd: S,
+        lanes: LaneSet,
+        node: &Node,
+        moments: impl FnOnce(&Monomials) -> &'m Moments,
+    ) -> LaneSet {
+        let Some(monomials) = self.monomials.as_ref().filter(|terms| 2 * terms.len() <= node.count)
+        else {
+            return lanes;
+        };
+        let all = |value| [Vector::splat(simd, value); LANE_VECTORS];
+        let (corners, scale) = (&node.corners, &self.model.scale);
+        let mut covered =
+            lanes.above(all(1.0), distances::to_box::<S, true>(simd, corners, &self.high, scale));
+        if self.queries.leave_rows_out() {
+            // A query in the box may be one of its rows.
+            covered = covered
+                .above(distances::to_box::<S, false>(simd, corners, &self.high, scale), all(0.0));
+        }
+        if covered.is_empty() {
+            return lanes;
+        }
+        let moments = moments(monomials);
+        let norms = distances::to_centre(
+            simd,
+            &moments.centre,
+            [&self.high, &self.low],
+            scale,
+            &mut self.offsets,
+        );
+        let totals = moments.evaluate(simd, monomials, &self.offsets, norms);
+        let least = monomials.rounding * node.weight / (ROUNDING_SHARE * self.falloff.tolerance);
+        let taken = covered.above(totals, all(least));
+        let mut stored = Lanes::splat(0.0);
+        stored.store(totals);
+        for lane in taken {
+            self.add(lane, stored[lane]);
+        }
+        LaneSet(lanes.0 & !taken.0)
     }
 
     /// Adds a leaf's rows to the sums of `lanes`.
@@ -200,78 +247,77 @@ impl<'a> Block<'a> {
             let mut totals = [Vector::splat(simd, 0.0); 2];
             for (run, squares) in leaf.data.chunks_exact(leaf.stride).zip(&self.squares[lane]) {
                 let ratios =
-                    self.falloff.ratios::<S, RUN_VECTORS, false>(squares.load(simd), anchors);
+                    self.falloff.ratios::<S, _, RUN_VECTORS, false>(squares.load(simd), anchors);
                 for (at, shares) in run[0].load(simd).into_iter().enumerate() {
                     totals[at % 2] = ratios[at].mul_add(shares, totals[at % 2]);
                 }
             }
             let mut total = (totals[0] + totals[1]).reduce_sum();
             if leaf.merged
-                && let Some(left_out) = self.left_out_of(leaf, lane)
+                && let Some(row) = self.left_out[lane]
+                && leaf.rows.binary_search(&row).is_ok()
             {
-                total *= 1.0 - leaf::share(self.model, left_out.row) / leaf.weight;
+                total *= 1.0 - leaf::share(self.model, row) / leaf.weight;
             }
-            let (sum, error) = two_sum(self.sums[lane], total);
-            self.sums[lane] = sum;
-            self.lost[lane] += error;
+            self.add(lane, total);
         }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, lane: usize, term: f64) {
+        let (sum, error) = two_sum(self.sums[lane], term);
+        self.sums[lane] = sum;
+        self.lost[lane] += error;
     }
 
     /// Fills `squares`. Returns the lanes that are not too far away, and their least `r^2`.
     #[inline(always)]
     fn measure<S: Simd>(&mut self, simd: S, mut lanes: LaneSet, leaf: &Leaf) -> (LaneSet, Lanes) {
-        let scale = &self.coordinates.scale;
+        let scale = &self.model.scale;
         let mut norms = Lanes::splat(0.0);
         if let Some(centre) = &leaf.centre {
-            norms.store(self.centre_on(simd, centre));
+            norms.store(distances::to_centre(
+                simd,
+                centre,
+                [&self.high, &self.low],
+                scale,
+                &mut self.offsets,
+            ));
             lanes = lanes.above([Vector::splat(simd, FAR_SQUARED); LANE_VECTORS], norms.load(simd));
         }
         let mut nearest = Lanes::splat(f64::INFINITY);
         for lane in lanes {
-            let left_out = self.left_out_of(leaf, lane).filter(|_| !leaf.merged);
-            let slot = left_out.map_or(usize::MAX, |left_out| left_out.place - leaf.places.start);
             let mut least = Vector::splat(simd, f64::INFINITY);
             let runs = leaf.data.chunks_exact(leaf.stride).zip(&mut self.squares[lane]);
-            for (at, (run, stored)) in runs.enumerate() {
+            for (run, stored) in runs {
                 let rows = &run[1..];
-                let mut squares = if leaf.centre.is_some() {
+                let squares = if leaf.centre.is_some() {
                     distances::by_product(simd, rows, &self.offsets, norms[lane], lane)
-                } else if self.coordinates.has_low_parts() {
+                } else if self.model.bandwidth.whitening().is_some() {
                     distances::by_split_difference(simd, rows, &self.high, &self.low, lane)
                 } else {
                     distances::by_difference(simd, rows, &self.high, scale, lane)
                 };
                 stored.store(squares);
-                if at == slot / RUN_ROWS {
-                    stored[slot % RUN_ROWS] = f64::INFINITY;
-                    squares = stored.load(simd);
-                }
                 least = least.min(squares[0].min(squares[1]).min(squares[2].min(squares[3])));
             }
             nearest[lane] = least.reduce_min();
         }
-        (lanes, nearest)
-    }
-
-    /// Fills `offsets`, and returns their squared lengths.
-    #[inline(always)]
-    fn centre_on<S: Simd>(&mut self, simd: S, centre: &[f64]) -> [Vector<S>; LANE_VECTORS] {
-        let mut norms = [Vector::splat(simd, 0.0); LANE_VECTORS];
-        let axes = self.high.iter().zip(&self.low).zip(centre.iter().zip(&self.coordinates.scale));
-        for (((high, low), (&centre, &scale)), stored) in axes.zip(&mut self.offsets) {
-            let (mut offsets, low) = (high.load(simd), low.load(simd));
-            for at in 0..LANE_VECTORS {
-                offsets[at] = ((offsets[at] - centre) + low[at]) * scale;
-                norms[at] = offsets[at].mul_add(offsets[at], norms[at]);
+        if self.queries.leave_rows_out() && !leaf.merged {
+            for lane in lanes
+                .above([Vector::splat(simd, OWN_ROW_SQUARED); LANE_VECTORS], nearest.load(simd))
+            {
+                if let Some(slot) =
+                    leaf.rows.iter().position(|&row| Some(row) == self.left_out[lane])
+                {
+                    let squares = &mut self.squares[lane][..leaf.rows.len().div_ceil(RUN_ROWS)];
+                    squares[slot / RUN_ROWS][slot % RUN_ROWS] = f64::INFINITY;
+                    let others = squares.iter().flat_map(|run| run.0.as_flattened());
+                    nearest[lane] = others.copied().fold(f64::INFINITY, f64::min);
+                }
             }
-            stored.store(offsets);
         }
-        norms
-    }
-
-    #[inline(always)]
-    fn left_out_of(&self, leaf: &Leaf, lane: usize) -> Option<LeftOut> {
-        self.left_out[lane].filter(|left_out| leaf.places.contains(&left_out.place))
+        (lanes, nearest)
     }
 
     #[inline(always)]
@@ -280,7 +326,7 @@ impl<'a> Block<'a> {
         simd: S,
         squares: [Vector<S>; LANE_VECTORS],
     ) -> [Vector<S>; LANE_VECTORS] {
-        self.falloff.ratios::<S, LANE_VECTORS, true>(squares, self.anchor_keys.load(simd))
+        self.falloff.ratios::<S, _, LANE_VECTORS, true>(squares, self.anchor_keys.load(simd))
     }
 
     /// Charges `weight * ratio` to each of `lanes` that can afford it, and returns the rest.
@@ -295,7 +341,7 @@ impl<'a> Block<'a> {
         let (mut allowed, mut skipped) = (self.sums.load(simd), self.skipped.load(simd));
         for at in 0..LANE_VECTORS {
             bounds[at] *= weight;
-            let budget = allowed[at] * (SKIP_SHARE * self.model.tolerance);
+            let budget = allowed[at] * (SKIP_SHARE * self.falloff.tolerance);
             allowed[at] = (budget - skipped[at]) * SKIP_PORTION;
         }
         let kept = lanes.above(bounds, allowed);

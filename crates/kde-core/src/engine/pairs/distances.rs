@@ -73,9 +73,32 @@ pub(super) fn by_split_difference<S: Simd>(
     squares
 }
 
-/// For each query, a lower bound on its squared distance to any row in the box.
+/// Writes each query's offsets from a centre, and returns their squared lengths.
 #[inline(always)]
-pub(super) fn to_box<S: Simd>(
+pub(super) fn to_centre<S: Simd>(
+    simd: S,
+    centre: &[f64],
+    [high, low]: [&[Lanes]; 2],
+    scale: &[f64],
+    offsets: &mut [Lanes],
+) -> [Vector<S>; LANE_VECTORS] {
+    let mut norms = [Vector::splat(simd, 0.0); LANE_VECTORS];
+    let axes = high.iter().zip(low).zip(centre.iter().zip(scale));
+    for (((high, low), (&centre, &scale)), stored) in axes.zip(offsets) {
+        let (mut offsets, low) = (high.load(simd), low.load(simd));
+        for at in 0..LANE_VECTORS {
+            offsets[at] = ((offsets[at] - centre) + low[at]) * scale;
+            norms[at] = offsets[at].mul_add(offsets[at], norms[at]);
+        }
+        stored.store(offsets);
+    }
+    norms
+}
+
+/// For each query, a lower bound on its squared distance to any row in the box, or with `FARTHEST`
+/// an upper bound.
+#[inline(always)]
+pub(super) fn to_box<S: Simd, const FARTHEST: bool>(
     simd: S,
     corners: &[f64],
     queries: &[Lanes],
@@ -87,14 +110,18 @@ pub(super) fn to_box<S: Simd>(
         queries.iter().zip(least).zip(greatest).zip(scale)
     {
         for (square, query) in squares.iter_mut().zip(queries.load(simd)) {
-            let gap = (query.max(least).min(greatest) - query) * scale;
+            let gap = if FARTHEST {
+                (query - least).max(-query + greatest) * scale
+            } else {
+                (query.max(least).min(greatest) - query) * scale
+            };
             *square = gap.mul_add(gap, *square);
         }
     }
-    // Rounding must not put the box farther away than a row in it.
-    let slack = 1.0 - (scale.len() + 4) as f64 * f64::EPSILON;
+    // Rounding must not put a row's distance outside the bounds.
+    let slack = (scale.len() + 4) as f64 * f64::EPSILON;
     for square in &mut squares {
-        *square *= slack;
+        *square *= if FARTHEST { 1.0 + slack } else { 1.0 - slack };
     }
     squares
 }

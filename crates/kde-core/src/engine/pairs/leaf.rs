@@ -10,15 +10,12 @@
 //! product form where the kernel's log has a bounded slope in `r^2`, and the second part times
 //! that slope fits in its share of the tolerance.
 
-use std::ops::Range;
-
-use super::DISTANCE_SHARE;
-use super::coordinates::Coordinates;
-use super::falloff::Falloff;
+use super::ROUNDING_SHARE;
 use crate::engine::Model;
+use crate::engine::coordinates::Coordinates;
+use crate::engine::falloff::Falloff;
 use crate::engine::vector::{Packed, WIDTH};
 use crate::numeric::accurate_sum;
-use crate::parallel::Cache;
 
 /// One value for each of 32 rows: enough independent sums to hide the latency of a multiply-add.
 pub(super) type Run = Packed<RUN_VECTORS>;
@@ -33,8 +30,8 @@ const LEAST_SHARE: f64 = f64::from_bits((1023 - 880) << 52);
 
 /// Up to [`LEAF_ROWS`] rows, or any number of copies of one row.
 pub(super) struct Leaf {
-    /// Where its rows stand in the engine's order.
-    pub(super) places: Range<usize>,
+    /// Its rows, slot by slot; if `merged`, in increasing order.
+    pub(super) rows: Box<[usize]>,
     /// The sum of its rows' shares.
     pub(super) weight: f64,
     /// Whether its rows are copies, held as one row of their total weight.
@@ -46,26 +43,24 @@ pub(super) struct Leaf {
     pub(super) data: Box<[Run]>,
     /// The length of each run's part of `data`.
     pub(super) stride: usize,
-    /// The least corner of the box around its rows, then the greatest.
-    pub(super) corners: Box<[f64]>,
 }
 
 /// Packs a model's rows into leaves.
 pub(super) struct Packer<'a> {
-    model: &'a Model,
+    pub(super) model: &'a Model,
     pub(super) coordinates: Coordinates<'a>,
     /// The largest `R^2` for the product form.
     product_limit: f64,
 }
 
 impl<'a> Packer<'a> {
-    pub(super) fn new(model: &'a Model, level: fearless_simd::Level) -> Self {
+    pub(super) fn new(model: &'a Model) -> Self {
         let rounding = 4.0 * (model.sample.dimension() + 4) as f64 * f64::EPSILON;
         let slope = Falloff::new(model).log_slope();
         Self {
             model,
-            coordinates: Coordinates::new(model.sample.values(), &model.bandwidth, level),
-            product_limit: DISTANCE_SHARE * model.tolerance / (rounding * slope),
+            coordinates: model.rows(),
+            product_limit: ROUNDING_SHARE * model.tolerance / (rounding * slope),
         }
     }
 
@@ -78,15 +73,19 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Packs the rows that stand at `first_place` and after.
-    pub(super) fn leaf(&self, rows: &[usize], first_place: usize) -> Leaf {
-        let (coordinates, dimension) = (&self.coordinates, self.coordinates.dimension());
-        let places = first_place..first_place + rows.len();
+    /// Packs rows. Also returns the least corner of the box around them, then the greatest.
+    pub(super) fn leaf(&self, rows: &[usize]) -> (Leaf, Box<[f64]>) {
+        let (coordinates, dimension) = (self.coordinates, self.coordinates.dimension());
+        let mut listed = Box::<[usize]>::from(rows);
         let weight = accurate_sum(rows.iter().map(|&row| share(self.model, row)));
         let merged = self.can_merge(rows);
+        if merged {
+            listed.sort_unstable();
+        }
         let rows = if merged { &rows[..1] } else { rows };
         let corners = self.corners(rows);
-        let centre = self.product_centre(&corners);
+        let is_small = radius_squared(&corners, coordinates.scale) < self.product_limit;
+        let centre = is_small.then(|| centre(&corners));
 
         let stride = match centre {
             Some(_) => 2 + dimension,
@@ -102,7 +101,7 @@ impl<'a> Packer<'a> {
             }
             (rows.len()..RUN_ROWS).for_each(|spare| run[1][spare] = f64::INFINITY);
         }
-        Leaf { places, weight, merged, centre, data, stride, corners }
+        (Leaf { rows: listed, weight, merged, centre, data, stride }, corners)
     }
 
     /// Writes `|v|^2` and `-2 v` in the product form; else the high parts, then any low parts.
@@ -111,15 +110,14 @@ impl<'a> Packer<'a> {
         let coordinates = &self.coordinates;
         let mut norm = 0.0;
         for (axis, &high) in coordinates.high(row).iter().enumerate() {
-            let low = coordinates.low(row, axis);
             if let Some(centre) = centre {
-                let offset = ((high - centre[axis]) + low) * coordinates.scale[axis];
+                let offset = coordinates.offset(row, axis, centre[axis]);
                 norm += offset * offset;
                 run[1 + axis][slot] = -2.0 * offset;
             } else {
                 run[axis][slot] = high;
                 if coordinates.has_low_parts() {
-                    run[coordinates.dimension() + axis][slot] = low;
+                    run[coordinates.dimension() + axis][slot] = coordinates.low(row, axis);
                 }
             }
         }
@@ -144,46 +142,26 @@ impl<'a> Packer<'a> {
         }
         corners.into()
     }
+}
 
-    /// The middle of the box, if the box is small enough for the product form.
-    fn product_centre(&self, corners: &[f64]) -> Option<Box<[f64]>> {
-        let (least, greatest) = corners.split_at(self.coordinates.dimension());
-        let sides = least.iter().zip(greatest);
-        let centre = sides.clone().map(|(least, greatest)| least + (greatest - least) / 2.0);
-        let reaches = sides.zip(centre.clone()).zip(&self.coordinates.scale);
-        let radius_squared: f64 = reaches
-            .map(|(((least, greatest), x), scale)| ((x - least).max(greatest - x) * scale).powi(2))
-            .sum();
-        (radius_squared < self.product_limit).then(|| centre.collect())
-    }
+/// The middle of a box.
+pub(super) fn centre(corners: &[f64]) -> Box<[f64]> {
+    let (least, greatest) = corners.split_at(corners.len() / 2);
+    least.iter().zip(greatest).map(|(least, greatest)| least.midpoint(*greatest)).collect()
+}
+
+/// The squared distance, in bandwidths, from a box's [`centre`] to its farthest corner.
+pub(super) fn radius_squared(corners: &[f64], scale: &[f64]) -> f64 {
+    let (least, greatest) = corners.split_at(scale.len());
+    let reach = |((&least, &greatest), scale): ((&f64, &f64), &f64)| {
+        let middle = least.midpoint(greatest);
+        (middle - least).max(greatest - middle) * scale
+    };
+    least.iter().zip(greatest).zip(scale).map(|axis| reach(axis).powi(2)).sum()
 }
 
 /// A counted row's share of the weight, as the leaves hold it.
 #[inline]
 pub(super) fn share(model: &Model, row: usize) -> f64 {
     model.sample.share(row).max(LEAST_SHARE)
-}
-
-/// Where each row stands in an engine's order, for leaving rows out.
-pub(in crate::engine) struct Places {
-    rows: Vec<usize>,
-    inverse: Cache<Vec<usize>>,
-}
-
-impl Places {
-    /// Marks a row of weight 0, which stands nowhere.
-    const NOWHERE: usize = usize::MAX;
-
-    pub(super) fn new(rows: Vec<usize>) -> Self {
-        Self { rows, inverse: Cache::default() }
-    }
-
-    pub(super) fn of(&self, row: usize) -> Option<usize> {
-        let inverse = self.inverse.get_or_build(|| {
-            let mut inverse = vec![Self::NOWHERE; self.rows.iter().max().map_or(0, |row| row + 1)];
-            self.rows.iter().enumerate().for_each(|(place, &row)| inverse[row] = place);
-            inverse
-        });
-        inverse.get(row).copied().filter(|&place| place != Self::NOWHERE)
-    }
 }

@@ -1,10 +1,10 @@
 //! Cutting a set of points in two along an axis, for the tree's nodes and the blocks of queries.
 
-use super::coordinates::Coordinates;
+use crate::engine::coordinates::Coordinates;
 use crate::parallel;
 
 /// Sets at least this large are worth handing half of to another thread.
-pub(super) const THREADED_POINTS: usize = 2048;
+pub(super) const THREADED_POINTS: usize = 4096;
 
 /// Past this depth cuts halve the count, which bounds the depth on any data.
 const FREE_DEPTH: usize = 48;
@@ -24,7 +24,7 @@ pub(super) struct Cut {
 /// A large set is cut at its mean, which tends to fall between clusters and never parts equal
 /// points. A small one is cut at a multiple of `unit`, so that few vector lanes stay empty.
 pub(super) fn cut(
-    coordinates: &Coordinates,
+    coordinates: Coordinates,
     points: &mut [usize],
     unit: usize,
     depth: usize,
@@ -33,13 +33,7 @@ pub(super) fn cut(
     let key = |point: usize| coordinates.high(point)[axis];
     let units = points.len().div_ceil(unit);
     if units > 8 && depth < FREE_DEPTH {
-        let mut count = 0;
-        for next in 0..points.len() {
-            // Swapping every time avoids a branch that cannot be predicted.
-            let below = key(points[next]) < mean;
-            points.swap(count, next);
-            count += usize::from(below);
-        }
+        let count = move_to_front(points, |point| key(point) < mean);
         if count > 0 && count < points.len() {
             return Cut { axis, value: mean, count };
         }
@@ -50,13 +44,25 @@ pub(super) fn cut(
     Cut { axis, value: key(middle), count }
 }
 
+/// Moves the items that pass the test to the front, and returns their number.
+pub(super) fn move_to_front<T: Copy>(items: &mut [T], test: impl Fn(T) -> bool) -> usize {
+    let mut count = 0;
+    for next in 0..items.len() {
+        // Swapping every time avoids a branch that cannot be predicted.
+        let passes = test(items[next]);
+        items.swap(count, next);
+        count += usize::from(passes);
+    }
+    count
+}
+
 /// The axis of largest variance, and the mean along it.
-fn widest_axis(coordinates: &Coordinates, points: &[usize]) -> (usize, f64) {
+fn widest_axis(coordinates: Coordinates, points: &[usize]) -> (usize, f64) {
     let probes = points.iter().step_by(points.len().div_ceil(PROBES));
     let count = probes.len() as f64;
     let (mut widest, mut largest) = ((0, f64::NAN), 0.0);
     for (axis, (origin, scale)) in
-        coordinates.high(points[0]).iter().zip(&coordinates.scale).enumerate()
+        coordinates.high(points[0]).iter().zip(coordinates.scale).enumerate()
     {
         let offsets = probes.clone().map(|&point| (coordinates.high(point)[axis] - origin) * scale);
         let (sum, squares) =
@@ -71,7 +77,7 @@ fn widest_axis(coordinates: &Coordinates, points: &[usize]) -> (usize, f64) {
 
 /// Sorts the points into groups of at most `size` neighbours. Nearby groups are near in the list.
 pub(super) fn groups<'a>(
-    coordinates: &Coordinates,
+    coordinates: Coordinates,
     points: &'a mut [usize],
     size: usize,
 ) -> Vec<&'a [usize]> {
@@ -81,7 +87,7 @@ pub(super) fn groups<'a>(
 }
 
 fn push_groups<'a>(
-    coordinates: &Coordinates,
+    coordinates: Coordinates,
     points: &'a mut [usize],
     size: usize,
     depth: usize,

@@ -1,109 +1,103 @@
 //! The tree engine: a kd-tree of leaves, walked from near to far so that sums grow early and far
 //! nodes can be skipped.
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 
 use super::Leaves;
 use super::block::Block;
-use super::leaf::{LEAF_ROWS, Leaf, Packer, Places};
-use super::partition::{self, THREADED_POINTS};
+use super::leaf::Packer;
+use super::moments::Moments;
+use super::node::{DEFERRED_ROWS, Kind, Node};
 use crate::engine::Model;
-use crate::parallel;
+use crate::engine::buckets::{Buckets, MAX_AXES};
 
 pub(in crate::engine) struct Tree {
     root: Node,
-    places: Places,
-}
-
-enum Node {
-    Leaf(Leaf),
-    Fork(Box<Fork>),
-}
-
-struct Fork {
-    weight: f64,
-    corners: Box<[f64]>,
-    axis: usize,
-    value: f64,
-    /// The rows below `value` on `axis`, then those above.
-    children: [Node; 2],
+    /// The rows that deferred nodes refer to.
+    bucketed: Vec<u32>,
 }
 
 impl Tree {
-    pub(in crate::engine) fn new(model: &Model, level: Level) -> Self {
-        let mut rows: Vec<usize> = model.sample.counted_rows().collect();
-        let root = Node::new(&Packer::new(model, level), &mut rows, 0, 0);
-        Self { root, places: Places::new(rows) }
-    }
-}
-
-impl Node {
-    fn new(packer: &Packer, rows: &mut [usize], first_place: usize, depth: usize) -> Self {
-        if rows.len() <= LEAF_ROWS || packer.can_merge(rows) {
-            return Self::Leaf(packer.leaf(rows, first_place));
+    pub(in crate::engine) fn new(model: &Model) -> Self {
+        if !Self::is_lazy(model) {
+            let mut rows: Vec<usize> = model.sample.counted_rows().collect();
+            let root = Node::of_rows(&Packer::new(model), &mut rows, 0);
+            return Self { root, bucketed: Vec::new() };
         }
-        let threaded = rows.len() >= THREADED_POINTS;
-        let cut = partition::cut(&packer.coordinates, rows, LEAF_ROWS, depth);
-        let (below, above) = rows.split_at_mut(cut.count);
-        let (below, above) = parallel::join(
-            threaded,
-            || Self::new(packer, below, first_place, depth + 1),
-            || Self::new(packer, above, first_place + cut.count, depth + 1),
-        );
-        let dimension = packer.coordinates.dimension();
-        let pairs = below.corners().iter().zip(above.corners()).enumerate();
-        let corners = pairs.map(|(at, (a, &b))| if at < dimension { a.min(b) } else { a.max(b) });
-        Self::Fork(Box::new(Fork {
-            weight: below.weight() + above.weight(),
-            corners: corners.collect(),
-            axis: cut.axis,
-            value: cut.value,
-            children: [below, above],
-        }))
+        let widths = cell_widths(model);
+        let all = Buckets::of_rows(model, &widths);
+        let root = Node::of_buckets(model, &all, &widths, &mut Vec::from_iter(&all.buckets));
+        Self { root, bucketed: all.points }
     }
 
-    #[inline(always)]
-    fn weight(&self) -> f64 {
-        match self {
-            Self::Leaf(leaf) => leaf.weight,
-            Self::Fork(fork) => fork.weight,
-        }
+    /// Whether subtrees are built only as queries need them.
+    pub(in crate::engine) fn is_lazy(model: &Model) -> bool {
+        model.dimension() <= MAX_AXES && model.sample.len() > 2 * DEFERRED_ROWS
     }
 
-    #[inline(always)]
-    fn corners(&self) -> &[f64] {
-        match self {
-            Self::Leaf(leaf) => &leaf.corners,
-            Self::Fork(fork) => &fork.corners,
-        }
+    fn rows_of(&self, node: &Node) -> Vec<usize> {
+        let mut rows = Vec::with_capacity(node.count);
+        node.list_rows(&self.bucketed, &mut rows);
+        rows
     }
 }
 
 impl Leaves for Tree {
     const WANTS_NEIGHBOURS: bool = true;
 
-    fn places(&self) -> &Places {
-        &self.places
-    }
-
     #[inline(always)]
     fn add_to<S: Simd>(&self, simd: S, block: &mut Block) {
+        let model = block.model();
         let mut pending = Vec::with_capacity(32);
         pending.push((&self.root, block.members()));
         while let Some((node, lanes)) = pending.pop() {
-            let lanes = block.skip_box(simd, lanes, node.corners(), node.weight());
+            let mut lanes = block.skip_box(simd, lanes, &node.corners, node.weight);
+            if node.is_small && !lanes.is_empty() {
+                lanes = block.add_moments(simd, lanes, node, |monomials| {
+                    let build =
+                        || Moments::new(model, monomials, &self.rows_of(node), &node.corners);
+                    node.moments.get_or_build(|| build().into())
+                });
+            }
             if lanes.is_empty() {
                 continue;
             }
-            match node {
-                Node::Leaf(leaf) => block.add_leaf(simd, lanes, leaf),
-                Node::Fork(fork) => {
-                    let above = block.above(simd, lanes, fork.axis, fork.value);
+            match &node.kind {
+                Kind::Leaf(leaf) => block.add_leaf(simd, lanes, leaf),
+                Kind::Fork { axis, value, children } => {
+                    let above = block.above(simd, lanes, *axis, *value);
                     let nearer = usize::from(2 * above.len() > lanes.len());
-                    pending.push((&fork.children[1 - nearer], lanes));
-                    pending.push((&fork.children[nearer], lanes));
+                    pending.push((&children[1 - nearer], lanes));
+                    pending.push((&children[nearer], lanes));
+                }
+                Kind::Deferred { subtree, .. } => {
+                    let build = || Node::of_rows(&Packer::new(model), &mut self.rows_of(node), 0);
+                    pending.push((subtree.get_or_build(|| build().into()), lanes));
                 }
             }
         }
     }
+}
+
+/// Widths for cells, equal in bandwidths, that cut the bulk of the rows into deferred nodes.
+fn cell_widths(model: &Model) -> Vec<f64> {
+    const PROBES: usize = 256;
+    let rows = model.rows();
+    let mut lengths: Vec<f64> = (0..model.dimension())
+        .map(|axis| {
+            let probes = model.sample.probes(PROBES).map(|row| rows.high(row)[axis]);
+            let mut values = Vec::from_iter(probes);
+            values.sort_unstable_by(f64::total_cmp);
+            let trimmed = values.len() / 20;
+            (values[values.len() - 1 - trimmed] - values[trimmed]) * model.scale[axis]
+        })
+        .collect();
+    // An axis that is shorter than a cell does not multiply their number.
+    lengths.sort_unstable_by(|a, b| b.total_cmp(a));
+    let cells = 2.0 * model.sample.len() as f64 / DEFERRED_ROWS as f64;
+    let side =
+        |axes: usize| (lengths[..axes].iter().product::<f64>() / cells).powf(1.0 / axes as f64);
+    let side = (1..=lengths.len()).map(side).fold(0.0, f64::max);
+    let side = if side.is_normal() { side } else { 1.0 };
+    model.scale.iter().map(|scale| (side / scale).clamp(1e-295, 1e295)).collect()
 }

@@ -8,10 +8,12 @@ use std::f64::consts::{FRAC_PI_2, LOG2_E};
 use fearless_simd::prelude::*;
 use kde_kernels::SUPPORT_SQUARED;
 
-use super::EXP_SHARE;
-use crate::engine::Model;
-use crate::engine::vector::{Exp2, Vector, polynomial};
+use super::Model;
+use super::vector::{Exp2, Numbers, polynomial};
 use crate::{Kernel, UnitKernel};
+
+/// The part of the tolerance that the polynomial for `exp` may use.
+const EXP_SHARE: f64 = 1.0 / 8.0;
 
 /// Exponential ratios are kept between `2^-900` and `2^1000`, clear of the ends of `f64`.
 const EXPONENTS: (f64, f64) = (-900.0, 1000.0);
@@ -37,8 +39,21 @@ pub(super) struct Anchor {
     pub(super) log_profile: f64,
 }
 
+/// `weight * exp(-r^2 / (2 variance))`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct GaussianTerm {
+    pub(super) weight: f64,
+    pub(super) variance: f64,
+}
+
+/// The `p` of a kernel whose profile is `(1 - r^2)^p`.
+pub(super) fn polynomial_power(kernel: &Kernel) -> Option<usize> {
+    let by_power = [Kernel::Uniform, Kernel::Epanechnikov, Kernel::Biweight, Kernel::Triweight];
+    by_power.iter().position(|polynomial| polynomial == kernel)
+}
+
 #[derive(Clone, Copy)]
-enum Shape {
+enum Shape<'a> {
     Gaussian,
     Exponential,
     /// `(1 + r^2)^(-halves / 2)`.
@@ -51,14 +66,18 @@ enum Shape {
     Biweight,
     Triweight,
     Cosine,
+    /// A part of the profile, at most 1.
+    Mixture(&'a [GaussianTerm]),
     /// Evaluated one value at a time.
     Custom,
 }
 
 pub(super) struct Falloff<'a> {
     kernel: &'a UnitKernel,
-    shape: Shape,
+    shape: Shape<'a>,
     exp2: Exp2,
+    /// The relative error allowed in a sum of these values.
+    pub(super) tolerance: f64,
 }
 
 impl<'a> Falloff<'a> {
@@ -76,7 +95,16 @@ impl<'a> Falloff<'a> {
             Kernel::Cosine => Shape::Cosine,
             _ => Shape::Custom,
         };
-        Self { kernel, shape, exp2: Exp2::within(EXP_SHARE * model.tolerance) }
+        Self::with_shape(model, shape, model.tolerance)
+    }
+
+    /// Some Gaussians in place of the model's profile, which they must not exceed.
+    pub(super) fn mixture(model: &'a Model, terms: &'a [GaussianTerm], tolerance: f64) -> Self {
+        Self::with_shape(model, Shape::Mixture(terms), tolerance)
+    }
+
+    fn with_shape(model: &'a Model, shape: Shape<'a>, tolerance: f64) -> Self {
+        Self { kernel: &model.kernel, shape, exp2: Exp2::within(EXP_SHARE * tolerance), tolerance }
     }
 
     /// The largest slope of the log profile as a function of `r^2`.
@@ -96,7 +124,8 @@ impl<'a> Falloff<'a> {
             Shape::Exponential => (r_squared.sqrt(), log_profile()),
             Shape::Cauchy { .. } => (1.0 + r_squared, log_profile()),
             Shape::Custom => (log_profile(), log_profile()),
-            // A built-in compact profile is 0 or above 1e-50, so it needs no anchor.
+            // A built-in compact profile is 0 or above 1e-50, and a mixture adds to a sum that is
+            // far from underflow, so they need no anchor.
             _ => (0.0, 0.0),
         };
         Anchor { key, log_profile }
@@ -105,13 +134,13 @@ impl<'a> Falloff<'a> {
     /// `profile(r) / profile(anchor)` for each `r^2`. With `NEARER`, `r` may be any amount nearer
     /// than the anchor, and a ratio that would overflow comes out as at least `2^1000`.
     #[inline(always)]
-    pub(super) fn ratios<S: Simd, const N: usize, const NEARER: bool>(
+    pub(super) fn ratios<S: Simd, V: Numbers<S>, const N: usize, const NEARER: bool>(
         &self,
-        mut values: [Vector<S>; N],
-        anchors: [Vector<S>; N],
-    ) -> [Vector<S>; N] {
-        let simd = values[0].simd;
-        let (zero, one) = (Vector::splat(simd, 0.0), Vector::splat(simd, 1.0));
+        mut values: [V; N],
+        anchors: [V; N],
+    ) -> [V; N] {
+        let simd = values[0].token();
+        let (zero, one) = (V::splat(simd, 0.0), V::splat(simd, 1.0));
         // A macro, since a closure would not be compiled for the caller's instruction set.
         macro_rules! each {
             (|$value:ident, $anchor:pat_param| $result:expr) => {{
@@ -123,12 +152,12 @@ impl<'a> Falloff<'a> {
             }};
         }
         match self.shape {
-            Shape::Gaussian => self
-                .exp2
-                .of(each!(|r2, anchor| { bounded::<S, NEARER>((anchor - r2) * (0.5 * LOG2_E)) })),
-            Shape::Exponential => self
-                .exp2
-                .of(each!(|r2, anchor| { bounded::<S, NEARER>((anchor - r2.sqrt()) * LOG2_E) })),
+            Shape::Gaussian => {
+                self.exp2::<S, V, N, NEARER>(each!(|r2, anchor| (anchor - r2) * (0.5 * LOG2_E)))
+            }
+            Shape::Exponential => {
+                self.exp2::<S, V, N, NEARER>(each!(|r2, anchor| (anchor - r2.sqrt()) * LOG2_E))
+            }
             Shape::Cauchy { halves } => half_power(each!(|r2, anchor| anchor / (r2 + 1.0)), halves),
             Shape::Uniform => each!(|r2, _| r2.simd_le(SUPPORT_SQUARED).select(one, zero)),
             Shape::Triangular => each!(|r2, _| (one - r2.sqrt()).max(zero)),
@@ -139,29 +168,52 @@ impl<'a> Falloff<'a> {
                 let inside = r2.min(one);
                 (one - inside) * polynomial(inside, &COSINE_SERIES)
             }),
-            Shape::Custom => {
-                each!(|r2, anchor| Vector::load_array(simd, self.custom(*r2, *anchor)))
+            Shape::Mixture(terms) => {
+                let (squares, mut sums) = (values, [zero; N]);
+                for term in terms {
+                    values = squares;
+                    let exponents = each!(|r2, _| r2 * (-0.5 * LOG2_E / term.variance));
+                    for (sum, value) in sums.iter_mut().zip(self.exp2::<S, V, N, false>(exponents))
+                    {
+                        *sum = value.mul_add(term.weight, *sum);
+                    }
+                }
+                sums
             }
+            Shape::Custom => each!(|r2, anchor| {
+                let mut ratios = r2.sqrt();
+                self.custom(ratios.as_mut_slice(), anchor.as_slice());
+                ratios
+            }),
         }
     }
 
-    #[inline(never)]
-    fn custom<const N: usize>(&self, r_squared: [f64; N], anchors: [f64; N]) -> [f64; N] {
-        std::array::from_fn(|at| {
-            (self.kernel.log_profile(r_squared[at].sqrt()) - anchors[at]).exp()
-        })
+    #[inline(always)]
+    fn exp2<S: Simd, V: Numbers<S>, const N: usize, const MAY_OVERFLOW: bool>(
+        &self,
+        mut exponents: [V; N],
+    ) -> [V; N] {
+        for exponent in &mut exponents {
+            *exponent = exponent.max(EXPONENTS.0);
+            if MAY_OVERFLOW {
+                *exponent = exponent.min(EXPONENTS.1);
+            }
+        }
+        self.exp2.of(exponents)
     }
-}
 
-#[inline(always)]
-fn bounded<S: Simd, const ABOVE: bool>(exponent: Vector<S>) -> Vector<S> {
-    let exponent = exponent.max(EXPONENTS.0);
-    if ABOVE { exponent.min(EXPONENTS.1) } else { exponent }
+    /// Replaces distances by ratios.
+    #[inline(never)]
+    fn custom(&self, values: &mut [f64], anchors: &[f64]) {
+        for (value, anchor) in values.iter_mut().zip(anchors) {
+            *value = (self.kernel.log_profile(*value) - anchor).exp();
+        }
+    }
 }
 
 /// `x^(halves / 2)` for `halves >= 2`, by repeated squaring.
 #[inline(always)]
-fn half_power<S: Simd, const N: usize>(bases: [Vector<S>; N], halves: usize) -> [Vector<S>; N] {
+fn half_power<S: Simd, V: Numbers<S>, const N: usize>(bases: [V; N], halves: usize) -> [V; N] {
     let (mut powers, whole) = (bases, halves / 2);
     for bit in (0..whole.ilog2()).rev() {
         for (power, base) in powers.iter_mut().zip(bases) {

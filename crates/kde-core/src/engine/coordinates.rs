@@ -4,38 +4,61 @@
 //! the points therefore stay as they are, and differences are scaled. A matrix bandwidth mixes the
 //! axes, so the points are whitened once, into pairs of `f64` that hold twice the digits.
 
-use std::borrow::Cow;
-
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use crate::numeric::two_sum;
-use crate::{FittedBandwidth, parallel};
+use crate::parallel;
 
 /// Stands for a whitened coordinate that overflowed.
 const OVERFLOWED: f64 = f64::MAX / 4.0;
 
-/// Along an axis, two points are `((high_a - high_b) + (low_a - low_b)) * scale` bandwidths apart.
-pub(super) struct Coordinates<'a> {
-    high: Cow<'a, [f64]>,
-    /// `None` for a diagonal bandwidth. Otherwise every scale is 1.
-    low: Option<Vec<f64>>,
-    pub(super) scale: Vec<f64>,
+/// Points times a whitening matrix, each coordinate the sum of a high and a low part.
+pub(super) struct Whitened {
+    high: Vec<f64>,
+    low: Vec<f64>,
 }
 
-impl<'a> Coordinates<'a> {
-    pub(super) fn new(values: &'a [f64], bandwidth: &FittedBandwidth, level: Level) -> Self {
-        let Some(whitening) = bandwidth.whitening() else {
-            let scale = bandwidth.per_axis().iter().map(|width| width.recip()).collect();
-            return Self { high: values.into(), low: None, scale };
-        };
+impl Whitened {
+    pub(super) fn new(values: &[f64], whitening: &DMatrix<f64>, level: Level) -> Self {
         let (mut high, mut low) = (vec![0.0; values.len()], vec![0.0; values.len()]);
         let size = 1024 * whitening.nrows();
         let pieces = values.chunks(size).zip(high.chunks_mut(size)).zip(low.chunks_mut(size));
         parallel::map(values.len() > size, pieces, |((values, high), low)| {
             dispatch!(level, _ => whiten(whitening, values, high, low));
         });
-        Self { high: high.into(), low: Some(low), scale: vec![1.0; whitening.nrows()] }
+        Self { high, low }
+    }
+}
+
+/// Along an axis, two points are `((high_a - high_b) + (low_a - low_b)) * scale` bandwidths apart.
+#[derive(Clone, Copy)]
+pub(super) struct Coordinates<'a> {
+    high: &'a [f64],
+    /// `None` for a diagonal bandwidth. Otherwise every scale is 1.
+    low: Option<&'a [f64]>,
+    pub(super) scale: &'a [f64],
+}
+
+impl<'a> Coordinates<'a> {
+    pub(super) fn new(values: &'a [f64], whitened: Option<&'a Whitened>, scale: &'a [f64]) -> Self {
+        let high = whitened.map_or(values, |whitened| &whitened.high);
+        Self { high, low: whitened.map(|whitened| whitened.low.as_slice()), scale }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.high.len() / self.dimension()
+    }
+
+    /// The high parts of all points, one point after another.
+    pub(super) fn values(&self) -> &'a [f64] {
+        self.high
+    }
+
+    /// How many bandwidths the point lies above `origin` on an axis.
+    #[inline(always)]
+    pub(super) fn offset(&self, point: usize, axis: usize, origin: f64) -> f64 {
+        ((self.high(point)[axis] - origin) + self.low(point, axis)) * self.scale[axis]
     }
 
     #[inline(always)]
@@ -49,13 +72,13 @@ impl<'a> Coordinates<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn high(&self, point: usize) -> &[f64] {
+    pub(super) fn high(&self, point: usize) -> &'a [f64] {
         &self.high[point * self.dimension()..][..self.dimension()]
     }
 
     #[inline(always)]
     pub(super) fn low(&self, point: usize, axis: usize) -> f64 {
-        self.low.as_ref().map_or(0.0, |low| low[point * self.dimension() + axis])
+        self.low.map_or(0.0, |low| low[point * self.dimension() + axis])
     }
 
     pub(super) fn coincide(&self, a: usize, b: usize) -> bool {

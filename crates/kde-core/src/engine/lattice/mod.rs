@@ -1,0 +1,169 @@
+//! The lattice engine, for the Gaussian and Cauchy kernels in up to three dimensions.
+//!
+//! Rows are spread onto a lattice through a narrow window, the lattice is filtered along each axis,
+//! and queries are read off through the same window, so the cost is that of the rows plus the
+//! queries. [`design`] derives the error bound, which is a relative part plus a tiny absolute one.
+//! Each result is checked against it, and where the absolute part shows, the query is handed on.
+
+mod cauchy;
+mod design;
+mod field;
+mod line;
+mod onto_grid;
+mod sparse;
+mod windows;
+
+pub(super) use cauchy::Ladder;
+pub(super) use onto_grid::{can_index, grid_design};
+pub(super) use sparse::DENSE_ROWS;
+
+use super::falloff::GaussianTerm;
+use super::pairs::Tree;
+use super::vouch::{self, Bound};
+use super::{Model, Queries};
+use crate::{Grid, Kernel};
+use cauchy::Cauchy;
+use design::Design;
+use line::Line;
+use sparse::Sparse;
+
+/// The part of the tolerance for a lattice's relative error, rounding included.
+const LATTICE_SHARE: f64 = 0.6;
+
+/// In deviations. The absolute error then matters only for sums under 1e-10 of the kernel's peak:
+/// in a million rows, at points over 4 bandwidths from all of them.
+const RADIUS: f64 = 7.0;
+
+const GAUSSIAN: [GaussianTerm; 1] = [GaussianTerm { weight: 1.0, variance: 1.0 }];
+
+pub(super) struct Lattice(Kind);
+
+enum Kind {
+    Gaussian(Smoothed),
+    Cauchy(Cauchy),
+}
+
+/// A sum of Gaussians over the rows, ready to be read at queries.
+enum Smoothed {
+    Line(Line),
+    Sparse(Sparse),
+}
+
+impl Lattice {
+    /// What the model lacks for this engine, if anything.
+    pub(super) fn needs(model: &Model) -> Option<&'static str> {
+        if !matches!(model.kernel.kernel(), Kernel::Gaussian | Kernel::Cauchy) {
+            Some("the Gaussian or the Cauchy kernel")
+        } else if model.dimension() > super::buckets::MAX_AXES {
+            Some("at most 3 columns")
+        } else if rounding(model) > LATTICE_SHARE * model.tolerance / 2.0 {
+            Some("a looser tolerance for this many rows")
+        } else if !model.scale.iter().all(|scale| (1e-270..1e270).contains(scale)) {
+            Some("a bandwidth from 1e-270 to 1e270")
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn new(model: &Model) -> Self {
+        Self(match model.kernel.kernel() {
+            Kernel::Cauchy => Kind::Cauchy(Cauchy::new(model)),
+            _ => Kind::Gaussian(Smoothed::new(model, &GAUSSIAN, most_nodes(model))),
+        })
+    }
+
+    /// The sum at each query, or NaN where it cannot be vouched for.
+    pub(super) fn sums<'t>(
+        &self,
+        model: &Model,
+        queries: &Queries,
+        bound: Bound,
+        tree: impl Fn() -> &'t Tree,
+    ) -> Vec<f64> {
+        match &self.0 {
+            Kind::Cauchy(cauchy) => cauchy.sums(model, queries, tree),
+            Kind::Gaussian(smoothed) => {
+                let (mut sums, absolute) =
+                    (smoothed.sums(model, queries), smoothed.absolute_error(&GAUSSIAN));
+                let relative = LATTICE_SHARE * model.tolerance;
+                if queries.leave_rows_out() {
+                    vouch::leaving_out(model, queries, &mut sums, relative, absolute);
+                } else {
+                    vouch::uniformly(model, bound, &mut sums, relative, absolute);
+                }
+                sums
+            }
+        }
+    }
+
+    /// The Gaussian sum at each node, or NaN where it cannot be vouched for. The bandwidth must be
+    /// diagonal.
+    pub(super) fn sums_on(model: &Model, grid: &Grid) -> Vec<f64> {
+        let (mut sums, absolute) = onto_grid::sums(model, grid);
+        vouch::uniformly(
+            model,
+            Bound::OnGrid,
+            &mut sums,
+            LATTICE_SHARE * model.tolerance,
+            absolute,
+        );
+        sums
+    }
+}
+
+impl Smoothed {
+    fn new(model: &Model, terms: &[GaussianTerm], most_nodes: usize) -> Self {
+        if model.dimension() == 1
+            && let Some(line) = Line::new(model, terms, LATTICE_SHARE * model.tolerance)
+        {
+            return Self::Line(line);
+        }
+        Self::Sparse(Sparse::new(model, design(model, terms), terms, most_nodes))
+    }
+
+    fn sums(&self, model: &Model, queries: &Queries) -> Vec<f64> {
+        match self {
+            Self::Line(line) => line.sums(model, queries),
+            Self::Sparse(sparse) => sparse.sums(model, queries),
+        }
+    }
+
+    fn absolute_error(&self, terms: &[GaussianTerm]) -> f64 {
+        match self {
+            Self::Line(line) => line.design.absolute_error(terms),
+            Self::Sparse(sparse) => sparse.design.absolute_error(terms),
+        }
+    }
+
+    fn nodes(&self) -> usize {
+        match self {
+            Self::Line(_) => 0,
+            Self::Sparse(sparse) => sparse.nodes(),
+        }
+    }
+}
+
+fn design(model: &Model, terms: &[GaussianTerm]) -> Design {
+    Design::new(terms, model.dimension(), lattice_error(model), RADIUS, f64::MAX)
+}
+
+/// The lattice on which a Gaussian of deviation 1 is read at points.
+pub(super) fn unit_design(model: &Model) -> Design {
+    design(model, &GAUSSIAN)
+}
+
+fn lattice_error(model: &Model) -> f64 {
+    LATTICE_SHARE * model.tolerance - rounding(model)
+}
+
+/// A bound on the relative rounding error: one addition for each piece of rows, and fewer than 1000
+/// roundings' worth in positions, windows, filters and the sums within a piece.
+fn rounding(model: &Model) -> f64 {
+    (1000 + model.sample.len() / windows::PIECE / 2) as f64 * f64::EPSILON
+}
+
+/// The nodes that a lattice may serve: 48 MB, and more for a large sample. Building it takes up to
+/// four times that.
+pub(super) fn most_nodes(model: &Model) -> usize {
+    6_000_000 + model.sample.values().len() / 2
+}

@@ -1,0 +1,170 @@
+//! A sum of Gaussians over the rows, held on a lattice wherever the rows are dense.
+//!
+//! Only the buckets around dense ones are served. Elsewhere a query has few rows near it, so the
+//! tree is fast, while each stray row would cost the lattice thousands of nodes.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+use super::design::Design;
+use super::field::{Field, THREADED_WORK, Transfer};
+use super::windows::{PIECE, Patch, Windows};
+use crate::engine::buckets::{Buckets, Key, LAST_INDEX};
+use crate::engine::falloff::GaussianTerm;
+use crate::engine::{Model, Queries};
+use crate::parallel;
+
+/// By dimension, the rows that a bucket needs for its nodes to cost less than the tree would.
+pub(in crate::engine) const DENSE_ROWS: [usize; 3] = [1, 3, 24];
+
+type Region = FxHashSet<Key>;
+
+pub(super) struct Sparse {
+    pub(super) design: Design,
+    widths: Vec<f64>,
+    /// The buckets whose queries can be read off the field.
+    served: Region,
+    field: Field,
+}
+
+impl Sparse {
+    /// Serves the densest buckets that about `most_nodes` nodes are enough for.
+    pub(super) fn new(
+        model: &Model,
+        design: Design,
+        terms: &[GaussianTerm],
+        most_nodes: usize,
+    ) -> Self {
+        let (dimension, widths) = (model.dimension(), bucket_widths(model, &design));
+        let mut field = Field::new(model, &design);
+        let buckets = Buckets::of_rows(model, &widths);
+        let served = served_buckets(model, &buckets, field.block_nodes(), most_nodes);
+
+        let indexes = |axis| buckets.buckets.iter().map(move |bucket| bucket.key[axis]);
+        let span = |axis| Some(indexes(axis).max()? - indexes(axis).min()?);
+        let farthest = (0..dimension).filter_map(span).max().unwrap_or(0) + 2;
+        let blocks = |term| (design.filter(term, 2).reach / design.width as f64).ceil() as i64;
+        let reach = terms.iter().map(blocks).max().unwrap_or(0).min(farthest);
+        // The blocks that the served ones depend on, before each axis is filtered and at the end.
+        let mut needed =
+            vec![(0..dimension).fold(served.clone(), |keys, axis| widen(&keys, axis, 0..=1))];
+        for axis in (0..dimension).rev() {
+            needed.insert(0, widen(&needed[0], axis, -reach..=reach));
+        }
+
+        let all = (&buckets, &*Vec::from_iter(&buckets.buckets));
+        let mut spread =
+            Some(Field::spread(model, &design, &widths, all, |key| needed[0].contains(key)));
+        for (at, term) in terms.iter().enumerate() {
+            let transfers = transfers(model, &design, term, reach);
+            let from = |index: i64| transfers.iter().map(move |(offset, to)| (index + offset, to));
+            // The last term frees the spread rows as soon as it has read them.
+            let mut source = spread.take_if(|_| at + 1 == terms.len());
+            for axis in 0..dimension {
+                let mut next = Field::new(model, &design);
+                let target = if axis + 1 == dimension { &mut field } else { &mut next };
+                if let Some(source) = source.as_ref().or(spread.as_ref()) {
+                    target.add_filtered(source, axis, from, |key| needed[axis + 1].contains(key));
+                }
+                source = Some(next);
+            }
+        }
+        Self { design, widths, served, field }
+    }
+
+    pub(super) fn nodes(&self) -> usize {
+        self.field.blocks.len() * self.field.block_nodes()
+    }
+
+    /// The sum at each query, or NaN where it is not served.
+    pub(super) fn sums(&self, model: &Model, queries: &Queries) -> Vec<f64> {
+        let coordinates = queries.coordinates();
+        let buckets = Buckets::new(model, coordinates, &self.widths, |_| true);
+        let served = buckets.buckets.iter().filter(|bucket| self.served.contains(&bucket.key));
+        let pieces = served.flat_map(|bucket| {
+            buckets.points_of(bucket).chunks(PIECE).map(|piece| (bucket.key, piece))
+        });
+        let threaded = queries.len() * self.field.block_nodes() > THREADED_WORK;
+        let scratch = || {
+            (
+                Windows::new(model, &self.design, &self.widths),
+                Patch::new(&self.design, model.dimension()),
+            )
+        };
+        let read =
+            parallel::map_with(threaded, pieces, scratch, |(windows, patch), (key, piece)| {
+                self.field.fill_patch(key, patch);
+                (piece, windows.read(key, coordinates, piece, patch))
+            });
+        let mut sums = vec![f64::NAN; queries.len()];
+        for (piece, read) in read {
+            piece.iter().zip(read).for_each(|(&query, sum)| sums[query as usize] = sum);
+        }
+        sums
+    }
+}
+
+/// A bucket's width along each axis, in the points' coordinates.
+pub(super) fn bucket_widths(model: &Model, design: &Design) -> Vec<f64> {
+    model.scale.iter().map(|scale| design.width as f64 * design.step / scale).collect()
+}
+
+/// The densest buckets and their neighbours. Sparse ones are taken too while that costs little.
+fn served_buckets(
+    model: &Model,
+    buckets: &Buckets,
+    block_nodes: usize,
+    most_nodes: usize,
+) -> Region {
+    let cheap_nodes = (4 * buckets.points.len() + (1 << 15)).min(most_nodes);
+    // The last cells hold whatever lies beyond them, so no query near them can be served.
+    let in_range = |key: &Key| key.iter().all(|index| index.abs() < LAST_INDEX - 1024);
+    let mut by_count =
+        Vec::from_iter(buckets.buckets.iter().filter(|bucket| in_range(&bucket.key)));
+    by_count.sort_by_key(|bucket| std::cmp::Reverse(bucket.span.len()));
+
+    let mut served = Region::default();
+    for bucket in by_count {
+        let is_dense = bucket.span.len() >= DENSE_ROWS[model.dimension() - 1];
+        if served.len() * block_nodes >= if is_dense { most_nodes } else { cheap_nodes } {
+            break;
+        }
+        served.extend((0..3i64.pow(model.dimension() as u32)).map(|mut neighbour| {
+            let mut key = bucket.key;
+            for index in &mut key[..model.dimension()] {
+                (*index, neighbour) = (*index + neighbour % 3 - 1, neighbour / 3);
+            }
+            key
+        }));
+    }
+    served
+}
+
+fn widen(region: &Region, axis: usize, offsets: RangeInclusive<i64>) -> Region {
+    let shifted = |&(mut key): &Key| {
+        let index = key[axis];
+        offsets.clone().map(move |offset| {
+            key[axis] = index + offset;
+            key
+        })
+    };
+    region.iter().flat_map(shifted).collect()
+}
+
+/// The filter from a block to each one up to `reach` away, with that one's offset. Each axis
+/// carries an equal factor of the term's weight.
+fn transfers(
+    model: &Model,
+    design: &Design,
+    term: &GaussianTerm,
+    reach: i64,
+) -> Vec<(i64, Transfer)> {
+    let (filter, width) = (design.filter(term, 2), design.width as i64);
+    let weight = term.weight.powf(1.0 / model.dimension() as f64);
+    let transfer = |offset: i64| {
+        let targets = Vec::from_iter((0..width).map(|node| (offset * width + node) as f64));
+        Some((offset, Transfer::new(model.level, &filter, weight, &targets)?))
+    };
+    (-reach..=reach).filter_map(transfer).collect()
+}

@@ -1,0 +1,332 @@
+//! Spreading the rows of one bucket onto the nodes around them, and reading queries off.
+//!
+//! A bucket is one window wide, so its points reach a [`Patch`] two windows wide. Points are sorted
+//! so that those whose windows start on the same line of nodes follow one another. Such a batch is
+//! summed in registers, one plane of the patch at a time, which keeps the work in the first-level
+//! cache. The axes are called `z`, `y` and `x`; `x` is the data's last, and the only one in 1-D.
+
+use std::f64::consts::LOG2_E;
+
+use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+
+use super::design::Design;
+use crate::engine::Model;
+use crate::engine::buckets::{Key, MAX_AXES};
+use crate::engine::coordinates::Coordinates;
+use crate::engine::vector::{Exp2, Four, Quad, powers, to_index, update};
+
+/// The most points in one call.
+pub(super) const PIECE: usize = 4096;
+
+/// The most points in a batch.
+pub(super) const BATCH: usize = 32;
+
+/// The nodes that a bucket's points reach, as planes of lines.
+pub(super) struct Patch(pub(super) Vec<Four>);
+
+impl Patch {
+    pub(super) fn new(design: &Design, dimension: usize) -> Self {
+        // In 1-D a second line, which is never read, lets lines be taken in pairs.
+        let lines = (2 * design.width).pow(dimension as u32 - 1).max(2);
+        Self(vec![Four::default(); lines * design.width / 2])
+    }
+}
+
+/// The windows of some points of one bucket.
+pub(super) struct Windows<'a> {
+    model: &'a Model,
+    design: &'a Design,
+    /// A bucket's width on each axis, in the points' coordinates.
+    widths: &'a [f64],
+    /// A window is this, node by node, times a geometric series.
+    bell: Vec<Four>,
+    /// For each axis and point, that series' first term and ratio.
+    series: [[Vec<f64>; 2]; MAX_AXES],
+    /// For each point, `cell << 16 | its position in the piece`, sorted. The cell is made of where
+    /// the window starts on `x` (in fours), `y` and `z`, in this order of significance.
+    sorted: Vec<u32>,
+    unsorted: Vec<u32>,
+    counts: Vec<u16>,
+    /// For each point of the batch in hand, its window on `x`, `y` and `z`.
+    taps: Vec<Four>,
+}
+
+/// Points whose windows start at the same `x` and `y`.
+struct Batch<'a, const FOURS: usize> {
+    /// Where the first line starts in a plane.
+    start: usize,
+    /// For each point, in increasing order, the first plane that it reaches.
+    planes: &'a [usize],
+    taps: &'a [[[Four; FOURS]; MAX_AXES]],
+}
+
+/// Calls a method with `FOURS`, the length of a window along `x`, as a constant. That window starts
+/// at a multiple of four nodes, so that it is aligned, and is four nodes longer to make up for it.
+macro_rules! with_fours {
+    ($windows:ident . $method:ident $arguments:tt) => {
+        match $windows.design.width {
+            8 => $windows.$method::<_, 3> $arguments,
+            12 => $windows.$method::<_, 4> $arguments,
+            16 => $windows.$method::<_, 5> $arguments,
+            24 => $windows.$method::<_, 7> $arguments,
+            _ => $windows.$method::<_, 9> $arguments,
+        }
+    };
+}
+
+impl<'a> Windows<'a> {
+    pub(super) fn new(model: &'a Model, design: &'a Design, widths: &'a [f64]) -> Self {
+        let distance = |node: usize| node as f64 - (design.width / 2) as f64;
+        let bell = |node| (-0.5 * distance(node).powi(2) / design.window_variance).exp();
+        let bell =
+            (0..=design.width / 4).map(|four| Four(std::array::from_fn(|at| bell(4 * four + at))));
+        let (series, sorted, unsorted, counts, taps) = Default::default();
+        Self { model, design, widths, bell: bell.collect(), series, sorted, unsorted, counts, taps }
+    }
+
+    /// Adds each row's window, times its share, to the patch.
+    pub(super) fn spread(&mut self, key: Key, rows: &[u32], patch: &mut Patch) {
+        dispatch!(self.model.level, simd => {
+            self.place(simd, self.model.rows(), key, rows);
+            for (first, &row) in self.series[0][0].iter_mut().zip(rows) {
+                *first *= self.model.sample.share(row as usize);
+            }
+            with_fours!(self.spread_sorted(simd, patch));
+        });
+    }
+
+    /// For each query, the sum over the patch of its window times the nodes.
+    pub(super) fn read(
+        &mut self,
+        key: Key,
+        all: Coordinates,
+        queries: &[u32],
+        patch: &Patch,
+    ) -> Vec<f64> {
+        let mut sums = vec![0.0; queries.len()];
+        dispatch!(self.model.level, simd => {
+            self.place(simd, all, key, queries);
+            with_fours!(self.read_sorted(simd, patch, &mut sums));
+        });
+        sums
+    }
+
+    /// Fills `series` and `sorted`. Node `j` of a patch lies `j + 1 - width / 2` steps into the bucket.
+    #[inline(always)]
+    fn place<S: Simd>(&mut self, simd: S, all: Coordinates, key: Key, points: &[u32]) {
+        let width = self.design.width;
+        self.unsorted.clear();
+        self.unsorted.resize(points.len(), 0);
+        for ([firsts, ratios], axis) in self.series.iter_mut().zip((0..self.widths.len()).rev()) {
+            let (start, size) = (-key[axis] as f64, self.widths[axis]);
+            firsts.clear();
+            firsts.extend(points.iter().map(|&point| all.high(point as usize)[axis]));
+            // The fused product keeps the offset's digits, however far the bucket is from 0.
+            firsts.iter_mut().for_each(|x| *x = start.mul_add(size, *x));
+            if all.has_low_parts() {
+                firsts
+                    .iter_mut()
+                    .zip(points)
+                    .for_each(|(x, &point)| *x += all.low(point as usize, axis));
+            }
+            let alignment = if axis + 1 == self.widths.len() { 4.0 } else { 1.0 };
+            let (per_unit, last) = (width as f64 / size, width as f64 / alignment - 1.0);
+            for (x, cell) in firsts.iter_mut().zip(&mut self.unsorted) {
+                let position = *x * per_unit;
+                let first = (position * alignment.recip()).floor().clamp(0.0, last);
+                *cell = *cell * width as u32 + to_index(first);
+                *x = position - first * alignment - 1.0;
+            }
+            // exp(-a (j - x)^2) = exp(-a j^2) * exp(2 a x j - a x^2), for j from -width / 2 on.
+            let a = 0.5 * LOG2_E / self.design.window_variance;
+            ratios.clone_from(firsts);
+            update(
+                simd,
+                ratios,
+                #[inline(always)]
+                |x| Exp2::Degree10.of([x * (2.0 * a)])[0],
+            );
+            update(
+                simd,
+                firsts,
+                #[inline(always)]
+                |x| Exp2::Degree10.of([x * (x + width as f64) * -a])[0],
+            );
+        }
+        self.sort(width.pow(self.widths.len() as u32) / 4);
+    }
+
+    fn sort(&mut self, cells: usize) {
+        let entries = self.unsorted.iter().zip(0..).map(|(&cell, at)| cell << 16 | at);
+        self.sorted.clear();
+        if 16 * self.unsorted.len() < cells {
+            self.sorted.extend(entries);
+            return self.sorted.sort_unstable();
+        }
+        self.counts.clear();
+        self.counts.resize(cells, 0);
+        self.unsorted.iter().for_each(|&cell| self.counts[cell as usize] += 1);
+        let mut end = 0;
+        for count in &mut self.counts {
+            (*count, end) = (end, end + *count);
+        }
+        self.sorted.resize(self.unsorted.len(), 0);
+        for entry in entries {
+            let next = &mut self.counts[entry as usize >> 16];
+            self.sorted[usize::from(*next)] = entry;
+            *next += 1;
+        }
+    }
+
+    /// How many planes and lines a window has, and the sizes of a plane and a line in fours.
+    #[inline(always)]
+    fn shape(&self, width: usize) -> ([usize; 2], [usize; 2]) {
+        let planes = if self.widths.len() == 3 { width } else { 1 };
+        let lines = if self.widths.len() >= 2 { width } else { 2 };
+        ([planes, lines], [width * width, width / 2])
+    }
+
+    /// Works out the windows of the batch that starts at `sorted[from]`.
+    #[inline(always)]
+    fn batch<'b, S: Simd, const FOURS: usize>(
+        &'b mut self,
+        simd: S,
+        from: usize,
+        planes: &'b mut [usize; BATCH],
+    ) -> Batch<'b, FOURS> {
+        let (width, dimension) = (4 * (FOURS - 1), self.widths.len());
+        let split = |entry: u32| {
+            let cell = entry as usize >> 16;
+            if dimension == 3 { (cell / width, cell % width) } else { (cell, 0) }
+        };
+        let line = split(self.sorted[from]).0;
+        let entries =
+            self.sorted[from..].iter().take(BATCH).take_while(|&&entry| split(entry).0 == line);
+
+        // On an axis that the data does not have, a window is a single 1.
+        let mut unit = [Four::default(); FOURS];
+        unit[0].0[0] = 1.0;
+        while self.taps.len() < self.sorted.len().min(BATCH) * MAX_AXES * FOURS {
+            self.taps.extend(unit);
+        }
+        let taps = self.taps.as_chunks_mut::<FOURS>().0.as_chunks_mut::<MAX_AXES>().0;
+        let mut count = 0;
+        for (&entry, taps) in entries.zip(&mut *taps) {
+            let point = usize::from(entry as u16);
+            for ([firsts, ratios], taps) in self.series[..dimension].iter().zip(taps) {
+                let ratio = Quad::splat(simd, ratios[point]);
+                let (mut terms, stride) =
+                    (powers(ratio) * firsts[point], (ratio * ratio) * (ratio * ratio));
+                for (tap, bell) in taps.iter_mut().zip(&self.bell[..FOURS]) {
+                    tap.0 = *(terms * bell.load(simd));
+                    terms *= stride;
+                }
+            }
+            planes[count] = split(entry).1;
+            count += 1;
+        }
+        let start = if dimension == 1 { line } else { line % width * (width / 2) + line / width };
+        Batch { start, planes: &planes[..count], taps: &taps[..count] }
+    }
+
+    #[inline(always)]
+    fn spread_sorted<S: Simd, const FOURS: usize>(&mut self, simd: S, patch: &mut Patch) {
+        let ([depth, lines], [plane_size, line_size]) = self.shape(4 * (FOURS - 1));
+        let (mut from, mut planes) = (0, [0; BATCH]);
+        while from < self.sorted.len() {
+            let batch = self.batch::<S, FOURS>(simd, from, &mut planes);
+            for (plane, points) in batch.by_plane(depth) {
+                let mut heights = [0.0; BATCH];
+                for point in points.clone() {
+                    heights[point] = tap(&batch.taps[point][2], plane - batch.planes[point]);
+                }
+                for line in (0..lines / 2).map(|pair| 2 * pair) {
+                    let mut sums = [[Quad::splat(simd, 0.0); FOURS]; 2];
+                    for ([x, y, _], &z) in
+                        batch.taps[points.clone()].iter().zip(&heights[points.clone()])
+                    {
+                        let factors = [0, 1].map(
+                            #[inline(always)]
+                            |at| Quad::splat(simd, tap(y, line + at)) * z,
+                        );
+                        for four in 0..FOURS {
+                            let x = x[four].load(simd);
+                            sums[0][four] = x.mul_add(factors[0], sums[0][four]);
+                            sums[1][four] = x.mul_add(factors[1], sums[1][four]);
+                        }
+                    }
+                    let nodes = &mut patch.0[plane * plane_size + batch.start + line * line_size..];
+                    let nodes = &mut nodes[..line_size + FOURS];
+                    for four in 0..FOURS {
+                        nodes[four].add(sums[0][four]);
+                        nodes[line_size + four].add(sums[1][four]);
+                    }
+                }
+            }
+            from += batch.planes.len();
+        }
+    }
+
+    #[inline(always)]
+    fn read_sorted<S: Simd, const FOURS: usize>(
+        &mut self,
+        simd: S,
+        patch: &Patch,
+        sums: &mut [f64],
+    ) {
+        let ([depth, lines], [plane_size, line_size]) = self.shape(4 * (FOURS - 1));
+        let (mut from, mut planes) = (0, [0; BATCH]);
+        while from < self.sorted.len() {
+            let batch = self.batch::<S, FOURS>(simd, from, &mut planes);
+            let mut totals = [Four::default(); BATCH];
+            for (plane, points) in batch.by_plane(depth) {
+                let nodes =
+                    &patch.0[plane * plane_size + batch.start..][..(lines - 1) * line_size + FOURS];
+                for point in points {
+                    let [x, y, z] = &batch.taps[point];
+                    let mut columns = [[Quad::splat(simd, 0.0); FOURS]; 2];
+                    for line in (0..lines / 2).map(|pair| 2 * pair) {
+                        let nodes = &nodes[line * line_size..][..line_size + FOURS];
+                        for (at, columns) in columns.iter_mut().enumerate() {
+                            let y = Quad::splat(simd, tap(y, line + at));
+                            for (four, column) in columns.iter_mut().enumerate() {
+                                *column =
+                                    nodes[at * line_size + four].load(simd).mul_add(y, *column);
+                            }
+                        }
+                    }
+                    let mut total = Quad::splat(simd, 0.0);
+                    for (four, x) in x.iter().enumerate() {
+                        total = (columns[0][four] + columns[1][four]).mul_add(x.load(simd), total);
+                    }
+                    totals[point].add(total * tap(z, plane - batch.planes[point]));
+                }
+            }
+            let count = batch.planes.len();
+            for (&entry, total) in self.sorted[from..][..count].iter().zip(&totals) {
+                sums[usize::from(entry as u16)] = total.load(simd).reduce_sum();
+            }
+            from += count;
+        }
+    }
+}
+
+impl<const FOURS: usize> Batch<'_, FOURS> {
+    /// Each plane that the batch reaches, with the points that reach it.
+    #[inline(always)]
+    fn by_plane(&self, depth: usize) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
+        let (planes, mut points) = (self.planes, 0..0);
+        (planes[0]..planes[planes.len() - 1] + depth).map(move |plane| {
+            points.start +=
+                planes[points.start..].iter().take_while(|&&first| first + depth <= plane).count();
+            points.end += planes[points.end..].iter().take_while(|&&first| first <= plane).count();
+            (plane, points.clone())
+        })
+    }
+}
+
+#[inline(always)]
+fn tap(window: &[Four], node: usize) -> f64 {
+    window[node / 4].0[node % 4]
+}

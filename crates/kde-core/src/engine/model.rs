@@ -1,0 +1,63 @@
+//! What every engine works from.
+
+use fearless_simd::Level;
+
+use super::coordinates::{Coordinates, Whitened};
+use crate::parallel::Cache;
+use crate::sample::Sample;
+use crate::{FittedBandwidth, UnitKernel};
+
+/// Everything that defines the estimate.
+pub(crate) struct Model {
+    pub(crate) sample: Sample,
+    pub(crate) kernel: UnitKernel,
+    pub(crate) bandwidth: FittedBandwidth,
+    pub(crate) tolerance: f64,
+    /// `log k_s(0)`. Engines sum the profile, which is 1 at 0; this turns a sum into a density.
+    pub(crate) log_peak: f64,
+    /// The vector instructions to use.
+    pub(super) level: Level,
+    /// Bandwidths per unit of each of the engines' [`Coordinates`].
+    pub(super) scale: Vec<f64>,
+    whitened_rows: Cache<Option<Whitened>>,
+}
+
+impl Model {
+    pub(crate) fn new(
+        sample: Sample,
+        kernel: UnitKernel,
+        bandwidth: FittedBandwidth,
+        tolerance: f64,
+    ) -> Self {
+        let log_peak = kernel.log_peak() - bandwidth.log_volume();
+        let scale = match bandwidth.whitening() {
+            Some(_) => vec![1.0; sample.dimension()],
+            None => bandwidth.per_axis().iter().map(|width| width.recip()).collect(),
+        };
+        let (level, whitened_rows) = (Level::new(), Cache::default());
+        Self { sample, kernel, bandwidth, tolerance, log_peak, level, scale, whitened_rows }
+    }
+
+    pub(super) fn dimension(&self) -> usize {
+        self.scale.len()
+    }
+
+    /// The sample's rows in the engines' frame.
+    pub(super) fn rows(&self) -> Coordinates<'_> {
+        let values = self.sample.values();
+        self.coordinates(values, self.whitened_rows.get_or_build(|| self.whiten(values)))
+    }
+
+    pub(super) fn whiten(&self, values: &[f64]) -> Option<Whitened> {
+        self.bandwidth.whitening().map(|matrix| Whitened::new(values, matrix, self.level))
+    }
+
+    /// Views points in the engines' frame, given what [`Self::whiten`] made of them.
+    pub(super) fn coordinates<'a>(
+        &'a self,
+        values: &'a [f64],
+        whitened: &'a Option<Whitened>,
+    ) -> Coordinates<'a> {
+        Coordinates::new(values, whitened.as_ref(), &self.scale)
+    }
+}

@@ -1,0 +1,144 @@
+//! The tree's nodes, and how they are built.
+//!
+//! In up to three dimensions, the top of a large tree is made from [`Buckets`] in one pass over the
+//! rows, and each subtree below it is built when a query first needs it. A few queries, such as
+//! those that another engine hands on, then pay only for the rows near them.
+
+use std::ops::Range;
+
+use super::leaf::{LEAF_ROWS, Leaf, Packer};
+use super::moments::Moments;
+use super::partition::{self, THREADED_POINTS};
+use crate::engine::Model;
+use crate::engine::buckets::{Bucket, Buckets, LAST_INDEX};
+use crate::parallel::{self, Cache};
+
+/// The top of the tree ends at nodes of about this many rows.
+pub(super) const DEFERRED_ROWS: usize = 16 * LEAF_ROWS;
+
+pub(super) struct Node {
+    /// At least the sum of its rows' shares.
+    pub(super) weight: f64,
+    pub(super) count: usize,
+    /// The least corner of a box around its rows, then the greatest.
+    pub(super) corners: Box<[f64]>,
+    /// Whether the box is small enough to fit in a compact kernel.
+    pub(super) is_small: bool,
+    pub(super) moments: Cache<Box<Moments>>,
+    pub(super) kind: Kind,
+}
+
+pub(super) enum Kind {
+    Leaf(Leaf),
+    /// The rows below `value` on `axis`, then those above.
+    Fork {
+        axis: usize,
+        value: f64,
+        children: Box<[Node; 2]>,
+    },
+    /// The rows at these spans of the buckets' list.
+    Deferred {
+        spans: Vec<Range<usize>>,
+        subtree: Cache<Box<Node>>,
+    },
+}
+
+impl Node {
+    /// A whole subtree.
+    pub(super) fn of_rows(packer: &Packer, rows: &mut [usize], depth: usize) -> Self {
+        if rows.len() <= LEAF_ROWS || packer.can_merge(rows) {
+            let (leaf, corners) = packer.leaf(rows);
+            return Self::new(packer.model, leaf.weight, rows.len(), corners, Kind::Leaf(leaf));
+        }
+        let threaded = rows.len() > THREADED_POINTS;
+        let cut = partition::cut(packer.coordinates, rows, LEAF_ROWS, depth);
+        let (below, above) = rows.split_at_mut(cut.count);
+        let subtree = |rows| Self::of_rows(packer, rows, depth + 1);
+        let children = parallel::join(threaded, || subtree(below), || subtree(above));
+        Self::fork(packer.model, cut.axis, cut.value, children.into())
+    }
+
+    /// The top of a tree, over some of `all`'s buckets, whose cells have these widths.
+    pub(super) fn of_buckets(
+        model: &Model,
+        all: &Buckets,
+        widths: &[f64],
+        buckets: &mut [&Bucket],
+    ) -> Self {
+        let extents: Vec<(i64, i64)> = (0..widths.len())
+            .map(|axis| {
+                let indexes = buckets.iter().map(|bucket| bucket.key[axis]);
+                indexes.fold((i64::MAX, i64::MIN), |(low, high), at| (low.min(at), high.max(at)))
+            })
+            .collect();
+        let count = buckets.iter().map(|bucket| bucket.span.len()).sum();
+        if count <= DEFERRED_ROWS || buckets.len() == 1 {
+            let rows = buckets.iter().flat_map(|bucket| all.points_of(bucket));
+            let weight = match model.sample.weights() {
+                Some(_) => rows.map(|&row| super::leaf::share(model, row as usize)).sum(),
+                None => count as f64 * model.sample.share(0),
+            };
+            let spans = buckets.iter().map(|bucket| bucket.span.clone()).collect();
+            let kind = Kind::Deferred { spans, subtree: Cache::default() };
+            return Self::new(model, weight, count, cell_corners(&extents, widths), kind);
+        }
+
+        let length = |axis: usize| {
+            (extents[axis].1 - extents[axis].0) as f64 * widths[axis] * model.scale[axis]
+        };
+        let axes = (0..widths.len()).filter(|&axis| extents[axis].0 < extents[axis].1);
+        let axis = axes.max_by(|&a, &b| length(a).total_cmp(&length(b))).unwrap_or(0);
+        let half = buckets.len() / 2;
+        let middle =
+            buckets.select_nth_unstable_by_key(half, |bucket| bucket.key[axis]).1.key[axis];
+        let middle = middle.max(extents[axis].0 + 1);
+        let count = partition::move_to_front(buckets, |bucket| bucket.key[axis] < middle);
+        let halves: [&mut [&Bucket]; 2] = buckets.split_at_mut(count).into();
+        let children = halves.map(|buckets| Self::of_buckets(model, all, widths, buckets));
+        Self::fork(model, axis, middle as f64 * widths[axis], children)
+    }
+
+    /// Appends the node's rows. `bucketed` is the list that deferred nodes refer to.
+    pub(super) fn list_rows(&self, bucketed: &[u32], rows: &mut Vec<usize>) {
+        match &self.kind {
+            Kind::Leaf(leaf) => rows.extend_from_slice(&leaf.rows),
+            Kind::Fork { children, .. } => {
+                children.iter().for_each(|child| child.list_rows(bucketed, rows));
+            }
+            Kind::Deferred { spans, .. } => {
+                let listed = spans.iter().flat_map(|span| &bucketed[span.clone()]);
+                rows.extend(listed.map(|&row| row as usize));
+            }
+        }
+    }
+
+    fn fork(model: &Model, axis: usize, value: f64, children: [Self; 2]) -> Self {
+        let [below, above] = &children;
+        let pairs = below.corners.iter().zip(&above.corners).enumerate();
+        let corners = pairs
+            .map(|(at, (a, &b))| if at < model.dimension() { a.min(b) } else { a.max(b) })
+            .collect();
+        let (weight, count) = (below.weight + above.weight, below.count + above.count);
+        let kind = Kind::Fork { axis, value, children: Box::new(children) };
+        Self::new(model, weight, count, corners, kind)
+    }
+
+    fn new(model: &Model, weight: f64, count: usize, corners: Box<[f64]>, kind: Kind) -> Self {
+        let is_small = super::leaf::radius_squared(&corners, &model.scale) < 1.0;
+        Self { weight, count, corners, is_small, moments: Cache::default(), kind }
+    }
+}
+
+/// The box around a range of cells on each axis.
+fn cell_corners(extents: &[(i64, i64)], widths: &[f64]) -> Box<[f64]> {
+    /// In cell widths, more than rounding can put a point outside its cell.
+    const MARGIN: f64 = 1.0 / 1024.0;
+    let side = |index: i64, offset: f64, width: f64| match index {
+        LAST_INDEX if offset > 0.0 => f64::INFINITY,
+        _ if index == -LAST_INDEX && offset < 0.0 => f64::NEG_INFINITY,
+        _ => (index as f64 + offset) * width,
+    };
+    let axes = || extents.iter().zip(widths);
+    let least = axes().map(|(extent, &width)| side(extent.0, -MARGIN, width));
+    least.chain(axes().map(|(extent, &width)| side(extent.1, 1.0 + MARGIN, width))).collect()
+}

@@ -1,0 +1,166 @@
+//! What each engine would cost, in processor cycles on one AVX2 core.
+//!
+//! The constants were fitted to timings. They need only be right to within a factor of about 1.5:
+//! a wrong choice costs time, never accuracy.
+
+use super::survey::Survey;
+use crate::engine::Model;
+use crate::engine::falloff::polynomial_power;
+use crate::engine::lattice::{self, DENSE_ROWS, Ladder};
+use crate::engine::pairs::Tree;
+use crate::engine::scatter::sweep::Sweep;
+use crate::engine::scatter::{Ruler, stamp};
+use crate::{Grid, Kernel};
+
+/// Building an engine's index, and each query on it.
+#[derive(Clone, Copy)]
+pub(super) struct Cost {
+    pub(super) build: f64,
+    pub(super) query: f64,
+}
+
+impl Cost {
+    pub(super) fn total(self, queries: f64) -> f64 {
+        self.build + self.query * queries
+    }
+}
+
+pub(super) struct Costs<'a> {
+    model: &'a Model,
+    survey: &'a Survey,
+    rows: f64,
+    dimension: f64,
+}
+
+impl<'a> Costs<'a> {
+    pub(super) fn new(model: &'a Model, survey: &'a Survey) -> Self {
+        Self { model, survey, rows: model.sample.len() as f64, dimension: model.dimension() as f64 }
+    }
+
+    /// One query against one row.
+    fn pair(&self) -> f64 {
+        let (per_axis, profile) = match self.model.kernel.kernel() {
+            Kernel::Gaussian => (0.17, 1.5),
+            Kernel::Cauchy => (0.17, 3.0),
+            Kernel::Exponential => (0.3, 3.5),
+            Kernel::Triangular | Kernel::Cosine => (0.3, 2.2),
+            Kernel::Custom(_) => (0.3, 50.0),
+            _ => (0.3, 0.8),
+        };
+        per_axis * self.dimension + profile
+    }
+
+    fn packing(&self) -> f64 {
+        self.rows * (30.0 + 8.0 * self.dimension)
+    }
+
+    pub(super) fn tile(&self) -> Cost {
+        Cost { build: self.packing(), query: 150.0 + self.rows * self.pair() }
+    }
+
+    pub(super) fn tree(&self) -> Cost {
+        let (depth, kernel) = ((self.rows / 128.0).max(1.0).log2(), self.model.kernel.kernel());
+        let digits = (100.0 / self.model.tolerance).ln();
+        let nearest = self.survey.nearest(self.rows);
+        let reach = match kernel {
+            _ if kernel.is_compact() => 1.0,
+            Kernel::Gaussian => (2.0 * digits + nearest * nearest).sqrt(),
+            Kernel::Exponential => digits + nearest,
+            _ => (1.0 + nearest) * (digits / (self.dimension + 1.0)).exp(),
+        };
+        // Leaves stick out of the kernel by about their own size.
+        let leaf = self.survey.nearest(self.rows / 64.0);
+        let mut part = self.survey.part_within(reach + leaf);
+        if polynomial_power(kernel).is_some() && reach > leaf {
+            part -= 0.99 * self.survey.part_within(reach - leaf);
+        }
+        // Copies of a row cost about one leaf, however many they are.
+        let distinct = self.rows / (self.rows * self.survey.ties() / 256.0).max(1.0);
+        let visited = (part * distinct + 256.0).min(self.rows);
+        let levels = if Tree::is_lazy(self.model) { 5.0 } else { depth };
+        Cost {
+            build: self.packing() + self.rows * levels * 25.0,
+            query: 300.0 + depth * 60.0 + 1.2 * visited * self.pair(),
+        }
+    }
+
+    pub(super) fn lattice(&self) -> Cost {
+        if *self.model.kernel.kernel() == Kernel::Gaussian {
+            return self.level(1.0, 1.0);
+        }
+        let ladder = Ladder::new(self.model);
+        let levels = ladder.levels.iter().map(|level| {
+            self.level(ladder.terms[level.start].variance.sqrt(), 1.5 * level.len() as f64)
+        });
+        levels.fold(Cost { build: 0.0, query: 0.0 }, |sum, level| Cost {
+            build: sum.build + level.build,
+            query: sum.query + level.query,
+        })
+    }
+
+    /// One lattice, for Gaussians of about this deviation.
+    fn level(&self, deviation: f64, filters: f64) -> Cost {
+        let design = lattice::unit_design(self.model);
+        let window = (design.width as f64).powf(self.dimension);
+        let side = deviation * design.step * design.width as f64;
+        let (crowd, buckets) = self.occupancy(side);
+        if self.model.dimension() == 1 && buckets * 32.0 < (self.rows / 8.0).max(16384.0) {
+            return Cost { build: 60_000.0 + 6.0 * self.rows + buckets * 3000.0, query: 12.0 };
+        }
+        let point = 60.0 + 20.0 * self.dimension + 0.25 * window;
+        let most_buckets = lattice::most_nodes(self.model) as f64 / window;
+        let served = (crowd / DENSE_ROWS[self.model.dimension() - 1] as f64 / 4.0)
+            .min(4.0 * most_buckets / buckets)
+            .min(1.0);
+        let blocks =
+            (buckets.powf(1.0 / self.dimension) + 3.0).powf(self.dimension).min(most_buckets);
+        let block = 2000.0 + window * (6.0 + 12.0 * self.dimension * filters);
+        let tree = self.tree();
+        let handed_on =
+            if filters > 1.0 { 1000.0 + crowd * 4.0 * filters * self.pair() } else { tree.query };
+        Cost {
+            build: 50_000.0 + self.rows * point + blocks * block + (1.0 - served) * tree.build,
+            query: point + (1.0 - served) * handed_on,
+        }
+    }
+
+    /// For cells of this side, the rows in a typical row's cell, and the cells that have rows.
+    fn occupancy(&self, side: f64) -> (f64, f64) {
+        let radius = side * [0.5, 0.56, 0.62][self.model.dimension() - 1];
+        let crowd = 1.0 + self.rows * self.survey.part_within(radius);
+        // Most cells lie in the tails, and hold far fewer rows than a typical row's does.
+        let thinning = (1.0 + crowd.ln() / 3.0).powf(self.dimension / 2.0);
+        (crowd, (thinning * self.rows / crowd).min(self.rows))
+    }
+
+    pub(super) fn lattice_onto(&self, grid: &Grid) -> f64 {
+        let design = lattice::grid_design(self.model);
+        let window = (design.width as f64).powf(self.dimension);
+        let (_, buckets) = self.occupancy(design.step * design.width as f64);
+        let point = 60.0 + 20.0 * self.dimension + 0.25 * window;
+        50_000.0 + self.rows * point + buckets * (3000.0 + 40.0 * window) + grid.len() as f64 * 20.0
+    }
+
+    pub(super) fn stamp(&self, grid: &Grid) -> Option<f64> {
+        let rulers = stamp::rulers(self.model, grid)?;
+        let (last, others) = rulers.split_last()?;
+        let lines: f64 = others.iter().map(nodes_reached).product();
+        let per_four = 4.0 * (self.pair() - 0.2 * self.dimension);
+        let row = 80.0 + lines * (4.0 + (nodes_reached(last) / 4.0 + 0.75) * per_four);
+        Some(self.rows * row + grid.len() as f64 * 8.0)
+    }
+
+    pub(super) fn sweep(&self, grid: &Grid) -> Option<f64> {
+        let sweep = Sweep::new(self.model, grid)?;
+        if sweep.typical_error(self.rows * self.survey.part_within(1.0)) > self.model.tolerance {
+            return None;
+        }
+        let lines: f64 = sweep.rulers.split_last()?.1.iter().map(nodes_reached).product();
+        let chord = 6.0 + 4.0 * polynomial_power(self.model.kernel.kernel())? as f64;
+        Some(self.rows * (60.0 * (self.dimension - 1.0) + lines * chord) + grid.len() as f64 * 40.0)
+    }
+}
+
+fn nodes_reached(ruler: &Ruler) -> f64 {
+    (2.0 * ruler.radius).min(ruler.len as f64)
+}
