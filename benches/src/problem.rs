@@ -47,14 +47,14 @@ impl Problem {
         }
     }
 
-    /// The engine that does the job, for the jobs whose plan the model tells.
-    pub fn plan(&self, kde: &Kde) -> Result<Option<Engine>> {
-        let queries = match self.workload.job {
-            Job::Density | Job::LogDensity => &self.queries,
-            Job::OneQuery => &self.queries[..kde.dimension()],
-            Job::LeaveOneOut | Job::Grid(_) | Job::PartGrid(_) => return Ok(None),
-        };
-        kde.plan(self.points(queries)?).map(Some)
+    /// The engine that does the job.
+    pub fn plan(&self, kde: &Kde) -> Result<Engine> {
+        match self.workload.job {
+            Job::Density | Job::LogDensity => kde.plan(self.points(&self.queries)?),
+            Job::OneQuery => kde.plan(self.points(&self.queries[..kde.dimension()])?),
+            Job::LeaveOneOut => kde.plan(kde.points()),
+            Job::Grid(_) | Job::PartGrid(_) => kde.plan_on(&self.grid()?),
+        }
     }
 
     pub(crate) fn grid(&self) -> Result<Grid> {

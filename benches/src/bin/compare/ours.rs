@@ -12,16 +12,13 @@ use kde_core::{Engine, Error};
 
 use crate::arena::{CUT_OFF, Report, Task, UNSUITED, read_array, write_array};
 
-/// The engines that can be forced.
-pub(crate) const ENGINES: [Engine; 2] = [Engine::Tile, Engine::Tree];
-
 /// A warm-up and three runs that count.
 const LEAST_RUNS: usize = 4;
 /// Slow jobs stop short of `LEAST_RUNS` after this many budgets.
 const PATIENCE: f64 = 5.0;
 
 pub(crate) fn run(directory: &Path, engine: Option<&str>) -> Result<()> {
-    let by_name = |name| ENGINES.into_iter().find(|engine| engine.to_string() == name);
+    let by_name = |name| Engine::ALL.into_iter().find(|engine| engine.to_string() == name);
     let engine = engine.map(|name| by_name(name).context("no such engine")).transpose()?;
     let Task { workload, axes, timing, .. } =
         serde_json::from_slice(&fs::read(directory.join("task.json"))?)?;
@@ -47,7 +44,7 @@ pub(crate) fn run(directory: &Path, engine: Option<&str>) -> Result<()> {
         drop((kde, values));
         median_seconds(first, timing.budget, || problem.evaluate(&problem.fit(engine)?))?
     };
-    let engine = plan.map(|engine| engine.to_string());
+    let engine = Some(plan.to_string());
     let report = Report { seconds, is_scaled: false, engine, peak_bytes };
     Ok(fs::write(directory.join("report.json"), serde_json::to_vec(&report)?)?)
 }

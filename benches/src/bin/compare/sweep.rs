@@ -6,12 +6,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use kde_benches::{Job, Shape, Workload};
-use kde_core::Kernel;
+use kde_core::{Engine, Kernel};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use crate::arena::{Arena, Outcome, Timing};
-use crate::ours::ENGINES;
 use crate::units::rounded;
 
 const CONFIGURATIONS: u64 = 200;
@@ -138,7 +137,7 @@ impl Case {
         parts.extend(planned.finished().map(|run| format!("error {:.0e}", run.errors.relative)));
 
         let (mut is_wrong, mut best_engine) = (planned.is_wrong(), f64::INFINITY);
-        for engine in ENGINES {
+        for engine in Engine::ALL {
             let forced = arena.run_ours(Some(engine), to_beat(seconds.min(best_engine)))?;
             is_wrong |= forced.is_wrong();
             best_engine = best_engine.min(right_seconds(&forced));

@@ -131,10 +131,10 @@ impl<'a> Falloff<'a> {
         Anchor { key, log_profile }
     }
 
-    /// `profile(r) / profile(anchor)` for each `r^2`. With `NEARER`, `r` may be any amount nearer
-    /// than the anchor, and a ratio that would overflow comes out as at least `2^1000`.
+    /// `profile(r) / profile(anchor)` for each `r^2`. With `BOUND`, a ratio is only good to 1e-4,
+    /// but `r` may be any amount nearer than the anchor: what would overflow is at least `2^1000`.
     #[inline(always)]
-    pub(super) fn ratios<S: Simd, V: Numbers<S>, const N: usize, const NEARER: bool>(
+    pub(super) fn ratios<S: Simd, V: Numbers<S>, const N: usize, const BOUND: bool>(
         &self,
         mut values: [V; N],
         anchors: [V; N],
@@ -152,12 +152,10 @@ impl<'a> Falloff<'a> {
             }};
         }
         match self.shape {
-            Shape::Gaussian => {
-                self.exp2::<S, V, N, NEARER>(each!(|r2, anchor| (anchor - r2) * (0.5 * LOG2_E)))
-            }
-            Shape::Exponential => {
-                self.exp2::<S, V, N, NEARER>(each!(|r2, anchor| (anchor - r2.sqrt()) * LOG2_E))
-            }
+            Shape::Gaussian | Shape::Exponential => self.exp2::<S, V, N, BOUND>(match self.shape {
+                Shape::Gaussian => each!(|r2, anchor| (anchor - r2) * (0.5 * LOG2_E)),
+                _ => each!(|r2, anchor| (anchor - r2.sqrt()) * LOG2_E),
+            }),
             Shape::Cauchy { halves } => half_power(each!(|r2, anchor| anchor / (r2 + 1.0)), halves),
             Shape::Uniform => each!(|r2, _| r2.simd_le(SUPPORT_SQUARED).select(one, zero)),
             Shape::Triangular => each!(|r2, _| (one - r2.sqrt()).max(zero)),
@@ -173,7 +171,7 @@ impl<'a> Falloff<'a> {
                 for term in terms {
                     values = squares;
                     let exponents = each!(|r2, _| r2 * (-0.5 * LOG2_E / term.variance));
-                    for (sum, value) in sums.iter_mut().zip(self.exp2::<S, V, N, false>(exponents))
+                    for (sum, value) in sums.iter_mut().zip(self.exp2::<S, V, N, BOUND>(exponents))
                     {
                         *sum = value.mul_add(term.weight, *sum);
                     }
@@ -189,17 +187,17 @@ impl<'a> Falloff<'a> {
     }
 
     #[inline(always)]
-    fn exp2<S: Simd, V: Numbers<S>, const N: usize, const MAY_OVERFLOW: bool>(
+    fn exp2<S: Simd, V: Numbers<S>, const N: usize, const BOUND: bool>(
         &self,
         mut exponents: [V; N],
     ) -> [V; N] {
         for exponent in &mut exponents {
             *exponent = exponent.max(EXPONENTS.0);
-            if MAY_OVERFLOW {
+            if BOUND {
                 *exponent = exponent.min(EXPONENTS.1);
             }
         }
-        self.exp2.of(exponents)
+        if BOUND { Exp2::Degree3.of(exponents) } else { self.exp2.of(exponents) }
     }
 
     /// Replaces distances by ratios.

@@ -74,7 +74,7 @@ impl Field {
         pieces.sort_by_key(|piece| std::cmp::Reverse(piece.1.len()));
         let threaded = all.points.len() * field.block_nodes() > THREADED_WORK;
         let wave =
-            (WAVE_BYTES / (size_of::<f64>() * field.block_nodes()) >> field.dimension).clamp(4, 32);
+            (WAVE_BYTES / (size_of::<f64>() << field.dimension) / field.block_nodes()).clamp(4, 32);
 
         let (mut filling, mut full) = (Vec::<(Key, Patch)>::new(), Vec::new());
         for pieces in pieces.chunks(wave).chain([&[][..]]) {

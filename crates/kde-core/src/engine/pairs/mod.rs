@@ -12,7 +12,7 @@
 //! - 5/8 for rows that are skipped, whose upper bounds add up to at most that part of the sum so far
 //!   ([`block`]).
 //!
-//! The last eighth covers the rounding of the sums. A query whose sum may have met the ends of
+//! The last eighth covers the rounding of the sums and of those bounds. A query whose sum may have met the ends of
 //! `f64`'s range goes on to [`plain`](super::plain).
 
 mod block;
