@@ -1,0 +1,97 @@
+//! From each class's log of prior times density to probabilities and a decision.
+
+use kde_core::log_sum_exp;
+
+/// The probability of each class at each point, in the order of
+/// [`Classifier::classes`](crate::Classifier::classes).
+///
+/// ```
+/// let classifier = kde_classify::Classifier::builder().bandwidth(1.0).fit(&[0.0, 4.0], [7, 9])?;
+/// let posteriors = classifier.posteriors(&[2.0, 1000.0])?;
+/// assert!(posteriors.probabilities(0).all(|probability| (probability - 0.5).abs() < 1e-15));
+/// assert_eq!(posteriors.most_probable(1), 1);
+/// assert!((posteriors.log_probabilities(1)[0] + 3992.0).abs() < 1e-5);
+/// # Ok::<(), kde_classify::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Posteriors {
+    /// One point after another.
+    logs: Vec<f64>,
+    classes: usize,
+    unreached: Vec<usize>,
+}
+
+impl Posteriors {
+    /// The most values (points times classes) in one table: 2 GiB of them.
+    pub const MAX_VALUES: usize = 1 << 28;
+
+    /// Normalises `scores`: for one point after another, each class's log of prior times density.
+    pub(crate) fn new(mut scores: Vec<f64>, log_priors: &[f64], tolerance: f64) -> Self {
+        let mut unreached = Vec::new();
+        for (point, scores) in scores.chunks_exact_mut(log_priors.len()).enumerate() {
+            if scores.iter().all(|score| score.is_infinite()) {
+                scores.copy_from_slice(log_priors);
+                unreached.push(point);
+                normalise(scores, 0.0);
+            } else {
+                normalise(scores, tolerance);
+            }
+        }
+        Self { logs: scores, classes: log_priors.len(), unreached }
+    }
+
+    /// The number of points.
+    pub fn len(&self) -> usize {
+        self.logs.len() / self.classes
+    }
+
+    /// Whether there are no points.
+    pub fn is_empty(&self) -> bool {
+        self.logs.is_empty()
+    }
+
+    /// The log probabilities at a point, which stay finite where a probability underflows.
+    ///
+    /// # Panics
+    ///
+    /// Like a slice's index, `point` must be less than [`len`](Self::len), here and below.
+    pub fn log_probabilities(&self, point: usize) -> &[f64] {
+        &self.logs[point * self.classes..][..self.classes]
+    }
+
+    /// The probabilities at a point. They sum to 1.
+    pub fn probabilities(&self, point: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
+        self.log_probabilities(point).iter().map(|log| log.exp())
+    }
+
+    /// The index of the most probable class at a point; of several, the first.
+    pub fn most_probable(&self, point: usize) -> usize {
+        let logs = self.log_probabilities(point);
+        (1..logs.len()).fold(0, |best, class| if logs[class] > logs[best] { class } else { best })
+    }
+
+    /// The points, in order, at which prior times density is 0 for every class, as it is beyond a
+    /// compact kernel's reach. Their probabilities are the priors.
+    pub fn unreached(&self) -> &[usize] {
+        &self.unreached
+    }
+}
+
+/// Turns scores, of which one at least is finite, into log probabilities. Those that the error of
+/// the densities cannot tell from the best become equal to it, so that an exact tie has the same
+/// answer whatever the units, the order of the rows or the batch.
+fn normalise(scores: &mut [f64], tolerance: f64) {
+    /// The rounding of two logs, relative to their size.
+    const ROUNDING: f64 = 8.0 * f64::EPSILON;
+    /// The rounding of a log prior: a difference of logs that can be as large as 745.
+    const PRIOR_ROUNDING: f64 = 745.0 * ROUNDING;
+
+    let best = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    // 2 atanh(t) = ln((1 + t) / (1 - t)): the gap between the two ends of the error bound.
+    let tie = 2.0 * tolerance.atanh() + PRIOR_ROUNDING + ROUNDING * best.abs();
+    for score in &mut *scores {
+        *score = if best - *score <= tie { 0.0 } else { *score - best };
+    }
+    let total = log_sum_exp(scores.iter().copied());
+    scores.iter_mut().for_each(|score| *score -= total);
+}

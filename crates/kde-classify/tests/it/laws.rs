@@ -1,0 +1,74 @@
+//! Properties over random samples, against plain sums.
+
+use kde_classify::{Classifier, Kernel};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::{assert_close, probabilities};
+
+fn config() -> ProptestConfig {
+    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    config
+}
+
+fn table() -> impl Strategy<Value = (Vec<[f64; 2]>, Vec<u8>, Vec<f64>)> {
+    vec(([-3.0..3.0, -3.0..3.0], 0..4u8, 0.1..5.0), 2..40)
+        .prop_map(|rows| rows.into_iter().collect())
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn posteriors_are_each_class_s_part_of_the_plain_sum(
+        (sample, labels, weights) in table(),
+        kernel in select(Kernel::BUILT_IN.to_vec()),
+        widths in [0.5..4.0, 0.5..4.0],
+        query in [-5.0..5.0, -5.0..5.0],
+    ) {
+        let unit = kernel.in_dimension(2).unwrap();
+        let builder = Classifier::builder().kernel(kernel).bandwidth(widths).weights(&weights);
+        let classifier = builder.fit(&sample, &labels).unwrap();
+
+        let kernel_at = |row: &[f64; 2]| unit.value(&[0, 1].map(|i| (query[i] - row[i]) / widths[i]));
+        let is_reached = sample.iter().any(|row| kernel_at(row) > 0.0);
+        let mut sums = [0.0; 4];
+        for ((row, &label), weight) in sample.iter().zip(&labels).zip(&weights) {
+            sums[usize::from(label)] += weight * if is_reached { kernel_at(row) } else { 1.0 };
+        }
+        let part = |&label: &u8| sums[usize::from(label)] / sums.iter().sum::<f64>();
+        let expected: Vec<f64> = classifier.classes().iter().map(part).collect();
+        let found = probabilities(&classifier, &query);
+        assert_close(&found, &expected, 4e-6);
+        assert_close(&[found.iter().sum()], &[1.0], 1e-14);
+        let predicted = part(classifier.predict_at(&query).unwrap());
+        prop_assert!(expected.iter().all(|&other| other <= predicted * (1.0 + 4e-6)));
+    }
+
+    #[test]
+    fn defaults_ignore_units_the_weights_scale_and_rows_of_no_weight(
+        (sample, labels, weights) in table(),
+        scale in select(vec![1e-170, 1e-3, 60.0, 1e170]),
+        weight_scale in select(vec![1e-300, 1.0, 1e307]),
+        query in [-3.0..3.0, -3.0..3.0],
+    ) {
+        let plain = Classifier::builder().weights(&weights).fit(&sample, &labels).unwrap();
+
+        let convert = |[x, y]: [f64; 2]| [x * scale, 32.0 - y];
+        let sample: Vec<_> = sample.into_iter().chain([[1e6, 0.0]; 2]).map(convert).collect();
+        let weights: Vec<f64> = weights.iter().map(|w| w * weight_scale).chain([0.0; 2]).collect();
+        let labels = [&labels[..], &[labels[0], 9]].concat();
+        let converted = Classifier::builder().weights(weights).fit(&sample, labels).unwrap();
+
+        prop_assert_eq!(converted.classes(), plain.classes());
+        let expected = probabilities(&plain, &query);
+        for (found, expected) in probabilities(&converted, &convert(query)).iter().zip(expected) {
+            prop_assert!((found - expected).abs() < 1e-5);
+        }
+    }
+}
