@@ -1,1 +1,19 @@
-//! Novelty detection by kernel density, with a calibrated false-alarm rate
+#![doc = include_str!("../README.md")]
+
+mod builder;
+mod calibration;
+mod detector;
+mod error;
+mod ranking;
+#[cfg(feature = "serde")]
+mod record;
+mod scores;
+
+pub use builder::NoveltyDetectorBuilder;
+pub use detector::NoveltyDetector;
+pub use error::Error;
+pub use kde_core::{self, Bandwidth, Kde, Kernel, Points, Profile, Rule, nalgebra};
+pub use scores::Scores;
+
+/// The result of anything in this crate that can meet bad input.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

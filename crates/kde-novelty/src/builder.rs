@@ -1,0 +1,78 @@
+//! The settings of a detector, checked once in `fit`.
+
+use kde_core::KdeBuilder;
+
+use crate::detector::Cut;
+use crate::{Bandwidth, Kde, Kernel, NoveltyDetector, Points, Result};
+
+/// Settings for a [`NoveltyDetector`]. No setter fails: [`fit`](Self::fit) checks everything.
+///
+/// | Setting | Default | Range |
+/// |---|---|---|
+/// | [`alpha`](Self::alpha) | 0.05 | above 0 and below 1; at least `1 / (rows + 1)` |
+/// | [`threshold`](Self::threshold) | from `alpha` | positive and finite |
+/// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
+/// | [`bandwidth`](Self::bandwidth) | the default rule | any [`Bandwidth`] |
+/// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
+/// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |
+///
+/// Of `alpha` and `threshold`, the one set last holds.
+///
+/// ```
+/// use kde_novelty::NoveltyDetector;
+///
+/// let detector = NoveltyDetector::builder().bandwidth(1.0).threshold(0.05).fit(&[0.0])?;
+/// assert_eq!(detector.is_novel(&[2.0, 2.1])?, [false, true]);
+/// # Ok::<(), kde_novelty::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NoveltyDetectorBuilder {
+    density: KdeBuilder,
+    cut: Cut,
+}
+
+impl Default for NoveltyDetectorBuilder {
+    fn default() -> Self {
+        Self { density: Kde::builder(), cut: Cut::Alpha(NoveltyDetector::DEFAULT_ALPHA) }
+    }
+}
+
+impl NoveltyDetectorBuilder {
+    /// The false-alarm rate: a point is novel where its p-value is at most this.
+    pub fn alpha(self, alpha: f64) -> Self {
+        Self { cut: Cut::Alpha(alpha), ..self }
+    }
+
+    /// The least density of a nominal point, in the data's units.
+    pub fn threshold(self, gamma: f64) -> Self {
+        Self { cut: Cut::Threshold(gamma), ..self }
+    }
+
+    /// The kernel of the density.
+    pub fn kernel(self, kernel: impl Into<Kernel>) -> Self {
+        Self { density: self.density.kernel(kernel), ..self }
+    }
+
+    /// The bandwidth of the density, or the rule that chooses it.
+    pub fn bandwidth(self, bandwidth: impl Into<Bandwidth>) -> Self {
+        Self { density: self.density.bandwidth(bandwidth), ..self }
+    }
+
+    /// One relative weight for each row, in the density and in the p-values. A row of weight 0 has
+    /// no effect on either.
+    pub fn weights(self, weights: impl AsRef<[f64]>) -> Self {
+        Self { density: self.density.weights(weights), ..self }
+    }
+
+    /// The relative error allowed in each density. Scores this close tie, in favour of nominal, so
+    /// a loose tolerance flags less.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { density: self.density.tolerance(tolerance), ..self }
+    }
+
+    /// Checks the settings and the sample of nominal points, and sets the threshold.
+    pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<NoveltyDetector> {
+        NoveltyDetector::new(self.density.fit(sample)?, self.cut, None)
+    }
+}

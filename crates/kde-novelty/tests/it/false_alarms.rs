@@ -1,0 +1,67 @@
+//! The share of fresh nominal points that is flagged.
+
+use kde_novelty::NoveltyDetector;
+use kde_novelty::nalgebra::DMatrix;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
+
+use crate::{flagged, ramp};
+
+fn normal(rows: usize, columns: usize, rng: &mut Pcg64) -> DMatrix<f64> {
+    DMatrix::from_fn(rows, columns, |_, _| rng.sample(StandardNormal))
+}
+
+fn mean_rate(trials: u32, mut flags: impl FnMut(&mut Pcg64) -> Vec<bool>) -> f64 {
+    let mut rng = Pcg64::seed_from_u64(1);
+    let flags: Vec<bool> = (0..trials).flat_map(|_| flags(&mut rng)).collect();
+    flags.iter().filter(|&&is_novel| is_novel).count() as f64 / flags.len() as f64
+}
+
+/// One trial's rate has a deviation of 0.03, and the mean of 100 has 0.003. The bound is 5 of
+/// those beyond 0.01 for the bandwidth rule's bias: it fails by chance under once in a million.
+#[test]
+fn the_rate_is_alpha_in_few_dimensions_and_in_many() {
+    for columns in [1, 20] {
+        let rate = mean_rate(100, |rng| {
+            let detector = NoveltyDetector::builder().alpha(0.1).fit(&normal(200, columns, rng));
+            detector.unwrap().is_novel(&normal(200, columns, rng)).unwrap()
+        });
+        assert!((rate - 0.1).abs() < 0.025, "{columns} columns: {rate}");
+    }
+}
+
+/// Each trial asks about all 50 values, so its rate is exact. The mean of 400 has a deviation near
+/// 0.001 and is over 10 of those below the bound: a chance failure is out of the question.
+#[test]
+fn the_rate_is_at_most_alpha_on_tied_data() {
+    let rate = mean_rate(400, |rng| {
+        let sample: Vec<f64> = (0..199).map(|_| f64::from(rng.random_range(0..50))).collect();
+        let detector = NoveltyDetector::builder().bandwidth(0.01).fit(&sample).unwrap();
+        detector.is_novel(&ramp(50)).unwrap()
+    });
+    assert!(rate > 0.0 && rate <= 0.05, "{rate}");
+}
+
+/// Uniform rows, weighted to stand for a normal. The mean of 50 trials has a deviation under 0.003,
+/// and the bound is 5 of those beyond 0.005 for bias: it fails by chance under once in a million.
+#[test]
+fn the_rate_is_alpha_for_the_population_that_the_weights_describe() {
+    let rate = mean_rate(50, |rng| {
+        let sample: Vec<f64> = (0..1000).map(|_| rng.random_range(-5.0..5.0)).collect();
+        let weights: Vec<f64> = sample.iter().map(|x| (-0.5 * x * x).exp()).collect();
+        let detector = NoveltyDetector::builder().alpha(0.1).weights(weights).fit(&sample);
+        detector.unwrap().is_novel(&normal(500, 1, rng)).unwrap()
+    });
+    assert!((rate - 0.1).abs() < 0.02, "{rate}");
+}
+
+/// The far row is 45 deviations out, so no seed changes the outcome.
+#[test]
+fn a_far_row_is_flagged_among_the_training_rows() {
+    let sample = normal(200, 20, &mut Pcg64::seed_from_u64(1)).insert_row(77, 10.0);
+    let scores = NoveltyDetector::fit(&sample).unwrap().score_training_rows().unwrap();
+    assert_eq!(scores.p_values()[77], 1.0 / 201.0);
+    assert!(flagged(&scores).contains(&77));
+    assert_eq!(flagged(&scores).len(), 10);
+}

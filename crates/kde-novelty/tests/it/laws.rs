@@ -1,0 +1,111 @@
+//! Properties over random samples, against plain sums.
+
+use kde_novelty::{Kernel, NoveltyDetector};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    let default = Config::default();
+    let is_given = default.rng_seed != RngSeed::Random;
+    let rng_seed = if is_given { default.rng_seed } else { RngSeed::Fixed(1) };
+    Config { rng_seed, failure_persistence: None, ..default }
+}
+
+/// Half of them whole numbers, so that scores tie.
+fn values() -> impl Strategy<Value = Vec<f64>> {
+    vec(prop_oneof![-9.0..9.0, (-9..9).prop_map(f64::from)], 25..60)
+}
+
+fn weights() -> impl Strategy<Value = Vec<f64>> {
+    prop_oneof![Just(vec![1.0; 60]), vec(0.5..2.0, 60)]
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn p_values_count_the_plain_sums_that_are_no_higher(
+        sample in values(),
+        weights in weights(),
+        queries in values(),
+        kernel in select(Kernel::BUILT_IN.to_vec()),
+        width in 0.3..3.0,
+    ) {
+        let (weights, unit) = (&weights[..sample.len()], kernel.in_dimension(1).unwrap());
+        let builder = NoveltyDetector::builder().kernel(kernel).bandwidth(width).alpha(0.1);
+        let detector = builder.weights(weights).fit(&sample).unwrap();
+
+        let rows = || 0..sample.len();
+        let total: f64 = weights.iter().sum();
+        let size = total * total / weights.iter().map(|w| w * w).sum::<f64>();
+        let sum_at = |x: f64, skipped: Option<usize>| -> f64 {
+            let term = |row: usize| weights[row] * unit.value(&[(x - sample[row]) / width]) / width;
+            rows().filter(|&row| Some(row) != skipped).map(term).sum()
+        };
+        // Exact ties must count, and scores past both errors and the allowance must not.
+        let ranks = |scores: &[f64], score: f64| [1e-12, 5e-6].map(|margin| {
+            let below = rows().filter(|&row| scores[row] <= score * (1.0 + margin));
+            size * below.map(|row| weights[row]).sum::<f64>() / total
+        });
+        let is_within = |p: f64, [low, high]: [f64; 2]| low - 1e-12 <= p && p <= high + 1e-12;
+
+        let sums: Vec<f64> = rows().map(|row| sum_at(sample[row], Some(row))).collect();
+        for (&x, &p) in queries.iter().zip(detector.score(&queries).unwrap().p_values()) {
+            let expected = ranks(&sums, sum_at(x, None)).map(|rank| (1.0 + rank) / (size + 1.0));
+            prop_assert!(is_within(p, expected), "{p} is not in {expected:?}");
+        }
+        let densities: Vec<f64> = rows().map(|row| sums[row] / (total - weights[row])).collect();
+        let own = detector.score_training_rows().unwrap();
+        for (row, &density) in densities.iter().enumerate() {
+            prop_assert!((own.log_densities()[row].exp() - density).abs() <= 1.1e-6 * density);
+            let expected = ranks(&densities, density).map(|rank| rank.max(1.0) / size);
+            prop_assert!(is_within(own.p_values()[row], expected));
+        }
+    }
+
+    #[test]
+    fn the_flag_the_p_value_and_the_threshold_agree(
+        sample in values(),
+        weights in weights(),
+        queries in values(),
+        kernel in select(Kernel::BUILT_IN.to_vec()),
+        alpha in prop_oneof![0.1..1.0, select(vec![0.1, 0.25, 0.5, 1.0 - f64::EPSILON / 2.0])],
+        tolerance in select(vec![1e-12, 1e-6, 0.1]),
+    ) {
+        let builder = NoveltyDetector::builder().kernel(kernel).tolerance(tolerance).alpha(alpha);
+        let detector = builder.weights(&weights[..sample.len()]).fit(&sample).unwrap();
+        let new = detector.score(&queries).unwrap();
+        prop_assert!(new.flags().eq(detector.is_novel(&queries).unwrap()));
+        prop_assert_eq!(new.log_threshold().exp(), detector.threshold());
+        for scores in [new, detector.score_training_rows().unwrap()] {
+            let is_low = |&score: &f64| score < scores.log_threshold();
+            prop_assert!(scores.flags().eq(scores.log_densities().iter().map(is_low)));
+            prop_assert!(scores.flags().eq(scores.p_values().iter().map(|&p| p <= alpha)));
+            prop_assert!(scores.p_values().iter().all(|&p| p > 0.0 && p <= 1.0));
+        }
+    }
+
+    #[test]
+    fn defaults_ignore_units_the_weights_scale_and_rows_of_no_weight(
+        sample in values(),
+        queries in values(),
+        scale in select(vec![1e-170, -60.0, 1e170]),
+        weight in select(vec![1e-320, 0.1, 1e308]),
+    ) {
+        let plain = NoveltyDetector::fit(&sample).unwrap();
+
+        let convert = |xs: &[f64]| xs.iter().map(|x| (x + 32.0) * scale).collect::<Vec<_>>();
+        let weights = [vec![weight; sample.len()], vec![0.0; 3]].concat();
+        let padded = convert(&[&sample[..], &[0.0, 50.0, 1e6]].concat());
+        let converted = NoveltyDetector::builder().weights(weights).fit(&padded).unwrap();
+
+        let (expected, found) = (plain.score(&queries), converted.score(&convert(&queries)));
+        let (expected, found) = (expected.unwrap(), found.unwrap());
+        prop_assert_eq!(found.p_values(), expected.p_values());
+        let expected = plain.score_training_rows().unwrap();
+        let found = converted.score_training_rows().unwrap();
+        prop_assert_eq!(&found.p_values()[..sample.len()], expected.p_values());
+    }
+}
