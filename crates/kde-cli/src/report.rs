@@ -1,0 +1,39 @@
+//! What is said on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Writes one line. Unlike `eprintln!`, it does not panic if nobody is listening.
+pub(crate) fn line(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Tells of something that was done with the input, and that the user might not expect.
+pub(crate) fn note(text: impl Display) {
+    line(format_args!("note: {text}"));
+}
+
+/// Items between commas, as many as a reader would take in.
+pub(crate) fn list(items: impl IntoIterator<Item: Display>) -> String {
+    const MOST: usize = 40;
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Text from a table, in quotes, shortened and on one line.
+pub(crate) fn quoted(text: &str) -> String {
+    const MOST: usize = 60;
+    match text.char_indices().nth(MOST) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// A number to six significant digits.
+pub(crate) fn rounded(value: f64) -> String {
+    format!("{:?}", format!("{value:.5e}").parse().unwrap_or(value))
+}

@@ -1,0 +1,144 @@
+//! Each command's answers and refusals.
+
+use std::collections::BTreeSet;
+
+use crate::{BIRDS, Folder};
+
+#[test]
+fn density_is_right_far_into_the_tail() {
+    let folder = Folder::with("x\n0\n1\n2\n").and("at.csv", "x\n7\n12\n1000\n");
+    let run = folder.run("density data.csv --bandwidth 1 --at at.csv");
+    assert_eq!(run.header(), "x,density,log_density");
+    run.has("log_density", &[-14.5134662594, -52.0175232855, -498004.017551]);
+    run.has("density", &[-14.5134662594, -52.0175232855, -498004.017551].map(f64::exp));
+    assert!(run.column("density")[1].ends_with("e-23"));
+}
+
+#[test]
+fn weights_and_the_kernel_reach_the_estimate() {
+    let folder = Folder::with("x,w\n0,1\n1,2\n3,3\n").and("at.csv", "x\n1\n");
+    let arguments = "density data.csv --weights w --at at.csv --bandwidth 1";
+    folder.run(arguments).has("density", &[0.200304697477]);
+    folder.run(&format!("{arguments} --kernel uniform")).has("density", &[0.25]);
+}
+
+#[test]
+fn printed_numbers_are_the_library_s_bits() {
+    let run = Folder::with(BIRDS).run("density data.csv --columns mass_g --tolerance 1e-3");
+    let masses = run.numbers("mass_g");
+    let kde = kde_core::Kde::builder().tolerance(1e-3).fit(&masses).unwrap();
+    assert_eq!(run.numbers("log_density"), kde.log_density(&masses).unwrap());
+}
+
+#[test]
+fn a_grid_covers_the_sample_and_keeps_the_log_in_the_gaps() {
+    let run = Folder::with("x\n0\n200\n").run("density data.csv --bandwidth 1 --grid 3");
+    assert_eq!(run.numbers("x"), [-4.0, 100.0, 204.0]);
+    assert!((run.numbers("log_density")[1] + 5000.918938533).abs() < 2e-6);
+
+    let run = Folder::with(BIRDS).run("density data.csv --grid 50,40");
+    assert_eq!(run.header(), "wing_mm,mass_g,density,log_density");
+    let (wing, mass) = (run.numbers("wing_mm"), run.numbers("mass_g"));
+    let cell = (wing[40] - wing[0]) * (mass[1] - mass[0]);
+    assert!((run.numbers("density").iter().sum::<f64>() * cell - 1.0).abs() < 1e-4);
+}
+
+#[test]
+fn classify_gives_the_posteriors() {
+    let folder = Folder::with("x,kind\n0,A\n1,A\n2,A\n10,B\n").and("at.csv", "x\n5.5\n1000\n");
+    let run = folder.run("classify data.csv --label kind --bandwidth 2 --at at.csv");
+    assert_eq!(run.header(), "x,predicted,p_A,p_B");
+    assert_eq!(run.column("predicted"), ["A", "B"]);
+    run.has("p_B", &[0.199808718106, 1.0]);
+
+    let run = folder.run("classify data.csv --label kind --kernel uniform --at at.csv");
+    run.has("p_B", &[0.25, 0.25]);
+    run.says("given the priors: 2");
+}
+
+#[test]
+fn numeric_labels_are_not_features_and_sort_by_value() {
+    let folder = Folder::with("x,k,w\n0,10,1\n5,2,1\n9,-1,1\n9,7,0\n");
+    let run = folder.run("classify data.csv --label k --weights w");
+    assert_eq!(run.header(), "x,k,w,predicted,p_-1,p_2,p_10");
+    assert_eq!(run.column("predicted"), ["10", "2", "-1", "-1"]);
+    run.says("column \"x\" is constant within each class");
+}
+
+#[test]
+fn cluster_cuts_at_a_level_a_mass_or_a_count() {
+    let folder = Folder::with("x\n-2\n2\n").and("at.csv", "x\n2.1\n40\n");
+    let run = |cut: &str| folder.run(&format!("cluster data.csv --bandwidth 1 {cut}"));
+    assert_eq!(run("--level 0.05").column("cluster"), ["0", "0"]);
+    assert_eq!(run("--level 0.06").column("cluster"), ["0", "1"]);
+    assert_eq!(run("--level 0.2").column("cluster"), ["-1", "-1"]);
+    assert_eq!(run("--mass 0.5").column("cluster"), ["0", "1"]);
+    assert_eq!(run("--clusters 2 --at at.csv").column("cluster"), ["1", "-1"]);
+    run("--clusters 1").has("density", &[0.199538055314; 2]);
+}
+
+#[test]
+fn novelty_leaves_each_row_out_unless_it_is_a_query() {
+    let folder = Folder::with("x\n0\n1\n40\n");
+    let own = folder.run("novelty data.csv --bandwidth 1 --threshold 0.1");
+    assert_eq!(own.header(), "x,log_density,p_value,novel");
+    own.has("log_density", &[-2.112085714, -2.112085714, -762.112085714]);
+    own.has("p_value", &[1.0, 1.0, 1.0 / 3.0]);
+    assert_eq!(own.column("novel"), ["false", "false", "true"]);
+
+    let queried = folder.run("novelty data.csv --bandwidth 1 --threshold 0.1 --at data.csv");
+    assert_eq!(queried.column("novel"), ["false"; 3]);
+    folder.run("novelty data.csv --bandwidth 0.1 --kernel uniform --alpha 0.5").says("nothing can");
+}
+
+#[test]
+fn the_example_table_suits_every_command() {
+    let folder = Folder::with(BIRDS);
+    let classified = folder.run("classify data.csv --label species");
+    let (truth, predicted) = (classified.column("species"), classified.column("predicted"));
+    assert!(truth.iter().zip(&predicted).filter(|(a, b)| a != b).count() <= 4);
+
+    let clusters = folder.run("cluster data.csv").column("cluster");
+    assert_eq!(clusters.iter().filter(|&name| name != "-1").collect::<BTreeSet<_>>().len(), 3);
+
+    let novelty = folder.run("novelty data.csv");
+    novelty.says("columns: wing_mm, mass_g (360 rows)\nnot used: species\nbandwidth: wing_mm = ");
+    novelty.says("novel: 18 of 360 rows");
+}
+
+#[test]
+fn the_examples_in_the_help_run() {
+    let folder = Folder::with("").and("birds.csv", BIRDS).and("sightings.csv", BIRDS);
+    for command in ["", "density", "classify", "cluster", "novelty"] {
+        let help = folder.run(&format!("{command} --help")).stdout;
+        let examples = help.lines().filter_map(|line| line.strip_prefix("  kde "));
+        let runs: Vec<_> = examples.map(|example| folder.run(example)).collect();
+        assert!(runs.len() >= 2);
+    }
+}
+
+#[test]
+fn errors_of_the_libraries_name_lines_and_columns() {
+    let folder = Folder::with("x,y,c,w,z\n0,1,5,1,0\n\n2,3,5,-2,0\n");
+    for (arguments, cause) in [
+        ("density --weights w", "data.csv, line 4, column \"w\": the weight -2.0"),
+        ("classify --label c --weights w", "data.csv, line 4, column \"w\""),
+        ("cluster --columns x --weights z", "column \"z\": all the weights are 0"),
+        ("novelty --columns x,y --bandwidth 1,0", "bandwidth of column \"y\" is 0.0"),
+        ("density --columns x --bandwidth -1", "bandwidth of column \"x\" is -1.0"),
+        ("density --columns x,y --bandwidth 1,2,3", "3 bandwidths for 2 columns (x, y)"),
+        ("density --columns c", "data.csv: the sample has no spread"),
+        ("density --columns x,y --grid 100000", "past the limit"),
+        ("density --columns x,x", "\"x\" is asked for twice"),
+        ("classify --columns x,c --label c", "\"c\" is asked for twice, or in two roles"),
+        ("density --kernel bell", "bell"),
+        ("density --tolerance 2", "tolerance is 2.0"),
+        ("novelty --alpha 0.01", "at least 99 rows"),
+        ("novelty --alpha 0.5 --threshold 1", "cannot be used with"),
+        ("cluster --level 1 --mass 0.5", "cannot be used with"),
+        ("density --grid 5 --at data.csv", "cannot be used with"),
+    ] {
+        folder.refuses(&format!("{arguments} data.csv"), cause);
+    }
+    folder.run("density data.csv --columns x,c").says("column \"c\" is constant");
+}

@@ -1,0 +1,75 @@
+//! What is written, and where.
+
+use std::fs;
+use std::process::Stdio;
+
+use crate::{BIRDS, Folder, Run};
+
+#[test]
+fn text_is_carried_through_and_never_becomes_a_formula() {
+    let folder = Folder::with("@id,x,kind\n007,-1,=A1\n\"a, \"\"b\"\"\",+2,-\n-2+3,9,-\n");
+    let run = folder.run("classify data.csv --label kind --columns x");
+    assert_eq!(run.header(), "'@id,x,kind,predicted,p_-,p_=A1");
+    assert_eq!(run.column("'@id"), ["007", "a, \"b\"", "'-2+3"]);
+    assert_eq!(run.column("x"), ["-1", "+2", "9"]);
+    assert_eq!(run.column("predicted"), ["'=A1", "-", "-"]);
+}
+
+#[test]
+fn an_added_column_gives_way_to_one_of_the_input() {
+    let run = Folder::with("density,kde_density\n1,a\n2,b\n").run("density data.csv");
+    assert_eq!(run.header(), "density,kde_density,kde_kde_density,log_density");
+    run.says("the new one is \"kde_kde_density\"");
+}
+
+#[test]
+fn the_output_file_is_replaced_whole_or_not_at_all() {
+    let folder = Folder::with(BIRDS).and("out.csv", "old");
+    let written = || fs::read_to_string(folder.0.path().join("out.csv")).unwrap();
+    folder.refuses("density data.csv --bandwidth 0 --output out.csv", "bandwidth");
+    assert_eq!(written(), "old");
+    assert_eq!(folder.run("density data.csv --output out.csv").stdout, "");
+    assert_eq!(written(), folder.run("density data.csv").stdout);
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
+    folder.refuses("density data.csv --output no/out.csv", "folder does not exist");
+    folder.refuses("density data.csv --output .", "is a folder");
+}
+
+#[test]
+fn an_input_is_never_the_output() {
+    let folder = Folder::with(BIRDS).and("at.csv", BIRDS);
+    let data = folder.0.path().join("data.csv");
+    fs::hard_link(&data, folder.0.path().join("link.csv")).unwrap();
+    for output in ["data.csv", "./at.csv", "link.csv"] {
+        folder.refuses(&format!("novelty data.csv --at at.csv -o {output}"), "also an input");
+    }
+    let mut piped = folder.command("density - -o data.csv");
+    Run::from(piped.stdin(fs::File::open(&data).unwrap()).output().unwrap()).says("also an input");
+    assert_eq!(fs::read_to_string(data).unwrap(), BIRDS);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_and_permissions_survive() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = Folder::with(BIRDS).and("private.csv", "old");
+    let path = |name| folder.0.path().join(name);
+    let mode = |name| fs::metadata(path(name)).unwrap().permissions().mode() & 0o777;
+    fs::set_permissions(path("private.csv"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("private.csv", path("link.csv")).unwrap();
+    folder.run("density data.csv -o link.csv");
+    folder.run("density data.csv -o new.csv");
+    assert_eq!(fs::read(path("private.csv")).unwrap(), fs::read(path("new.csv")).unwrap());
+    assert_eq!((mode("private.csv"), mode("new.csv")), (0o640, mode("data.csv")));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let folder = Folder::with(BIRDS);
+    let mut command = folder.command("density data.csv --grid 100");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let run = Run::from(child.wait_with_output().unwrap());
+    assert!(run.code == Some(0) && !run.stderr.contains("error"), "{}", run.stderr);
+}
