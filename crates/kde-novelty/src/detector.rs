@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use crate::calibration::Calibration;
-use crate::ranking::{Ranking, Subject, least_tie};
+use crate::ranking::{Ranking, Subject, effective_rows, least_tie};
 use crate::{Error, Kde, NoveltyDetectorBuilder, Points, Result, Scores};
 
 /// Where nominal ends and novel begins, as the user asked for it.
@@ -72,7 +72,7 @@ impl NoveltyDetector {
 
     /// Refuses an `alpha` that is below the least possible p-value.
     fn check_size(&self, alpha: f64, subject: Subject) -> Result<()> {
-        let rows = self.kde.effective_size();
+        let rows = effective_rows(&self.kde);
         if subject.p_value(0.0, rows) <= alpha {
             return Ok(());
         }

@@ -48,7 +48,7 @@ impl Ranking {
             .collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let total: f64 = rows.iter().map(|row| row.1).sum();
-        let size = kde.effective_size();
+        let size = effective_rows(kde);
         let rows_per_weight = size / total;
 
         let mut below = 0.0;
@@ -68,6 +68,15 @@ impl Ranking {
     pub(crate) fn threshold(&self, alpha: f64) -> f64 {
         self.steps[self.steps.partition_point(|step| step.p_value <= alpha)].score
     }
+}
+
+/// The effective size, as a whole number where it is one but for rounding. With equal weights, a
+/// p-value such as 1/20 must equal an `alpha` of 0.05 and not miss it by an ulp.
+pub(crate) fn effective_rows(kde: &Kde) -> f64 {
+    /// The rounding of the few operations behind a ratio of accurate sums.
+    const ROUNDING: f64 = 16.0 * f64::EPSILON;
+    let size = kde.effective_size();
+    if (size - size.round()).abs() <= ROUNDING * size { size.round() } else { size }
 }
 
 /// The least log score that may equal `score` in exact arithmetic, when each of the two is within
