@@ -1,5 +1,7 @@
 //! Sums that keep their digits.
 
+use std::ops::{Add, Sub};
+
 /// `ln(sum(exp(x)))` without overflow or underflow; `-inf` for no terms.
 ///
 /// ```
@@ -29,7 +31,7 @@ pub(crate) fn accurate_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
 
 /// The rounded sum and its exact rounding error (Knuth's algorithm).
 #[inline(always)]
-pub(crate) fn two_sum(a: f64, b: f64) -> (f64, f64) {
+pub(crate) fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     let b_part = sum - a;
     (sum, (a - (sum - b_part)) + (b - b_part))

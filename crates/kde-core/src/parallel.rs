@@ -54,6 +54,19 @@ pub(crate) fn spans(
     (0..len).step_by(size).map(move |start| start..len.min(start + size))
 }
 
+/// Cuts items into consecutive batches whose sizes add up to `least` or just over, but for the last.
+pub(crate) fn batches<T>(
+    items: &[T],
+    least: usize,
+    size: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = &[T]> {
+    let mut so_far = 0;
+    items.split_inclusive(move |item| {
+        so_far = size(item) + if so_far >= least { 0 } else { so_far };
+        so_far >= least
+    })
+}
+
 /// A value built on first use and then kept.
 ///
 /// The build runs outside any lock. It uses the thread pool, whose workers take up other jobs

@@ -120,8 +120,9 @@ impl Sample {
     /// `(sum w)^2 / sum w^2`.
     pub(crate) fn effective_size(&self) -> f64 {
         let Some(weights) = self.weights() else { return self.len() as f64 };
-        let squares = accurate_sum(weights.iter().map(|weight| (weight / self.largest).powi(2)));
-        (self.largest_share.powi(2) * squares).recip()
+        let relative = weights.iter().map(|weight| weight / self.largest);
+        let total = accurate_sum(relative.clone());
+        total * (total / accurate_sum(relative.map(|weight| weight * weight)))
     }
 
     /// The least and greatest value of a column among the rows that count.

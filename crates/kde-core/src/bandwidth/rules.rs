@@ -23,7 +23,8 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub(crate) const ALL: [Self; 2] = [Self::Scott, Self::Silverman];
+    /// Every rule.
+    pub const ALL: [Self; 2] = [Self::Scott, Self::Silverman];
 
     /// The name that [`Bandwidth`](crate::Bandwidth) parses.
     pub fn name(self) -> &'static str {

@@ -1,6 +1,8 @@
 //! Points sorted into the occupied cells of an unbounded regular grid, in up to three dimensions.
 //!
-//! Cells are found by hashing, so a far outlier costs one cell and empty space costs nothing.
+//! Cells are found by hashing, so a far outlier costs one cell and empty space costs nothing. The
+//! points are sorted one cache-sized piece at a time and stay in their pieces, with a copy of their
+//! coordinates: fetching those from the whole sample would take longer than most uses of them.
 
 use std::ops::Range;
 
@@ -9,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Model;
 use super::coordinates::Coordinates;
+use super::vector::{ROUNDER, between};
 use crate::parallel;
 
 pub(super) const MAX_AXES: usize = 3;
@@ -20,111 +23,178 @@ pub(super) type Key = [i64; MAX_AXES];
 /// `2^-14` of a cell's width outside its cell.
 pub(super) const LAST_INDEX: i64 = 1 << 38;
 
-pub(super) struct Bucket {
-    pub(super) key: Key,
-    /// Its part of [`Buckets::points`].
-    pub(super) span: Range<usize>,
-}
+/// This many points are sorted at a time.
+pub(super) const PIECE: usize = 1 << 15;
+
+/// The most points in a [`Run`].
+pub(super) const LONGEST_RUN: usize = 1024;
 
 pub(super) struct Buckets {
-    /// In order of their keys.
-    pub(super) buckets: Vec<Bucket>,
-    /// The points' indexes, bucket by bucket, and increasing within a bucket.
-    pub(super) points: Vec<u32>,
+    pieces: Vec<Piece>,
+    dimension: usize,
+}
+
+/// Some points of one cell, in increasing order.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub(super) key: Key,
+    pub(super) points: &'a [u32],
+    /// The high parts of their coordinates, one point after another.
+    pub(super) values: &'a [f64],
+}
+
+struct Piece {
+    /// Each cell, and its part of `points`.
+    cells: Vec<(Key, Range<usize>)>,
+    points: Vec<u32>,
+    values: Vec<f64>,
 }
 
 impl Buckets {
     /// Sorts the rows of positive weight. Cell `k` starts at `k * width`.
     pub(super) fn of_rows(model: &Model, widths: &[f64]) -> Self {
-        Self::new(model, model.rows(), widths, |row| model.sample.counts(row))
+        Self::new(model, model.rows(), 0..model.sample.len(), widths, model.sample.weights())
     }
 
+    /// Sorts the points in `span`, but for any of weight 0.
     pub(super) fn new(
         model: &Model,
         points: Coordinates,
+        span: Range<usize>,
         widths: &[f64],
-        include: impl Fn(usize) -> bool + Sync,
+        weights: Option<&[f64]>,
     ) -> Self {
-        /// A piece of this many points is sorted within the second-level cache.
-        const PIECE: usize = 1 << 15;
-
-        let mut pieces =
-            parallel::map(points.len() > PIECE, parallel::spans(points.len(), PIECE), |span| {
-                let included = span.filter(|&point| include(point));
-                dispatch!(model.level, _ => match widths.len() {
-                    1 => Self::of_piece::<1>(points, widths, included),
-                    2 => Self::of_piece::<2>(points, widths, included),
-                    _ => Self::of_piece::<3>(points, widths, included),
+        let pieces = parallel::map(
+            span.len() > PIECE,
+            parallel::spans(span.len(), PIECE),
+            |piece| {
+                let (piece, values) =
+                    (span.start + piece.start..span.start + piece.end, points.values());
+                dispatch!(model.level, _ => match *widths {
+                    [x] => Piece::new(values.as_chunks().0, piece, [x], weights),
+                    [x, y] => Piece::new(values.as_chunks().0, piece, [x, y], weights),
+                    _ => Piece::new(values.as_chunks().0, piece, [widths[0], widths[1], widths[2]], weights),
                 })
-            });
-        if pieces.len() == 1 { pieces.remove(0) } else { Self::merge(&pieces) }
+            },
+        );
+        Self { pieces, dimension: widths.len() }
     }
 
-    pub(super) fn points_of(&self, bucket: &Bucket) -> &[u32] {
-        &self.points[bucket.span.clone()]
-    }
-
-    /// A counting sort, over the cells in the order in which they turn up.
-    #[inline(always)]
-    fn of_piece<const D: usize>(
-        points: Coordinates,
-        widths: &[f64],
-        included: impl Iterator<Item = usize>,
-    ) -> Self {
-        let per_unit: [f64; D] = std::array::from_fn(|axis| widths[axis].recip());
-        let mut numbers = FxHashMap::<[i64; D], u32>::default();
-        let mut counts = Vec::new();
-        let mut numbered = Vec::with_capacity(included.size_hint().1.unwrap_or(0));
-        for point in included {
-            let (x, mut cell) = (points.high(point), [0; D]);
-            for axis in 0..D {
-                cell[axis] = index_of(x[axis] * per_unit[axis]);
+    /// All the runs, in order of their keys.
+    pub(super) fn runs(&self) -> Vec<Run<'_>> {
+        let mut runs = Vec::with_capacity(self.pieces.iter().map(|piece| piece.cells.len()).sum());
+        for piece in &self.pieces {
+            for (key, span) in &piece.cells {
+                let values = &piece.values[span.start * self.dimension..span.end * self.dimension];
+                let parts = piece.points[span.clone()]
+                    .chunks(LONGEST_RUN)
+                    .zip(values.chunks(LONGEST_RUN * self.dimension));
+                runs.extend(parts.map(|(points, values)| Run { key: *key, points, values }));
             }
-            let number = numbers.get(&cell).copied().unwrap_or_else(|| {
-                numbers.insert(cell, counts.len() as u32);
-                counts.push(0);
-                counts.len() as u32 - 1
-            });
-            counts[number as usize] += 1;
-            numbered.push((point as u32, number));
+        }
+        runs.sort_by_key(|run| run.key);
+        runs
+    }
+}
+
+/// Cuts sorted runs into those of each cell.
+pub(super) fn by_cell<'r, 'a>(runs: &'r [Run<'a>]) -> impl Iterator<Item = &'r [Run<'a>]> {
+    runs.chunk_by(|a, b| a.key == b.key)
+}
+
+/// The number of points in some runs.
+pub(super) fn count(runs: &[Run]) -> usize {
+    runs.iter().map(|run| run.points.len()).sum()
+}
+
+impl Piece {
+    /// A counting sort, over the cells in the order in which they turn up. Each step is a loop of
+    /// its own, short enough for the processor to overlap many points.
+    #[inline(always)]
+    fn new<const D: usize>(
+        all: &[[f64; D]],
+        span: Range<usize>,
+        widths: [f64; D],
+        weights: Option<&[f64]>,
+    ) -> Self {
+        const STRIDE: usize = 64;
+
+        let (points, per_unit) = (&all[span.clone()], widths.map(f64::recip));
+        let mut numbers = FxHashMap::<[i64; D], u16>::default();
+        // The cell last seen at each place of a small grid that wraps around. It saves most hashing.
+        let bits = points.len().max(1).ilog2().saturating_sub(3) / D as u32;
+        let mut recent = vec![([i64::MAX; D], 0); 1 << (bits * D as u32)];
+        let mut numbered = vec![0; points.len()];
+        let (mut cells, mut places) = ([[0; D]; STRIDE], [0; STRIDE]);
+        for (points, numbered) in points.chunks(STRIDE).zip(numbered.chunks_mut(STRIDE)) {
+            for ((point, cell), place) in points.iter().zip(&mut cells).zip(&mut places) {
+                *place = 0;
+                for axis in 0..D {
+                    cell[axis] = index_of(point[axis] * per_unit[axis]);
+                    *place = *place << bits | cell[axis] as usize & ((1 << bits) - 1);
+                }
+            }
+            for ((number, cell), &place) in numbered.iter_mut().zip(&cells).zip(&places) {
+                let recent = &mut recent[place];
+                if (0..D).fold(0, |differences, axis| differences | recent.0[axis] ^ cell[axis])
+                    != 0
+                {
+                    *recent = (*cell, number_of(cell, &mut numbers));
+                }
+                *number = recent.1;
+            }
         }
 
-        let mut cells = Vec::from_iter(numbers);
-        cells.sort_unstable();
-        let (mut buckets, mut end) = (Vec::with_capacity(cells.len()), 0);
-        for (cell, number) in cells {
-            let count = std::mem::replace(&mut counts[number as usize], end);
-            let key = std::array::from_fn(|axis| cell.get(axis).copied().unwrap_or(0));
-            buckets.push(Bucket { key, span: end..end + count });
+        // Points of weight 0 get a number of their own, and are sorted to the end.
+        let mut counts = vec![0u16; numbers.len() + 1];
+        for (number, _) in numbered
+            .iter_mut()
+            .zip(weights.map_or(&[][..], |weights| &weights[span.clone()]))
+            .filter(|pair| *pair.1 == 0.0)
+        {
+            *number = numbers.len() as u16;
+        }
+        numbered.iter().for_each(|&number| counts[usize::from(number)] += 1);
+        let (mut listed, mut end) = (Vec::from_iter(numbers), 0);
+        listed.sort_unstable();
+        let mut cells = Vec::with_capacity(listed.len());
+        for &(cell, number) in &listed {
+            let count =
+                usize::from(std::mem::replace(&mut counts[usize::from(number)], end as u16));
+            if count > 0 {
+                cells.push((
+                    std::array::from_fn(|axis| cell.get(axis).copied().unwrap_or(0)),
+                    end..end + count,
+                ));
+            }
             end += count;
         }
-        let mut points = vec![0; end];
-        for (point, number) in numbered {
-            let next = &mut counts[number as usize];
-            points[*next] = point;
-            *next += 1;
-        }
-        Self { buckets, points }
-    }
+        counts[listed.len()] = end as u16;
 
-    fn merge(pieces: &[Self]) -> Self {
-        let parts = pieces.iter().flat_map(|piece| {
-            piece.buckets.iter().map(|bucket| (bucket.key, piece.points_of(bucket)))
-        });
-        let mut parts = Vec::from_iter(parts);
-        parts.sort_by_key(|part| part.0);
-        let mut points = Vec::with_capacity(pieces.iter().map(|piece| piece.points.len()).sum());
-        let buckets = parts.chunk_by(|a, b| a.0 == b.0).map(|parts| {
-            let start = points.len();
-            parts.iter().for_each(|part| points.extend_from_slice(part.1));
-            Bucket { key: parts[0].0, span: start..points.len() }
-        });
-        Self { buckets: buckets.collect(), points }
+        let ranks = Vec::from_iter(numbered.into_iter().map(|number| {
+            counts[usize::from(number)] += 1;
+            counts[usize::from(number)] - 1
+        }));
+        let mut order = vec![0; points.len()];
+        ranks
+            .into_iter()
+            .zip(span.start as u32..)
+            .for_each(|(rank, point)| order[usize::from(rank)] = point);
+        let values =
+            Vec::from_iter(order[..end].iter().map(|&point| all[point as usize])).into_flattened();
+        Self { cells, points: order, values }
     }
+}
+
+#[inline(never)]
+fn number_of<const D: usize>(cell: &[i64; D], numbers: &mut FxHashMap<[i64; D], u16>) -> u16 {
+    let next = numbers.len() as u16;
+    *numbers.entry(*cell).or_insert(next)
 }
 
 /// The index of the cell that holds a position given in cell widths.
 #[inline(always)]
 pub(super) fn index_of(position: f64) -> i64 {
-    (position.floor() as i64).clamp(-LAST_INDEX, LAST_INDEX)
+    let index = between(position, -LAST_INDEX as f64, LAST_INDEX as f64).floor();
+    ((index + ROUNDER).to_bits() as i64).wrapping_sub(ROUNDER.to_bits() as i64)
 }

@@ -46,10 +46,6 @@ impl<'a> Coordinates<'a> {
         Self { high, low: whitened.map(|whitened| whitened.low.as_slice()), scale }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.high.len() / self.dimension()
-    }
-
     /// The high parts of all points, one point after another.
     pub(super) fn values(&self) -> &'a [f64] {
         self.high

@@ -34,9 +34,18 @@ const COSINE_SERIES: [f64; 11] = {
 /// The distance that a query's ratios are relative to.
 #[derive(Clone, Copy)]
 pub(super) struct Anchor {
-    /// The distance, in the form that is cheapest for [`Falloff::ratios`].
+    /// The distance, in the form that is cheapest for [`Falloff::apply`].
     pub(super) key: f64,
     pub(super) log_profile: f64,
+}
+
+/// A loop over a falloff's ratios. It is compiled once for each kernel, with the ratio inlined.
+pub(super) trait Work<V> {
+    /// Whether the ratios serve as bounds. They are then only good to 1e-4, but `r` may be any
+    /// amount nearer than the anchor: what would overflow comes out as at least `2^1000`.
+    const BOUNDS: bool = false;
+
+    fn with(self, ratio: impl Fn(V, V) -> V);
 }
 
 /// `weight * exp(-r^2 / (2 variance))`.
@@ -131,73 +140,59 @@ impl<'a> Falloff<'a> {
         Anchor { key, log_profile }
     }
 
-    /// `profile(r) / profile(anchor)` for each `r^2`. With `BOUND`, a ratio is only good to 1e-4,
-    /// but `r` may be any amount nearer than the anchor: what would overflow is at least `2^1000`.
+    /// Whether ratios depend on the anchor.
+    pub(super) fn has_anchors(&self) -> bool {
+        matches!(
+            self.shape,
+            Shape::Gaussian | Shape::Exponential | Shape::Cauchy { .. } | Shape::Custom
+        )
+    }
+
+    /// Does `work` with the function from `r^2` and an anchor's key to `profile(r) / profile(anchor)`.
     #[inline(always)]
-    pub(super) fn ratios<S: Simd, V: Numbers<S>, const N: usize, const BOUND: bool>(
-        &self,
-        mut values: [V; N],
-        anchors: [V; N],
-    ) -> [V; N] {
-        let simd = values[0].token();
+    #[rustfmt::skip]
+    pub(super) fn apply<S: Simd, V: Numbers<S>, W: Work<V>>(&self, simd: S, work: W) {
         let (zero, one) = (V::splat(simd, 0.0), V::splat(simd, 1.0));
-        // A macro, since a closure would not be compiled for the caller's instruction set.
-        macro_rules! each {
-            (|$value:ident, $anchor:pat_param| $result:expr) => {{
-                for (slot, $anchor) in values.iter_mut().zip(anchors) {
-                    let $value = *slot;
-                    *slot = $result;
+        // A macro, to compile each function into a loop of its own.
+        macro_rules! with {
+            (|$r2:ident, $anchor:pat_param| $ratio:expr) => {
+                simd.vectorize(#[inline(always)] || work.with(#[inline(always)] |$r2: V, $anchor: V| $ratio))
+            };
+        }
+        macro_rules! with_exp2 {
+            ($exp2:ident, $($function:tt)*) => {
+                match self.exp2 {
+                    _ if W::BOUNDS => { let $exp2 = Exp2::Degree3; with!($($function)*) }
+                    Exp2::Degree3 => { let $exp2 = Exp2::Degree3; with!($($function)*) }
+                    Exp2::Degree5 => { let $exp2 = Exp2::Degree5; with!($($function)*) }
+                    Exp2::Degree7 => { let $exp2 = Exp2::Degree7; with!($($function)*) }
+                    Exp2::Degree10 => { let $exp2 = Exp2::Degree10; with!($($function)*) }
                 }
-                values
-            }};
+            };
         }
         match self.shape {
-            Shape::Gaussian | Shape::Exponential => self.exp2::<S, V, N, BOUND>(match self.shape {
-                Shape::Gaussian => each!(|r2, anchor| (anchor - r2) * (0.5 * LOG2_E)),
-                _ => each!(|r2, anchor| (anchor - r2.sqrt()) * LOG2_E),
-            }),
-            Shape::Cauchy { halves } => half_power(each!(|r2, anchor| anchor / (r2 + 1.0)), halves),
-            Shape::Uniform => each!(|r2, _| r2.simd_le(SUPPORT_SQUARED).select(one, zero)),
-            Shape::Triangular => each!(|r2, _| (one - r2.sqrt()).max(zero)),
-            Shape::Epanechnikov => each!(|r2, _| (one - r2).max(zero)),
-            Shape::Biweight => half_power(each!(|r2, _| (one - r2).max(zero)), 4),
-            Shape::Triweight => half_power(each!(|r2, _| (one - r2).max(zero)), 6),
-            Shape::Cosine => each!(|r2, _| {
-                let inside = r2.min(one);
-                (one - inside) * polynomial(inside, &COSINE_SERIES)
-            }),
-            Shape::Mixture(terms) => {
-                let (squares, mut sums) = (values, [zero; N]);
+            Shape::Gaussian => with_exp2!(exp2, |r2, anchor| power::<S, V, W>(exp2, (anchor - r2) * (0.5 * LOG2_E))),
+            Shape::Exponential => with_exp2!(exp2, |r2, anchor| power::<S, V, W>(exp2, (anchor - r2.sqrt()) * LOG2_E)),
+            Shape::Cauchy { halves } => with!(|r2, anchor| half_power(anchor / (r2 + 1.0), halves)),
+            Shape::Uniform => with!(|r2, _| r2.simd_le(SUPPORT_SQUARED).select(one, zero)),
+            Shape::Triangular => with!(|r2, _| (one - r2.sqrt()).max(zero)),
+            Shape::Epanechnikov => with!(|r2, _| (one - r2).max(zero)),
+            Shape::Biweight => with!(|r2, _| half_power((one - r2).max(zero), 4)),
+            Shape::Triweight => with!(|r2, _| half_power((one - r2).max(zero), 6)),
+            Shape::Cosine => with!(|r2, _| (one - r2.min(one)) * polynomial(r2.min(one), &COSINE_SERIES)),
+            Shape::Mixture(terms) => with!(|r2, _| {
+                let mut sum = zero;
                 for term in terms {
-                    values = squares;
-                    let exponents = each!(|r2, _| r2 * (-0.5 * LOG2_E / term.variance));
-                    for (sum, value) in sums.iter_mut().zip(self.exp2::<S, V, N, BOUND>(exponents))
-                    {
-                        *sum = value.mul_add(term.weight, *sum);
-                    }
+                    sum = power::<S, V, W>(self.exp2, r2 * (-0.5 * LOG2_E / term.variance)).mul_add(term.weight, sum);
                 }
-                sums
-            }
-            Shape::Custom => each!(|r2, anchor| {
+                sum
+            }),
+            Shape::Custom => with!(|r2, anchor| {
                 let mut ratios = r2.sqrt();
                 self.custom(ratios.as_mut_slice(), anchor.as_slice());
                 ratios
             }),
         }
-    }
-
-    #[inline(always)]
-    fn exp2<S: Simd, V: Numbers<S>, const N: usize, const BOUND: bool>(
-        &self,
-        mut exponents: [V; N],
-    ) -> [V; N] {
-        for exponent in &mut exponents {
-            *exponent = exponent.max(EXPONENTS.0);
-            if BOUND {
-                *exponent = exponent.min(EXPONENTS.1);
-            }
-        }
-        if BOUND { Exp2::Degree3.of(exponents) } else { self.exp2.of(exponents) }
     }
 
     /// Replaces distances by ratios.
@@ -209,19 +204,18 @@ impl<'a> Falloff<'a> {
     }
 }
 
+#[inline(always)]
+fn power<S: Simd, V: Numbers<S>, W: Work<V>>(exp2: Exp2, exponent: V) -> V {
+    let exponent = exponent.max(EXPONENTS.0);
+    exp2.of(if W::BOUNDS { exponent.min(EXPONENTS.1) } else { exponent })
+}
+
 /// `x^(halves / 2)` for `halves >= 2`, by repeated squaring.
 #[inline(always)]
-fn half_power<S: Simd, V: Numbers<S>, const N: usize>(bases: [V; N], halves: usize) -> [V; N] {
-    let (mut powers, whole) = (bases, halves / 2);
+fn half_power<S: Simd, V: Numbers<S>>(base: V, halves: usize) -> V {
+    let (mut power, whole) = (base, halves / 2);
     for bit in (0..whole.ilog2()).rev() {
-        for (power, base) in powers.iter_mut().zip(bases) {
-            *power = if (whole >> bit) & 1 == 1 { *power * *power * base } else { *power * *power };
-        }
+        power = if (whole >> bit) & 1 == 1 { power * power * base } else { power * power };
     }
-    if halves % 2 == 1 {
-        for (power, base) in powers.iter_mut().zip(bases) {
-            *power *= base.sqrt();
-        }
-    }
-    powers
+    if halves % 2 == 1 { power * base.sqrt() } else { power }
 }

@@ -116,6 +116,13 @@ pub(super) fn update<S: Simd>(
     }
 }
 
+/// [`f64::clamp`] in two instructions. NaN gives `low`.
+#[inline(always)]
+pub(super) fn between(x: f64, low: f64, high: f64) -> f64 {
+    let x = if x > low { x } else { low };
+    if x < high { x } else { high }
+}
+
 /// A whole number from 0 to `2^32 - 1`, converted in a way that compiles to vector instructions.
 #[inline(always)]
 pub(super) fn to_index(whole: f64) -> u32 {
@@ -179,7 +186,7 @@ impl Exp2 {
 
     /// `2^x`, for `x` from -1020 to 1020.
     #[inline(always)]
-    pub(super) fn of<S: Simd, V: Numbers<S>, const N: usize>(self, x: [V; N]) -> [V; N] {
+    pub(super) fn of<S: Simd, V: Numbers<S>>(self, x: V) -> V {
         match self {
             Self::Degree3 => exp2(x, &DEGREE_3),
             Self::Degree5 => exp2(x, &DEGREE_5),
@@ -195,17 +202,12 @@ const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 #[inline(always)]
-fn exp2<S: Simd, V: Numbers<S>, const N: usize, const TERMS: usize>(
-    mut values: [V; N],
-    coefficients: &[f64; TERMS],
-) -> [V; N] {
-    for x in &mut values {
-        let rounded = *x + ROUNDER;
-        let fraction = *x - (rounded - ROUNDER);
-        let exponent = rounded.to_bits() << MANTISSA_BITS;
-        *x = V::from_bits(polynomial(fraction, coefficients).to_bits() + exponent);
-    }
-    values
+fn exp2<S: Simd, V: Numbers<S>, const TERMS: usize>(x: V, coefficients: &[f64; TERMS]) -> V {
+    let rounded = x + ROUNDER;
+    let fraction = x - (rounded - ROUNDER);
+    V::from_bits(
+        polynomial(fraction, coefficients).to_bits() + (rounded.to_bits() << MANTISSA_BITS),
+    )
 }
 
 const DEGREE_3: [f64; 4] =
@@ -270,8 +272,7 @@ mod tests {
         for method in Exp2::ALL {
             for step in -100_000..=100_000 {
                 let x = f64::from(step) * 0.010_197_3;
-                let value =
-                    dispatch!(Level::new(), simd => method.of([Vector::splat(simd, x)])[0][0]);
+                let value = dispatch!(Level::new(), simd => method.of(Vector::splat(simd, x))[0]);
                 assert!((value / x.exp2() - 1.0).abs() <= method.error(), "{method:?} at {x}");
             }
         }

@@ -5,6 +5,7 @@
 
 use fearless_simd::dispatch;
 
+use super::vector::between;
 use super::{Model, Queries};
 use crate::parallel;
 
@@ -61,11 +62,13 @@ pub(super) fn leaving_out(
 
 /// For sums on a grid that each have an error bound of their own. A sum that its error could make 0
 /// is not vouched for, so that a compact kernel's support is exact.
-pub(super) fn each(model: &Model, sums: &mut [f64], errors: &[f64]) {
-    let least = sums.iter().zip(errors).map(|(sum, error)| sum - error);
-    let floor = GRID_FLOOR * least.fold(0.0, f64::max);
-    for (sum, &error) in sums.iter_mut().zip(errors) {
-        let is_sure = *sum >= error && error <= model.tolerance * (*sum - error).max(floor);
-        *sum = if is_sure { *sum } else { f64::NAN };
-    }
+pub(super) fn each(model: &Model, sums_and_errors: &[[f64; 2]]) -> Vec<f64> {
+    let least = sums_and_errors.iter().map(|[sum, error]| sum - error);
+    let floor = GRID_FLOOR * least.fold(0.0, |most, least| if least > most { least } else { most });
+    let checked = sums_and_errors.iter().map(|&[sum, error]| {
+        let is_sure =
+            (sum >= error) & (error <= model.tolerance * between(sum - error, floor, f64::MAX));
+        if is_sure { sum } else { f64::NAN }
+    });
+    checked.collect()
 }

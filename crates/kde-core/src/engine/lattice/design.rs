@@ -24,7 +24,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use crate::engine::falloff::GaussianTerm;
-use crate::engine::vector::{Exp2, update};
+use crate::engine::vector::{Exp2, Four, update};
 
 /// The numbers of nodes that a window may have along an axis.
 const WIDTHS: [usize; 5] = [8, 12, 16, 24, 32];
@@ -43,6 +43,8 @@ pub(in crate::engine) struct Design {
     pub(in crate::engine) step: f64,
     /// In squared steps.
     pub(super) window_variance: f64,
+    /// The window at whole steps, from `-width / 2` to `width / 2 + 3`.
+    pub(super) bell: Vec<Four>,
     dimension: usize,
     /// For a term of weight 1, each of the two absolute errors.
     floor: f64,
@@ -76,10 +78,22 @@ impl Design {
             let variance = step.powi(-2);
             let window_variance = 0.5 * variance * (1.0 - (1.0 - 4.0 * marginal / variance).sqrt());
             let in_bandwidths = step * terms[0].variance.sqrt();
-            let design = Self { width, step: in_bandwidths, window_variance, dimension, floor };
+            let design = Self {
+                width,
+                step: in_bandwidths,
+                window_variance,
+                bell: Vec::new(),
+                dimension,
+                floor,
+            };
             let is_within = |term| design.relative_error(term, radius) <= error;
             if step * width as f64 <= 2.0 * radius && terms.iter().all(is_within) {
-                return design;
+                let bell = |node: usize| {
+                    (-0.5 * (node as f64 - (width / 2) as f64).powi(2) / window_variance).exp()
+                };
+                let fours =
+                    (0..=width / 4).map(|four| Four(std::array::from_fn(|at| bell(4 * four + at))));
+                return Self { bell: fours.collect(), ..design };
             }
             step *= 0.98;
             if step < LEAST_STEP.min(coarsest)
@@ -135,7 +149,7 @@ impl Filter {
     pub(super) fn sample(&self, level: Level, weight: f64, distances: &mut [f64]) {
         dispatch!(level, simd => update(simd, distances, #[inline(always)] |x| {
             let exponent = (x * x * (-0.5 * LOG2_E / self.variance)).max(-900.0);
-            let [value] = Exp2::Degree10.of([exponent]);
+            let value = Exp2::Degree10.of(exponent);
             x.abs().simd_le(self.reach).select(value * (self.peak * weight), x * 0.0)
         }));
     }

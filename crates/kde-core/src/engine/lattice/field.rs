@@ -7,13 +7,13 @@ use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
 
 use super::design::{Design, Filter};
-use super::windows::{PIECE, Patch, Windows};
+use super::windows::{self, Patch, Windows};
 use crate::engine::Model;
-use crate::engine::buckets::{Bucket, Buckets, Key};
+use crate::engine::buckets::{self, Key, Run};
 use crate::engine::vector::{Four, Quad};
 use crate::parallel;
 
-/// Work of this many multiply-adds, about 30 microseconds, is worth another thread.
+/// This many points times the nodes of a window, about 100 microseconds, are worth another thread.
 pub(super) const THREADED_WORK: usize = 1 << 19;
 
 /// Block `k` holds the nodes from `k * width` on, with the last axis varying fastest.
@@ -53,50 +53,50 @@ impl Field {
         Self { level, dimension, width, blocks: FxHashMap::default() }
     }
 
-    /// The rows of some buckets, spread onto those blocks that `keep` accepts.
+    /// Some sorted runs of rows, spread onto those blocks that `keep` accepts.
     pub(super) fn spread(
         model: &Model,
         design: &Design,
         widths: &[f64],
-        (all, buckets): (&Buckets, &[&Bucket]),
+        runs: &[Run],
         keep: impl Fn(&Key) -> bool + Sync,
     ) -> Self {
-        /// Patches of about this many bytes are filled at once, while the last ones are added.
-        const WAVE_BYTES: usize = 1 << 22;
+        /// Enough jobs to share out evenly, and few enough that their fields overlap little.
+        const JOBS: usize = 12;
 
-        let mut field = Self::new(model, design);
-        let pieces = buckets
-            .iter()
-            .filter(|bucket| field.corners(bucket.key).any(|(key, _)| keep(&key)))
-            .flat_map(|bucket| all.points_of(bucket).chunks(PIECE).map(|rows| (bucket.key, rows)));
-        let mut pieces = Vec::from_iter(pieces);
-        // Pieces of like size make waves that share out evenly.
-        pieces.sort_by_key(|piece| std::cmp::Reverse(piece.1.len()));
-        let threaded = all.points.len() * field.block_nodes() > THREADED_WORK;
-        let wave =
-            (WAVE_BYTES / (size_of::<f64>() << field.dimension) / field.block_nodes()).clamp(4, 32);
-
-        let (mut filling, mut full) = (Vec::<(Key, Patch)>::new(), Vec::new());
-        for pieces in pieces.chunks(wave).chain([&[][..]]) {
-            filling.resize_with(pieces.len(), || {
-                (Key::default(), Patch::new(design, field.dimension))
+        let empty = || Self::new(model, design);
+        let is_kept = |piece: &&[Run]| empty().corners(piece[0].key).any(|(key, _)| keep(&key));
+        let pieces = Vec::from_iter(windows::pieces(runs).filter(is_kept));
+        // A patch costs about as much as 16 rows.
+        let work = |piece: &&[Run]| (buckets::count(piece) + 16) * empty().block_nodes();
+        let job_work = (pieces.iter().map(work).sum::<usize>() / JOBS).max(THREADED_WORK);
+        let jobs = Vec::from_iter(parallel::batches(&pieces, job_work, work));
+        let scratch =
+            || (Windows::new(model, design, widths), Patch::new(design, model.dimension()));
+        let fields =
+            parallel::map_with(jobs.len() > 1, jobs, scratch, |(windows, patch), pieces| {
+                let mut field = empty();
+                for rows in pieces {
+                    windows.spread(rows, patch);
+                    field.drain_patch(rows[0].key, patch, &keep);
+                }
+                field
             });
-            let windows = || Windows::new(model, design, widths);
-            let fill =
-                |windows: &mut Windows,
-                 (&(key, rows), slot): (&(Key, &[u32]), &mut (Key, Patch))| {
-                    slot.0 = key;
-                    slot.1.0.fill(Four::default());
-                    windows.spread(key, rows, &mut slot.1);
-                };
-            parallel::join(
-                threaded,
-                || full.iter().for_each(|(key, patch)| field.add_patch(*key, patch, &keep)),
-                || parallel::map_with(threaded, pieces.iter().zip(&mut filling), windows, fill),
-            );
-            std::mem::swap(&mut filling, &mut full);
+        fields.into_iter().reduce(Self::plus).unwrap_or_else(empty)
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        for (key, terms) in other.blocks {
+            match self.blocks.get_mut(&key) {
+                Some(block) => {
+                    dispatch!(self.level, simd => for (sum, terms) in block.iter_mut().zip(&terms) {
+                        sum.add(terms.load(simd));
+                    })
+                }
+                None => _ = self.blocks.insert(key, terms),
+            }
         }
-        field
+        self
     }
 
     pub(super) fn block_nodes(&self) -> usize {
@@ -105,28 +105,25 @@ impl Field {
 
     /// Copies the nodes that a bucket's points reach.
     pub(super) fn fill_patch(&self, bucket: Key, patch: &mut Patch) {
-        let fours = self.width / 4;
         for (key, corner) in self.corners(bucket) {
             let block = self.blocks.get(&key);
-            self.for_each_line(corner, |in_block, in_patch| {
-                let line = patch.0[in_patch..][..fours].iter_mut();
-                match block {
-                    Some(block) => line.zip(&block[in_block..]).for_each(|(to, from)| *to = *from),
-                    None => line.for_each(|to| *to = Four::default()),
-                }
-            });
+            dispatch!(self.level, simd => self.for_each_four(corner, patch, #[inline(always)] |at, four| {
+                // Adding 0 keeps this loop from becoming a call to `memcpy` for each short line.
+                four.0 = block.map_or([0.0; 4], #[inline(always)] |block| *(block[at].load(simd) + 0.0));
+            }));
         }
     }
 
-    fn add_patch(&mut self, bucket: Key, patch: &Patch, keep: impl Fn(&Key) -> bool) {
-        for (key, corner) in self.corners(bucket).filter(|(key, _)| keep(key)) {
+    /// Adds a bucket's patch to those blocks that `keep` accepts, and empties it.
+    fn drain_patch(&mut self, bucket: Key, patch: &mut Patch, keep: impl Fn(&Key) -> bool) {
+        for (key, corner) in self.corners(bucket) {
             let mut block = self.blocks.remove(&key).unwrap_or_else(|| self.zeros());
-            dispatch!(self.level, simd => self.for_each_line(corner, #[inline(always)] |in_block, in_patch| {
-                for (to, from) in block[in_block..][..self.width / 4].iter_mut().zip(&patch.0[in_patch..]) {
-                    to.add(from.load(simd));
-                }
+            dispatch!(self.level, simd => self.for_each_four(corner, patch, #[inline(always)] |at, four| {
+                block[at].add(std::mem::take(four).load(simd));
             }));
-            self.blocks.insert(key, block);
+            if keep(&key) {
+                self.blocks.insert(key, block);
+            }
         }
     }
 
@@ -143,16 +140,22 @@ impl Field {
         })
     }
 
-    /// Visits where each line of a block starts, in the block and in a patch.
+    /// Visits the nodes of the block at a corner of a patch, each with its index in the block.
     #[inline(always)]
-    fn for_each_line(&self, corner: usize, mut visit: impl FnMut(usize, usize)) {
-        let (width, fours) = (self.width, self.width / 4);
+    fn for_each_four(
+        &self,
+        corner: usize,
+        patch: &mut Patch,
+        mut visit: impl FnMut(usize, &mut Four),
+    ) {
+        let (width, fours, mut at) = (self.width, self.width / 4, 0);
         for plane in 0..if self.dimension == 3 { width } else { 1 } {
             for line in 0..if self.dimension >= 2 { width } else { 1 } {
-                visit(
-                    (plane * width + line) * fours,
-                    corner + (plane * 2 * width + line) * 2 * fours,
-                );
+                for four in &mut patch.0[corner + (plane * 2 * width + line) * 2 * fours..][..fours]
+                {
+                    visit(at, four);
+                    at += 1;
+                }
             }
         }
     }
@@ -173,7 +176,7 @@ impl Field {
         transfers: impl Fn(i64) -> I,
         keep: impl Fn(&Key) -> bool,
     ) {
-        let mut inputs = Vec::new();
+        let mut inputs = Vec::with_capacity(3 * source.blocks.len());
         for (&key, block) in &source.blocks {
             for (index, transfer) in transfers(key[axis]) {
                 let mut target = key;
@@ -184,7 +187,7 @@ impl Field {
             }
         }
         inputs.sort_unstable_by_key(|input| (input.0, input.1));
-        let threaded = inputs.len() * self.block_nodes() * self.width > THREADED_WORK;
+        let threaded = inputs.len() * self.block_nodes() * self.width > 16 * THREADED_WORK;
         let targets = inputs.chunk_by(|a, b| a.0 == b.0);
         let targets =
             Vec::from_iter(targets.map(|inputs| (inputs, self.blocks.remove(&inputs[0].0))));

@@ -18,7 +18,7 @@ use nalgebra::{SMatrix, SVector};
 
 use super::design::Design;
 use crate::engine::falloff::GaussianTerm;
-use crate::engine::vector::{Four, Quad, ROUNDER, powers};
+use crate::engine::vector::{Four, Quad, ROUNDER, between, powers};
 use crate::engine::{Model, Queries};
 use crate::parallel;
 
@@ -127,9 +127,7 @@ impl Cells {
     fn locate(&self, points: &[f64], indexes: &mut [u64], offsets: &mut [f64]) {
         let last = (self.len - 1) as f64;
         for ((x, index), offset) in points.iter().zip(indexes).zip(offsets) {
-            let position = (x - self.start) * self.per_unit;
-            let position = if position > 0.0 { position } else { 0.0 };
-            let position = if position < last { position } else { last };
+            let position = between((x - self.start) * self.per_unit, 0.0, last);
             let rounded = position + ROUNDER;
             (*index, *offset) = (rounded.to_bits(), position - (rounded - ROUNDER));
         }

@@ -30,10 +30,6 @@ use sparse::Sparse;
 /// The part of the tolerance for a lattice's relative error, rounding included.
 const LATTICE_SHARE: f64 = 0.6;
 
-/// In deviations. The absolute error then matters only for sums under 1e-10 of the kernel's peak:
-/// in a million rows, at points over 4 bandwidths from all of them.
-const RADIUS: f64 = 7.0;
-
 const GAUSSIAN: [GaussianTerm; 1] = [GaussianTerm { weight: 1.0, variance: 1.0 }];
 
 pub(super) struct Lattice(Kind);
@@ -144,7 +140,21 @@ impl Smoothed {
 }
 
 fn design(model: &Model, terms: &[GaussianTerm]) -> Design {
-    Design::new(terms, model.dimension(), lattice_error(model), RADIUS, f64::MAX)
+    /// The absolute error should matter only for sums under this part of one row's peak: at points
+    /// over about 4 bandwidths from all rows. Cauchy's sums add those of many lattices.
+    const LEAST_SUM: f64 = 1e-4;
+    const LARGEST_RADIUS: f64 = 7.0;
+    let radius = match model.kernel.kernel() {
+        Kernel::Gaussian => (2.0 * (model.sample.len() as f64 / LEAST_SUM).ln()).sqrt(),
+        _ => LARGEST_RADIUS,
+    };
+    Design::new(
+        terms,
+        model.dimension(),
+        lattice_error(model),
+        radius.clamp(5.5, LARGEST_RADIUS),
+        f64::MAX,
+    )
 }
 
 /// The lattice on which a Gaussian of deviation 1 is read at points.

@@ -7,7 +7,7 @@ use super::field::{Field, Transfer};
 use super::sparse::bucket_widths;
 use super::{GAUSSIAN, lattice_error, most_nodes};
 use crate::engine::Model;
-use crate::engine::buckets::{Bucket, Buckets, LAST_INDEX};
+use crate::engine::buckets::{self, Buckets, LAST_INDEX, Run};
 use crate::{Axis, Grid};
 
 /// In deviations. The absolute error is then below the bound's floor if the grid's largest sum is
@@ -40,18 +40,19 @@ pub(super) fn sums(model: &Model, grid: &Grid) -> (Vec<f64>, f64) {
             bucket_width,
             from: FxHashMap::default(),
         }));
-    let in_reach = |bucket: &&Bucket| {
-        routes.iter().zip(bucket.key).all(|(routes, index)| {
+    let in_reach = |bucket: &&[Run]| {
+        routes.iter().zip(bucket[0].key).all(|(routes, index)| {
             !(routes.targets(index).is_empty() && routes.targets(index + 1).is_empty())
         })
     };
-    let buckets = Vec::from_iter(all.buckets.iter().filter(in_reach));
+    let runs = all.runs();
+    let buckets = Vec::from_iter(buckets::by_cell(&runs).filter(in_reach));
 
     let mut result = Field::new(model, &design);
     // Isolated buckets take `2^d` blocks each, so a batch of this many stays within the memory.
     let batch = (2 * most_nodes(model) / result.block_nodes()) >> model.dimension();
     for buckets in buckets.chunks(batch.max(1)) {
-        let mut source = Field::spread(model, &design, &widths, (&all, buckets), |_| true);
+        let mut source = Field::spread(model, &design, &widths, &buckets.concat(), |_| true);
         for (axis, routes) in routes.iter_mut().enumerate() {
             source.blocks.keys().for_each(|key| routes.prepare(key[axis]));
             let from = |index| routes.from[&index].iter().map(|(target, to)| (*target, to));

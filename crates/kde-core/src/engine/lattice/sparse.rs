@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::design::Design;
 use super::field::{Field, THREADED_WORK, Transfer};
-use super::windows::{PIECE, Patch, Windows};
-use crate::engine::buckets::{Buckets, Key, LAST_INDEX};
+use super::windows::{self, Patch, Windows};
+use crate::engine::buckets::{self, Buckets, Key, LAST_INDEX, Run};
+use crate::engine::coordinates::Coordinates;
 use crate::engine::falloff::GaussianTerm;
 use crate::engine::{Model, Queries};
 use crate::parallel;
@@ -39,9 +40,10 @@ impl Sparse {
         let (dimension, widths) = (model.dimension(), bucket_widths(model, &design));
         let mut field = Field::new(model, &design);
         let buckets = Buckets::of_rows(model, &widths);
-        let served = served_buckets(model, &buckets, field.block_nodes(), most_nodes);
+        let runs = buckets.runs();
+        let served = served_buckets(model, &runs, field.block_nodes(), most_nodes);
 
-        let indexes = |axis| buckets.buckets.iter().map(move |bucket| bucket.key[axis]);
+        let indexes = |axis| buckets::by_cell(&runs).map(move |bucket| bucket[0].key[axis]);
         let span = |axis| Some(indexes(axis).max()? - indexes(axis).min()?);
         let farthest = (0..dimension).filter_map(span).max().unwrap_or(0) + 2;
         let blocks = |term| (design.filter(term, 2).reach / design.width as f64).ceil() as i64;
@@ -53,9 +55,9 @@ impl Sparse {
             needed.insert(0, widen(&needed[0], axis, -reach..=reach));
         }
 
-        let all = (&buckets, &*Vec::from_iter(&buckets.buckets));
         let mut spread =
-            Some(Field::spread(model, &design, &widths, all, |key| needed[0].contains(key)));
+            Some(Field::spread(model, &design, &widths, &runs, |key| needed[0].contains(key)));
+        drop(buckets);
         for (at, term) in terms.iter().enumerate() {
             let transfers = transfers(model, &design, term, reach);
             let from = |index: i64| transfers.iter().map(move |(offset, to)| (index + offset, to));
@@ -79,29 +81,66 @@ impl Sparse {
 
     /// The sum at each query, or NaN where it is not served.
     pub(super) fn sums(&self, model: &Model, queries: &Queries) -> Vec<f64> {
-        let coordinates = queries.coordinates();
-        let buckets = Buckets::new(model, coordinates, &self.widths, |_| true);
-        let served = buckets.buckets.iter().filter(|bucket| self.served.contains(&bucket.key));
-        let pieces = served.flat_map(|bucket| {
-            buckets.points_of(bucket).chunks(PIECE).map(|piece| (bucket.key, piece))
-        });
-        let threaded = queries.len() * self.field.block_nodes() > THREADED_WORK;
-        let scratch = || {
-            (
-                Windows::new(model, &self.design, &self.widths),
-                Patch::new(&self.design, model.dimension()),
-            )
-        };
-        let read =
-            parallel::map_with(threaded, pieces, scratch, |(windows, patch), (key, piece)| {
-                self.field.fill_patch(key, patch);
-                (piece, windows.read(key, coordinates, piece, patch))
-            });
-        let mut sums = vec![f64::NAN; queries.len()];
-        for (piece, read) in read {
-            piece.iter().zip(read).for_each(|(&query, sum)| sums[query as usize] = sum);
+        if queries.len() == 1 {
+            return vec![self.read_one(model, queries.coordinates())];
         }
+        // In a span this short the queries stay in cache. In 3-D the patches cost more than they do.
+        let span = if model.dimension() < 3 { 2 * buckets::PIECE } else { 1 << 22 };
+        let mut sums = vec![f64::NAN; queries.len()];
+        parallel::map(queries.len() > span, sums.chunks_mut(span).enumerate(), |(at, sums)| {
+            self.read(model, queries.coordinates(), at * span, sums);
+        });
         sums
+    }
+
+    fn read_one(&self, model: &Model, query: Coordinates) -> f64 {
+        let mut run = Run { key: Key::default(), points: &[0], values: query.values() };
+        for ((index, x), width) in run.key.iter_mut().zip(run.values).zip(&self.widths) {
+            *index = buckets::index_of(x * width.recip());
+        }
+        if !self.served.contains(&run.key) {
+            return f64::NAN;
+        }
+        self.read_piece(query, &[run], &mut self.scratch(model))[0]
+    }
+
+    fn scratch<'a>(&'a self, model: &'a Model) -> (Windows<'a>, Patch) {
+        (
+            Windows::new(model, &self.design, &self.widths),
+            Patch::new(&self.design, model.dimension()),
+        )
+    }
+
+    fn read_piece(
+        &self,
+        all: Coordinates,
+        piece: &[Run],
+        (windows, patch): &mut (Windows, Patch),
+    ) -> Vec<f64> {
+        self.field.fill_patch(piece[0].key, patch);
+        windows.read(all, piece, patch)
+    }
+
+    fn read(&self, model: &Model, queries: Coordinates, first: usize, sums: &mut [f64]) {
+        let buckets = Buckets::new(model, queries, first..first + sums.len(), &self.widths, None);
+        let runs = buckets.runs();
+        let pieces = windows::pieces(&runs).filter(|piece| self.served.contains(&piece[0].key));
+        let threaded = sums.len() * self.field.block_nodes() > THREADED_WORK;
+        let read = parallel::map_with(
+            threaded,
+            pieces,
+            || self.scratch(model),
+            |scratch, piece| (piece, self.read_piece(queries, piece, scratch)),
+        );
+        for (piece, read) in read {
+            let mut read = read.into_iter();
+            for run in piece {
+                run.points
+                    .iter()
+                    .zip(&mut read)
+                    .for_each(|(&query, sum)| sums[query as usize - first] = sum);
+            }
+        }
     }
 }
 
@@ -111,27 +150,22 @@ pub(super) fn bucket_widths(model: &Model, design: &Design) -> Vec<f64> {
 }
 
 /// The densest buckets and their neighbours. Sparse ones are taken too while that costs little.
-fn served_buckets(
-    model: &Model,
-    buckets: &Buckets,
-    block_nodes: usize,
-    most_nodes: usize,
-) -> Region {
-    let cheap_nodes = (4 * buckets.points.len() + (1 << 15)).min(most_nodes);
+fn served_buckets(model: &Model, runs: &[Run], block_nodes: usize, most_nodes: usize) -> Region {
+    let cheap_nodes = (4 * buckets::count(runs) + (1 << 15)).min(most_nodes);
     // The last cells hold whatever lies beyond them, so no query near them can be served.
     let in_range = |key: &Key| key.iter().all(|index| index.abs() < LAST_INDEX - 1024);
-    let mut by_count =
-        Vec::from_iter(buckets.buckets.iter().filter(|bucket| in_range(&bucket.key)));
-    by_count.sort_by_key(|bucket| std::cmp::Reverse(bucket.span.len()));
+    let counted = buckets::by_cell(runs).map(|bucket| (buckets::count(bucket), bucket[0].key));
+    let mut by_count = Vec::from_iter(counted.filter(|bucket| in_range(&bucket.1)));
+    by_count.sort_by_key(|bucket| std::cmp::Reverse(bucket.0));
 
     let mut served = Region::default();
-    for bucket in by_count {
-        let is_dense = bucket.span.len() >= DENSE_ROWS[model.dimension() - 1];
+    for (count, bucket) in by_count {
+        let is_dense = count >= DENSE_ROWS[model.dimension() - 1];
         if served.len() * block_nodes >= if is_dense { most_nodes } else { cheap_nodes } {
             break;
         }
         served.extend((0..3i64.pow(model.dimension() as u32)).map(|mut neighbour| {
-            let mut key = bucket.key;
+            let mut key = bucket;
             for index in &mut key[..model.dimension()] {
                 (*index, neighbour) = (*index + neighbour % 3 - 1, neighbour / 3);
             }
@@ -149,7 +183,9 @@ fn widen(region: &Region, axis: usize, offsets: RangeInclusive<i64>) -> Region {
             key
         })
     };
-    region.iter().flat_map(shifted).collect()
+    let mut wider = Region::with_capacity_and_hasher(2 * region.len(), Default::default());
+    wider.extend(region.iter().flat_map(shifted));
+    wider
 }
 
 /// The filter from a block to each one up to `reach` away, with that one's offset. Each axis

@@ -12,23 +12,29 @@ use fearless_simd::prelude::*;
 
 use super::design::Design;
 use crate::engine::Model;
-use crate::engine::buckets::{Key, MAX_AXES};
+use crate::engine::buckets::{self, LONGEST_RUN, MAX_AXES, Run};
 use crate::engine::coordinates::Coordinates;
-use crate::engine::vector::{Exp2, Four, Quad, powers, to_index, update};
+use crate::engine::vector::{Exp2, Four, Quad, between, powers, to_index, update};
+use crate::parallel;
 
-/// The most points in one call.
-pub(super) const PIECE: usize = 4096;
+/// A bucket's points are taken about this many at a time.
+pub(super) const PIECE: usize = 4 * LONGEST_RUN;
 
 /// The most points in a batch.
 pub(super) const BATCH: usize = 32;
+
+/// Cuts sorted runs into pieces, each within one bucket.
+pub(super) fn pieces<'r, 'a>(runs: &'r [Run<'a>]) -> impl Iterator<Item = &'r [Run<'a>]> {
+    buckets::by_cell(runs).flat_map(|runs| parallel::batches(runs, PIECE, |run| run.points.len()))
+}
 
 /// The nodes that a bucket's points reach, as planes of lines.
 pub(super) struct Patch(pub(super) Vec<Four>);
 
 impl Patch {
     pub(super) fn new(design: &Design, dimension: usize) -> Self {
-        // In 1-D a second line, which is never read, lets lines be taken in pairs.
-        let lines = (2 * design.width).pow(dimension as u32 - 1).max(2);
+        // In 1-D only the first line is used. The others let the loops have constant bounds.
+        let lines = (2 * design.width).pow(dimension as u32 - 1).max(design.width);
         Self(vec![Four::default(); lines * design.width / 2])
     }
 }
@@ -39,9 +45,8 @@ pub(super) struct Windows<'a> {
     design: &'a Design,
     /// A bucket's width on each axis, in the points' coordinates.
     widths: &'a [f64],
-    /// A window is this, node by node, times a geometric series.
-    bell: Vec<Four>,
-    /// For each axis and point, that series' first term and ratio.
+    /// A window is the design's bell times a geometric series. For each axis and point, this holds
+    /// the series' first term and ratio.
     series: [[Vec<f64>; 2]; MAX_AXES],
     /// For each point, `cell << 16 | its position in the piece`, sorted. The cell is made of where
     /// the window starts on `x` (in fours), `y` and `z`, in this order of significance.
@@ -77,36 +82,28 @@ macro_rules! with_fours {
 
 impl<'a> Windows<'a> {
     pub(super) fn new(model: &'a Model, design: &'a Design, widths: &'a [f64]) -> Self {
-        let distance = |node: usize| node as f64 - (design.width / 2) as f64;
-        let bell = |node| (-0.5 * distance(node).powi(2) / design.window_variance).exp();
-        let bell =
-            (0..=design.width / 4).map(|four| Four(std::array::from_fn(|at| bell(4 * four + at))));
         let (series, sorted, unsorted, counts, taps) = Default::default();
-        Self { model, design, widths, bell: bell.collect(), series, sorted, unsorted, counts, taps }
+        Self { model, design, widths, series, sorted, unsorted, counts, taps }
     }
 
     /// Adds each row's window, times its share, to the patch.
-    pub(super) fn spread(&mut self, key: Key, rows: &[u32], patch: &mut Patch) {
+    pub(super) fn spread(&mut self, rows: &[Run], patch: &mut Patch) {
         dispatch!(self.model.level, simd => {
-            self.place(simd, self.model.rows(), key, rows);
-            for (first, &row) in self.series[0][0].iter_mut().zip(rows) {
-                *first *= self.model.sample.share(row as usize);
+            self.place(simd, self.model.rows(), rows);
+            let (firsts, sample) = (self.series[0][0].iter_mut(), &self.model.sample);
+            match sample.weights() {
+                Some(_) => firsts.zip(points(rows)).for_each(|(first, row)| *first *= sample.share(row)),
+                None => firsts.for_each(|first| *first *= sample.largest_share()),
             }
             with_fours!(self.spread_sorted(simd, patch));
         });
     }
 
     /// For each query, the sum over the patch of its window times the nodes.
-    pub(super) fn read(
-        &mut self,
-        key: Key,
-        all: Coordinates,
-        queries: &[u32],
-        patch: &Patch,
-    ) -> Vec<f64> {
-        let mut sums = vec![0.0; queries.len()];
+    pub(super) fn read(&mut self, all: Coordinates, queries: &[Run], patch: &Patch) -> Vec<f64> {
+        let mut sums = vec![0.0; buckets::count(queries)];
         dispatch!(self.model.level, simd => {
-            self.place(simd, all, key, queries);
+            self.place(simd, all, queries);
             with_fours!(self.read_sorted(simd, patch, &mut sums));
         });
         sums
@@ -114,27 +111,32 @@ impl<'a> Windows<'a> {
 
     /// Fills `series` and `sorted`. Node `j` of a patch lies `j + 1 - width / 2` steps into the bucket.
     #[inline(always)]
-    fn place<S: Simd>(&mut self, simd: S, all: Coordinates, key: Key, points: &[u32]) {
-        let width = self.design.width;
+    fn place<S: Simd>(&mut self, simd: S, all: Coordinates, runs: &[Run]) {
+        let (width, key) = (self.design.width, runs[0].key);
         self.unsorted.clear();
-        self.unsorted.resize(points.len(), 0);
+        self.unsorted.resize(buckets::count(runs), 0);
         for ([firsts, ratios], axis) in self.series.iter_mut().zip((0..self.widths.len()).rev()) {
             let (start, size) = (-key[axis] as f64, self.widths[axis]);
             firsts.clear();
-            firsts.extend(points.iter().map(|&point| all.high(point as usize)[axis]));
-            // The fused product keeps the offset's digits, however far the bucket is from 0.
-            firsts.iter_mut().for_each(|x| *x = start.mul_add(size, *x));
+            firsts.resize(self.unsorted.len(), 0.0);
+            let mut slots = firsts.iter_mut();
+            for run in runs {
+                for (x, slot) in run.values.chunks_exact(self.widths.len()).zip(&mut slots) {
+                    // The fused product keeps the offset's digits, however far the bucket is from 0.
+                    *slot = start.mul_add(size, x[axis]);
+                }
+            }
             if all.has_low_parts() {
                 firsts
                     .iter_mut()
-                    .zip(points)
-                    .for_each(|(x, &point)| *x += all.low(point as usize, axis));
+                    .zip(points(runs))
+                    .for_each(|(x, point)| *x += all.low(point, axis));
             }
             let alignment = if axis + 1 == self.widths.len() { 4.0 } else { 1.0 };
             let (per_unit, last) = (width as f64 / size, width as f64 / alignment - 1.0);
             for (x, cell) in firsts.iter_mut().zip(&mut self.unsorted) {
                 let position = *x * per_unit;
-                let first = (position * alignment.recip()).floor().clamp(0.0, last);
+                let first = between((position * alignment.recip()).floor(), 0.0, last);
                 *cell = *cell * width as u32 + to_index(first);
                 *x = position - first * alignment - 1.0;
             }
@@ -145,13 +147,13 @@ impl<'a> Windows<'a> {
                 simd,
                 ratios,
                 #[inline(always)]
-                |x| Exp2::Degree10.of([x * (2.0 * a)])[0],
+                |x| Exp2::Degree10.of(x * (2.0 * a)),
             );
             update(
                 simd,
                 firsts,
                 #[inline(always)]
-                |x| Exp2::Degree10.of([x * (x + width as f64) * -a])[0],
+                |x| Exp2::Degree10.of(x * (x + width as f64) * -a),
             );
         }
         self.sort(width.pow(self.widths.len() as u32) / 4);
@@ -204,21 +206,21 @@ impl<'a> Windows<'a> {
         let entries =
             self.sorted[from..].iter().take(BATCH).take_while(|&&entry| split(entry).0 == line);
 
-        // On an axis that the data does not have, a window is a single 1.
-        let mut unit = [Four::default(); FOURS];
-        unit[0].0[0] = 1.0;
-        while self.taps.len() < self.sorted.len().min(BATCH) * MAX_AXES * FOURS {
-            self.taps.extend(unit);
+        let fours = self.sorted.len().min(BATCH) * MAX_AXES * FOURS;
+        if self.taps.len() < fours {
+            // On an axis that the data does not have, a window is a single 1.
+            self.taps.resize(fours, Four::default());
+            self.taps.iter_mut().step_by(FOURS).for_each(|first| first.0[0] = 1.0);
         }
         let taps = self.taps.as_chunks_mut::<FOURS>().0.as_chunks_mut::<MAX_AXES>().0;
-        let mut count = 0;
+        let (bell, mut count) = (&self.design.bell[..FOURS], 0);
         for (&entry, taps) in entries.zip(&mut *taps) {
             let point = usize::from(entry as u16);
             for ([firsts, ratios], taps) in self.series[..dimension].iter().zip(taps) {
                 let ratio = Quad::splat(simd, ratios[point]);
                 let (mut terms, stride) =
                     (powers(ratio) * firsts[point], (ratio * ratio) * (ratio * ratio));
-                for (tap, bell) in taps.iter_mut().zip(&self.bell[..FOURS]) {
+                for (tap, bell) in taps.iter_mut().zip(bell) {
                     tap.0 = *(terms * bell.load(simd));
                     terms *= stride;
                 }
@@ -234,22 +236,24 @@ impl<'a> Windows<'a> {
     fn spread_sorted<S: Simd, const FOURS: usize>(&mut self, simd: S, patch: &mut Patch) {
         let ([depth, lines], [plane_size, line_size]) = self.shape(4 * (FOURS - 1));
         let (mut from, mut planes) = (0, [0; BATCH]);
+        // For each point that reaches the plane in hand, its weight on each line.
+        let mut factors = [[[0.0; 4]; FOURS]; BATCH];
         while from < self.sorted.len() {
             let batch = self.batch::<S, FOURS>(simd, from, &mut planes);
             for (plane, points) in batch.by_plane(depth) {
-                let mut heights = [0.0; BATCH];
-                for point in points.clone() {
-                    heights[point] = tap(&batch.taps[point][2], plane - batch.planes[point]);
+                let taps = &batch.taps[points.clone()];
+                for ((factors, [_, y, z]), first) in
+                    factors.iter_mut().zip(taps).zip(&batch.planes[points])
+                {
+                    let z = tap(z, plane - first);
+                    for (factors, y) in factors[..FOURS - 1].iter_mut().zip(y) {
+                        *factors = *(y.load(simd) * z);
+                    }
                 }
-                for line in (0..lines / 2).map(|pair| 2 * pair) {
+                for line in (0..lines.min(4 * (FOURS - 1)) / 2).map(|pair| 2 * pair) {
                     let mut sums = [[Quad::splat(simd, 0.0); FOURS]; 2];
-                    for ([x, y, _], &z) in
-                        batch.taps[points.clone()].iter().zip(&heights[points.clone()])
-                    {
-                        let factors = [0, 1].map(
-                            #[inline(always)]
-                            |at| Quad::splat(simd, tap(y, line + at)) * z,
-                        );
+                    for ([x, ..], factors) in taps.iter().zip(&factors) {
+                        let factors = &factors.as_flattened()[line..line + 2];
                         for four in 0..FOURS {
                             let x = x[four].load(simd);
                             sums[0][four] = x.mul_add(factors[0], sums[0][four]);
@@ -277,35 +281,38 @@ impl<'a> Windows<'a> {
     ) {
         let ([depth, lines], [plane_size, line_size]) = self.shape(4 * (FOURS - 1));
         let (mut from, mut planes) = (0, [0; BATCH]);
+        let mut totals = [Four::default(); BATCH];
         while from < self.sorted.len() {
             let batch = self.batch::<S, FOURS>(simd, from, &mut planes);
-            let mut totals = [Four::default(); BATCH];
             for (plane, points) in batch.by_plane(depth) {
-                let nodes =
-                    &patch.0[plane * plane_size + batch.start..][..(lines - 1) * line_size + FOURS];
-                for point in points {
-                    let [x, y, z] = &batch.taps[point];
+                let nodes = &patch.0[plane * plane_size + batch.start..];
+                let nodes = &nodes[..(4 * (FOURS - 1) - 1) * line_size + FOURS];
+                // Two points share each load of the nodes. An odd one out is paired with itself.
+                for first in points.clone().step_by(2) {
+                    let pair = [first, (first + 1).min(points.end - 1)];
+                    let taps = [&batch.taps[pair[0]], &batch.taps[pair[1]]];
                     let mut columns = [[Quad::splat(simd, 0.0); FOURS]; 2];
-                    for line in (0..lines / 2).map(|pair| 2 * pair) {
-                        let nodes = &nodes[line * line_size..][..line_size + FOURS];
-                        for (at, columns) in columns.iter_mut().enumerate() {
-                            let y = Quad::splat(simd, tap(y, line + at));
-                            for (four, column) in columns.iter_mut().enumerate() {
-                                *column =
-                                    nodes[at * line_size + four].load(simd).mul_add(y, *column);
-                            }
+                    for line in 0..lines.min(4 * (FOURS - 1)) {
+                        let (y0, y1) = (tap(&taps[0][1], line), tap(&taps[1][1], line));
+                        for (four, nodes) in nodes[line * line_size..][..FOURS].iter().enumerate() {
+                            columns[0][four] = nodes.load(simd).mul_add(y0, columns[0][four]);
+                            columns[1][four] = nodes.load(simd).mul_add(y1, columns[1][four]);
                         }
                     }
-                    let mut total = Quad::splat(simd, 0.0);
-                    for (four, x) in x.iter().enumerate() {
-                        total = (columns[0][four] + columns[1][four]).mul_add(x.load(simd), total);
+                    let before = [totals[pair[0]].load(simd), totals[pair[1]].load(simd)];
+                    for (at, [x, _, z]) in taps.into_iter().enumerate() {
+                        let mut total = columns[at][0] * x[0].load(simd);
+                        for four in 1..FOURS {
+                            total = columns[at][four].mul_add(x[four].load(simd), total);
+                        }
+                        totals[pair[at]].0 =
+                            *total.mul_add(tap(z, plane - batch.planes[pair[at]]), before[at]);
                     }
-                    totals[point].add(total * tap(z, plane - batch.planes[point]));
                 }
             }
             let count = batch.planes.len();
-            for (&entry, total) in self.sorted[from..][..count].iter().zip(&totals) {
-                sums[usize::from(entry as u16)] = total.load(simd).reduce_sum();
+            for (&entry, total) in self.sorted[from..][..count].iter().zip(&mut totals) {
+                sums[usize::from(entry as u16)] = std::mem::take(total).load(simd).reduce_sum();
             }
             from += count;
         }
@@ -318,12 +325,20 @@ impl<const FOURS: usize> Batch<'_, FOURS> {
     fn by_plane(&self, depth: usize) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
         let (planes, mut points) = (self.planes, 0..0);
         (planes[0]..planes[planes.len() - 1] + depth).map(move |plane| {
+            if depth == 1 {
+                return (plane, 0..planes.len());
+            }
             points.start +=
                 planes[points.start..].iter().take_while(|&&first| first + depth <= plane).count();
             points.end += planes[points.end..].iter().take_while(|&&first| first <= plane).count();
             (plane, points.clone())
         })
     }
+}
+
+/// The indexes of the points in some runs.
+fn points<'a>(runs: &'a [Run]) -> impl Iterator<Item = usize> + 'a {
+    runs.iter().flat_map(|run| run.points).map(|&point| point as usize)
 }
 
 #[inline(always)]

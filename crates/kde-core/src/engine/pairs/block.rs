@@ -6,19 +6,16 @@
 
 use fearless_simd::prelude::*;
 
-use super::leaf::{self, LEAF_RUNS, Leaf, RUN_ROWS, RUN_VECTORS, Run};
+use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes};
+use super::leaf::{self, Leaf};
 use super::moments::{Moments, Monomials};
 use super::node::Node;
+use super::squares::Squares;
 use super::{FAR_SQUARED, ROUNDING_SHARE, SKIP_SHARE, distances};
-use crate::engine::falloff::{Anchor, Falloff};
-use crate::engine::vector::{Packed, Vector, WIDTH};
+use crate::engine::falloff::{Anchor, Falloff, Work};
+use crate::engine::vector::Vector;
 use crate::engine::{Model, Queries};
 use crate::numeric::two_sum;
-
-/// One value for each query of a block.
-pub(super) type Lanes = Packed<LANE_VECTORS>;
-pub(super) const LANE_VECTORS: usize = 2;
-pub(super) const LANES: usize = LANE_VECTORS * WIDTH;
 
 /// One skip may take this part of what is left of the budget, so some remains for later ones.
 const SKIP_PORTION: f64 = 1.0 / 8.0;
@@ -32,47 +29,6 @@ const LEAST_SUM: f64 = f64::from_bits((1023 - 760) << 52);
 
 /// A query's squared distance to the row at which it lies is below this, despite rounding.
 const OWN_ROW_SQUARED: f64 = 0.1;
-
-/// Some of a block's queries, as one bit for each lane.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct LaneSet(u64);
-
-impl LaneSet {
-    #[inline(always)]
-    pub(super) fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    #[inline(always)]
-    pub(super) fn len(self) -> u32 {
-        self.0.count_ones()
-    }
-
-    /// The members whose value is above their limit.
-    #[inline(always)]
-    fn above<S: Simd>(
-        self,
-        values: [Vector<S>; LANE_VECTORS],
-        limits: [Vector<S>; LANE_VECTORS],
-    ) -> Self {
-        let mut bits = 0;
-        for at in 0..LANE_VECTORS {
-            bits |= values[at].simd_gt(limits[at]).to_bitmask() << (at * WIDTH);
-        }
-        Self(self.0 & bits)
-    }
-}
-
-impl Iterator for LaneSet {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let lane = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LANES)?;
-        self.0 &= self.0 - 1;
-        Some(lane)
-    }
-}
 
 /// Up to [`LANES`] queries that visit the leaves together.
 pub(in crate::engine) struct Block<'a> {
@@ -99,7 +55,7 @@ pub(in crate::engine) struct Block<'a> {
 
     /// For the leaf in hand: offsets from its centre, and squared distances to its rows.
     offsets: Vec<Lanes>,
-    squares: Vec<[Run; LEAF_RUNS]>,
+    squares: Squares,
 }
 
 impl<'a> Block<'a> {
@@ -127,13 +83,13 @@ impl<'a> Block<'a> {
             lost: zeros,
             skipped: zeros,
             offsets: axes,
-            squares: vec![[Run::splat(0.0); LEAF_RUNS]; queries.len().min(LANES)],
+            squares: Squares::new(queries.len().min(LANES)),
         }
     }
 
     /// Takes up these queries, with the sums that they start from.
     pub(super) fn start(&mut self, queries: &[usize], sum: impl Fn(usize) -> f64) {
-        self.members = LaneSet((1 << queries.len()) - 1);
+        self.members = LaneSet::first(queries.len());
         self.anchor_keys = Lanes::splat(self.first_anchor.key);
         self.anchor_logs = Lanes::splat(self.first_anchor.log_profile);
         [self.sums, self.lost, self.skipped] = [Lanes::splat(0.0); 3];
@@ -225,99 +181,85 @@ impl<'a> Block<'a> {
         let totals = moments.evaluate(simd, monomials, &self.offsets, norms);
         let least = monomials.rounding * node.weight / (ROUNDING_SHARE * self.falloff.tolerance);
         let taken = covered.above(totals, all(least));
-        let mut stored = Lanes::splat(0.0);
-        stored.store(totals);
-        for lane in taken {
-            self.add(lane, stored[lane]);
-        }
-        LaneSet(lanes.0 & !taken.0)
+        self.add(simd, taken.only(totals));
+        lanes.without(taken)
     }
 
     /// Adds a leaf's rows to the sums of `lanes`.
     #[inline(always)]
     pub(super) fn add_leaf<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf) {
-        let (lanes, nearest) = self.measure(simd, lanes, leaf);
-        let ratios = self.ratios(simd, nearest.load(simd));
-        let lanes = self.skip(simd, lanes, ratios, leaf.weight);
-        for lane in lanes.above(ratios, [Vector::splat(simd, LARGEST_RATIO); LANE_VECTORS]) {
-            self.move_anchor(lane, nearest[lane]);
+        let mut lanes = self.measure(simd, lanes, leaf);
+        if self.falloff.has_anchors() || self.queries.leave_rows_out() {
+            let nearest = self.nearest(simd, lanes, leaf);
+            let ratios = self.ratios(simd, nearest.load(simd));
+            lanes = self.skip(simd, lanes, ratios, leaf.weight);
+            for lane in lanes.above(ratios, [Vector::splat(simd, LARGEST_RATIO); LANE_VECTORS]) {
+                self.move_anchor(lane, nearest[lane]);
+            }
         }
-        for lane in lanes {
-            let anchors = [Vector::splat(simd, self.anchor_keys[lane]); RUN_VECTORS];
-            let mut totals = [Vector::splat(simd, 0.0); 2];
-            for (run, squares) in leaf.data.chunks_exact(leaf.stride).zip(&self.squares[lane]) {
-                let ratios =
-                    self.falloff.ratios::<S, _, RUN_VECTORS, false>(squares.load(simd), anchors);
-                for (at, shares) in run[0].load(simd).into_iter().enumerate() {
-                    totals[at % 2] = ratios[at].mul_add(shares, totals[at % 2]);
+        let mut totals = self.squares.totals(simd, self.falloff, lanes, leaf, &self.anchor_keys);
+        if leaf.merged {
+            for lane in lanes {
+                if let Some(row) =
+                    self.left_out[lane].filter(|row| leaf.rows.binary_search(row).is_ok())
+                {
+                    totals[lane] *= 1.0 - leaf::share(self.model, row) / leaf.weight;
                 }
             }
-            let mut total = (totals[0] + totals[1]).reduce_sum();
-            if leaf.merged
-                && let Some(row) = self.left_out[lane]
-                && leaf.rows.binary_search(&row).is_ok()
-            {
-                total *= 1.0 - leaf::share(self.model, row) / leaf.weight;
-            }
-            self.add(lane, total);
         }
+        self.add(simd, totals.load(simd));
     }
 
     #[inline(always)]
-    fn add(&mut self, lane: usize, term: f64) {
-        let (sum, error) = two_sum(self.sums[lane], term);
-        self.sums[lane] = sum;
-        self.lost[lane] += error;
+    fn add<S: Simd>(&mut self, simd: S, terms: [Vector<S>; LANE_VECTORS]) {
+        let (mut sums, mut lost) = (self.sums.load(simd), self.lost.load(simd));
+        for at in 0..LANE_VECTORS {
+            let error;
+            (sums[at], error) = two_sum(sums[at], terms[at]);
+            lost[at] += error;
+        }
+        self.sums.store(sums);
+        self.lost.store(lost);
     }
 
-    /// Fills `squares`. Returns the lanes that are not too far away, and their least `r^2`.
+    /// Fills `squares`, and returns the lanes that are not too far away for that.
     #[inline(always)]
-    fn measure<S: Simd>(&mut self, simd: S, mut lanes: LaneSet, leaf: &Leaf) -> (LaneSet, Lanes) {
-        let scale = &self.model.scale;
-        let mut norms = Lanes::splat(0.0);
+    #[rustfmt::skip]
+    fn measure<S: Simd>(&mut self, simd: S, mut lanes: LaneSet, leaf: &Leaf) -> LaneSet {
+        let Self { high, low, offsets, squares, .. } = self;
+        let (high, low, scale) = (&high[..], &low[..], &self.model.scale[..]);
         if let Some(centre) = &leaf.centre {
-            norms.store(distances::to_centre(
-                simd,
-                centre,
-                [&self.high, &self.low],
-                scale,
-                &mut self.offsets,
-            ));
+            let mut norms = Lanes::splat(0.0);
+            norms.store(distances::to_centre(simd, centre, [high, low], scale, offsets));
             lanes = lanes.above([Vector::splat(simd, FAR_SQUARED); LANE_VECTORS], norms.load(simd));
+            let offsets = &offsets[..];
+            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_product(simd, run, offsets, norms[lane], lane));
+        } else if self.model.bandwidth.whitening().is_some() {
+            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_split_difference(simd, run, high, low, lane));
+        } else {
+            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_difference(simd, run, high, scale, lane));
         }
+        lanes
+    }
+
+    /// Takes out of `squares` any row to be left out, and returns each lane's least `r^2`.
+    #[inline(always)]
+    fn nearest<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf) -> Lanes {
         let mut nearest = Lanes::splat(f64::INFINITY);
         for lane in lanes {
-            let mut least = Vector::splat(simd, f64::INFINITY);
-            let runs = leaf.data.chunks_exact(leaf.stride).zip(&mut self.squares[lane]);
-            for (run, stored) in runs {
-                let rows = &run[1..];
-                let squares = if leaf.centre.is_some() {
-                    distances::by_product(simd, rows, &self.offsets, norms[lane], lane)
-                } else if self.model.bandwidth.whitening().is_some() {
-                    distances::by_split_difference(simd, rows, &self.high, &self.low, lane)
-                } else {
-                    distances::by_difference(simd, rows, &self.high, scale, lane)
-                };
-                stored.store(squares);
-                least = least.min(squares[0].min(squares[1]).min(squares[2].min(squares[3])));
-            }
-            nearest[lane] = least.reduce_min();
+            nearest[lane] = self.squares.least(simd, lane);
         }
         if self.queries.leave_rows_out() && !leaf.merged {
-            for lane in lanes
-                .above([Vector::splat(simd, OWN_ROW_SQUARED); LANE_VECTORS], nearest.load(simd))
-            {
+            let close = [Vector::splat(simd, OWN_ROW_SQUARED); LANE_VECTORS];
+            for lane in lanes.above(close, nearest.load(simd)) {
                 if let Some(slot) =
                     leaf.rows.iter().position(|&row| Some(row) == self.left_out[lane])
                 {
-                    let squares = &mut self.squares[lane][..leaf.rows.len().div_ceil(RUN_ROWS)];
-                    squares[slot / RUN_ROWS][slot % RUN_ROWS] = f64::INFINITY;
-                    let others = squares.iter().flat_map(|run| run.0.as_flattened());
-                    nearest[lane] = others.copied().fold(f64::INFINITY, f64::min);
+                    nearest[lane] = self.squares.remove(lane, slot, leaf);
                 }
             }
         }
-        (lanes, nearest)
+        nearest
     }
 
     #[inline(always)]
@@ -326,7 +268,10 @@ impl<'a> Block<'a> {
         simd: S,
         squares: [Vector<S>; LANE_VECTORS],
     ) -> [Vector<S>; LANE_VECTORS] {
-        self.falloff.ratios::<S, _, LANE_VECTORS, true>(squares, self.anchor_keys.load(simd))
+        let mut values = Lanes::splat(0.0);
+        values.store(squares);
+        self.falloff.apply(simd, Bounds { simd, values: &mut values, anchors: &self.anchor_keys });
+        values.load(simd)
     }
 
     /// Charges `weight * ratio` to each of `lanes` that can afford it, and returns the rest.
@@ -345,10 +290,8 @@ impl<'a> Block<'a> {
             allowed[at] = (budget - skipped[at]) * SKIP_PORTION;
         }
         let kept = lanes.above(bounds, allowed);
-        for at in 0..LANE_VECTORS {
-            let bits = (lanes.0 & !kept.0) >> (at * WIDTH);
-            let charged = fearless_simd::mask64x8::from_bitmask(simd, bits);
-            skipped[at] = charged.select(skipped[at] + bounds[at], skipped[at]);
+        for (skipped, charge) in skipped.iter_mut().zip(lanes.without(kept).only(bounds)) {
+            *skipped += charge;
         }
         self.skipped.store(skipped);
         kept
@@ -363,5 +306,25 @@ impl<'a> Block<'a> {
             }
         }
         (self.anchor_keys[lane], self.anchor_logs[lane]) = (anchor.key, anchor.log_profile);
+    }
+}
+
+/// Replaces each lane's least squared distance by the greatest ratio.
+struct Bounds<'a, S> {
+    simd: S,
+    values: &'a mut Lanes,
+    anchors: &'a Lanes,
+}
+
+impl<S: Simd> Work<Vector<S>> for Bounds<'_, S> {
+    const BOUNDS: bool = true;
+
+    #[inline(always)]
+    fn with(self, ratio: impl Fn(Vector<S>, Vector<S>) -> Vector<S>) {
+        let (mut values, anchors) = (self.values.load(self.simd), self.anchors.load(self.simd));
+        for (value, anchor) in values.iter_mut().zip(anchors) {
+            *value = ratio(*value, anchor);
+        }
+        self.values.store(values);
     }
 }

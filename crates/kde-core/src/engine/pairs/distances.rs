@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::block::{LANE_VECTORS, Lanes};
+use super::lanes::{LANE_VECTORS, Lanes};
 use super::leaf::{RUN_VECTORS, Run};
 use crate::engine::vector::Vector;
 
-type Squares<S> = [Vector<S>; RUN_VECTORS];
+pub(super) type RunSquares<S> = [Vector<S>; RUN_VECTORS];
 
 /// `|u|^2 + |v|^2 - 2 u.v`, where `rows` holds `|v|^2` and then `-2 v`.
 #[inline(always)]
@@ -16,7 +16,7 @@ pub(super) fn by_product<S: Simd>(
     offsets: &[Lanes],
     norm: f64,
     lane: usize,
-) -> Squares<S> {
+) -> RunSquares<S> {
     let mut squares = rows[0].load(simd);
     for square in &mut squares {
         *square += norm;
@@ -38,7 +38,7 @@ pub(super) fn by_difference<S: Simd>(
     queries: &[Lanes],
     scale: &[f64],
     lane: usize,
-) -> Squares<S> {
+) -> RunSquares<S> {
     let mut squares = [Vector::splat(simd, 0.0); RUN_VECTORS];
     for ((rows, queries), &scale) in rows.iter().zip(queries).zip(scale) {
         let query = Vector::splat(simd, queries[lane]);
@@ -58,7 +58,7 @@ pub(super) fn by_split_difference<S: Simd>(
     high: &[Lanes],
     low: &[Lanes],
     lane: usize,
-) -> Squares<S> {
+) -> RunSquares<S> {
     let mut squares = [Vector::splat(simd, 0.0); RUN_VECTORS];
     let (rows_high, rows_low) = rows.split_at(high.len());
     for ((rows_high, rows_low), (high, low)) in

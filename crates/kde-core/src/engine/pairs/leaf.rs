@@ -38,8 +38,9 @@ pub(super) struct Leaf {
     pub(super) merged: bool,
     /// In the product form, the origin of the offsets.
     pub(super) centre: Option<Box<[f64]>>,
-    /// For each run of rows: their shares, then what [`distances`](super::distances) needs. Spare
-    /// slots are infinitely far away and have no weight.
+    /// Each run's shares. Spare slots have none, and are infinitely far away.
+    pub(super) shares: Box<[Run]>,
+    /// For each run, what [`distances`](super::distances) needs.
     pub(super) data: Box<[Run]>,
     /// The length of each run's part of `data`.
     pub(super) stride: usize,
@@ -60,6 +61,7 @@ impl<'a> Packer<'a> {
         Self {
             model,
             coordinates: model.rows(),
+
             product_limit: ROUNDING_SHARE * model.tolerance / (rounding * slope),
         }
     }
@@ -88,20 +90,23 @@ impl<'a> Packer<'a> {
         let centre = is_small.then(|| centre(&corners));
 
         let stride = match centre {
-            Some(_) => 2 + dimension,
-            None if coordinates.has_low_parts() => 1 + 2 * dimension,
-            None => 1 + dimension,
+            Some(_) => 1 + dimension,
+            None if coordinates.has_low_parts() => 2 * dimension,
+            None => dimension,
         };
         let runs = rows.len().div_ceil(RUN_ROWS);
-        let mut data = vec![Run::splat(0.0); runs * stride].into_boxed_slice();
-        for (rows, run) in rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)) {
+        let [mut shares, mut data] =
+            [runs, runs * stride].map(|len| Box::<[Run]>::from(vec![Run::splat(0.0); len]));
+        for ((rows, run), shares) in
+            rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)).zip(&mut shares)
+        {
             for (slot, &row) in rows.iter().enumerate() {
-                run[0][slot] = if merged { weight } else { share(self.model, row) };
-                self.pack(row, centre.as_deref(), &mut run[1..], slot);
+                shares[slot] = if merged { weight } else { share(self.model, row) };
+                self.pack(row, centre.as_deref(), run, slot);
             }
-            (rows.len()..RUN_ROWS).for_each(|spare| run[1][spare] = f64::INFINITY);
+            (rows.len()..RUN_ROWS).for_each(|spare| run[0][spare] = f64::INFINITY);
         }
-        (Leaf { rows: listed, weight, merged, centre, data, stride }, corners)
+        (Leaf { rows: listed, weight, merged, centre, shares, data, stride }, corners)
     }
 
     /// Writes `|v|^2` and `-2 v` in the product form; else the high parts, then any low parts.

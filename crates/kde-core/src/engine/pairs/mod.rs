@@ -17,10 +17,12 @@
 
 mod block;
 mod distances;
+mod lanes;
 mod leaf;
 mod moments;
 mod node;
 mod partition;
+mod squares;
 mod tile;
 mod tree;
 
@@ -32,7 +34,8 @@ pub(super) use tree::Tree;
 use super::falloff::Falloff;
 use super::{Model, Queries, plain};
 use crate::parallel;
-use block::{Block, LANES};
+use block::Block;
+use lanes::LANES;
 
 pub(super) const ROUNDING_SHARE: f64 = 1.0 / 8.0;
 const SKIP_SHARE: f64 = 5.0 / 8.0;

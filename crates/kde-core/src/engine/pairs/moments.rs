@@ -14,7 +14,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::block::{LANE_VECTORS, Lanes};
+use super::lanes::{LANE_VECTORS, Lanes};
 use super::leaf;
 use crate::engine::Model;
 use crate::engine::falloff::polynomial_power;

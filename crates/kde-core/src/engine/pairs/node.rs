@@ -1,16 +1,14 @@
 //! The tree's nodes, and how they are built.
 //!
-//! In up to three dimensions, the top of a large tree is made from [`Buckets`] in one pass over the
+//! In up to three dimensions, the top of a large tree is made from [`buckets`] in one pass over the
 //! rows, and each subtree below it is built when a query first needs it. A few queries, such as
 //! those that another engine hands on, then pay only for the rows near them.
-
-use std::ops::Range;
 
 use super::leaf::{LEAF_ROWS, Leaf, Packer};
 use super::moments::Moments;
 use super::partition::{self, THREADED_POINTS};
 use crate::engine::Model;
-use crate::engine::buckets::{Bucket, Buckets, LAST_INDEX};
+use crate::engine::buckets::{self, LAST_INDEX, Run};
 use crate::parallel::{self, Cache};
 
 /// The top of the tree ends at nodes of about this many rows.
@@ -36,9 +34,8 @@ pub(super) enum Kind {
         value: f64,
         children: Box<[Node; 2]>,
     },
-    /// The rows at these spans of the buckets' list.
     Deferred {
-        spans: Vec<Range<usize>>,
+        rows: Vec<u32>,
         subtree: Cache<Box<Node>>,
     },
 }
@@ -58,28 +55,23 @@ impl Node {
         Self::fork(packer.model, cut.axis, cut.value, children.into())
     }
 
-    /// The top of a tree, over some of `all`'s buckets, whose cells have these widths.
-    pub(super) fn of_buckets(
-        model: &Model,
-        all: &Buckets,
-        widths: &[f64],
-        buckets: &mut [&Bucket],
-    ) -> Self {
+    /// The top of a tree, over the runs of some cells of these widths.
+    pub(super) fn of_buckets(model: &Model, widths: &[f64], buckets: &mut [&[Run]]) -> Self {
         let extents: Vec<(i64, i64)> = (0..widths.len())
             .map(|axis| {
-                let indexes = buckets.iter().map(|bucket| bucket.key[axis]);
+                let indexes = buckets.iter().map(|bucket| bucket[0].key[axis]);
                 indexes.fold((i64::MAX, i64::MIN), |(low, high), at| (low.min(at), high.max(at)))
             })
             .collect();
-        let count = buckets.iter().map(|bucket| bucket.span.len()).sum();
+        let count = buckets.iter().map(|bucket| buckets::count(bucket)).sum();
         if count <= DEFERRED_ROWS || buckets.len() == 1 {
-            let rows = buckets.iter().flat_map(|bucket| all.points_of(bucket));
+            let mut rows = Vec::with_capacity(count);
+            buckets.iter().copied().flatten().for_each(|run| rows.extend_from_slice(run.points));
             let weight = match model.sample.weights() {
-                Some(_) => rows.map(|&row| super::leaf::share(model, row as usize)).sum(),
+                Some(_) => rows.iter().map(|&row| super::leaf::share(model, row as usize)).sum(),
                 None => count as f64 * model.sample.share(0),
             };
-            let spans = buckets.iter().map(|bucket| bucket.span.clone()).collect();
-            let kind = Kind::Deferred { spans, subtree: Cache::default() };
+            let kind = Kind::Deferred { rows, subtree: Cache::default() };
             return Self::new(model, weight, count, cell_corners(&extents, widths), kind);
         }
 
@@ -90,26 +82,29 @@ impl Node {
         let axis = axes.max_by(|&a, &b| length(a).total_cmp(&length(b))).unwrap_or(0);
         let half = buckets.len() / 2;
         let middle =
-            buckets.select_nth_unstable_by_key(half, |bucket| bucket.key[axis]).1.key[axis];
+            buckets.select_nth_unstable_by_key(half, |bucket| bucket[0].key[axis]).1[0].key[axis];
         let middle = middle.max(extents[axis].0 + 1);
-        let count = partition::move_to_front(buckets, |bucket| bucket.key[axis] < middle);
-        let halves: [&mut [&Bucket]; 2] = buckets.split_at_mut(count).into();
-        let children = halves.map(|buckets| Self::of_buckets(model, all, widths, buckets));
+        let first_above = partition::move_to_front(buckets, |bucket| bucket[0].key[axis] < middle);
+        let (below, above) = buckets.split_at_mut(first_above);
+        let subtree = |buckets| Self::of_buckets(model, widths, buckets);
+        let children =
+            parallel::join(count > 16 * THREADED_POINTS, || subtree(below), || subtree(above))
+                .into();
         Self::fork(model, axis, middle as f64 * widths[axis], children)
     }
 
-    /// Appends the node's rows. `bucketed` is the list that deferred nodes refer to.
-    pub(super) fn list_rows(&self, bucketed: &[u32], rows: &mut Vec<usize>) {
-        match &self.kind {
-            Kind::Leaf(leaf) => rows.extend_from_slice(&leaf.rows),
-            Kind::Fork { children, .. } => {
-                children.iter().for_each(|child| child.list_rows(bucketed, rows));
-            }
-            Kind::Deferred { spans, .. } => {
-                let listed = spans.iter().flat_map(|span| &bucketed[span.clone()]);
-                rows.extend(listed.map(|&row| row as usize));
+    pub(super) fn rows(&self) -> Vec<usize> {
+        let (mut rows, mut pending) = (Vec::with_capacity(self.count), vec![self]);
+        while let Some(node) = pending.pop() {
+            match &node.kind {
+                Kind::Leaf(leaf) => rows.extend_from_slice(&leaf.rows),
+                Kind::Fork { children, .. } => pending.extend(children.iter().rev()),
+                Kind::Deferred { rows: listed, .. } => {
+                    rows.extend(listed.iter().map(|&row| row as usize))
+                }
             }
         }
+        rows
     }
 
     fn fork(model: &Model, axis: usize, value: f64, children: [Self; 2]) -> Self {

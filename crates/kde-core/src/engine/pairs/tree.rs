@@ -9,12 +9,10 @@ use super::leaf::Packer;
 use super::moments::Moments;
 use super::node::{DEFERRED_ROWS, Kind, Node};
 use crate::engine::Model;
-use crate::engine::buckets::{Buckets, MAX_AXES};
+use crate::engine::buckets::{self, Buckets, MAX_AXES};
 
 pub(in crate::engine) struct Tree {
     root: Node,
-    /// The rows that deferred nodes refer to.
-    bucketed: Vec<u32>,
 }
 
 impl Tree {
@@ -22,23 +20,19 @@ impl Tree {
         if !Self::is_lazy(model) {
             let mut rows: Vec<usize> = model.sample.counted_rows().collect();
             let root = Node::of_rows(&Packer::new(model), &mut rows, 0);
-            return Self { root, bucketed: Vec::new() };
+            return Self { root };
         }
         let widths = cell_widths(model);
-        let all = Buckets::of_rows(model, &widths);
-        let root = Node::of_buckets(model, &all, &widths, &mut Vec::from_iter(&all.buckets));
-        Self { root, bucketed: all.points }
+        let buckets = Buckets::of_rows(model, &widths);
+        let runs = buckets.runs();
+        Self {
+            root: Node::of_buckets(model, &widths, &mut Vec::from_iter(buckets::by_cell(&runs))),
+        }
     }
 
     /// Whether subtrees are built only as queries need them.
     pub(in crate::engine) fn is_lazy(model: &Model) -> bool {
         model.dimension() <= MAX_AXES && model.sample.len() > 2 * DEFERRED_ROWS
-    }
-
-    fn rows_of(&self, node: &Node) -> Vec<usize> {
-        let mut rows = Vec::with_capacity(node.count);
-        node.list_rows(&self.bucketed, &mut rows);
-        rows
     }
 }
 
@@ -54,8 +48,7 @@ impl Leaves for Tree {
             let mut lanes = block.skip_box(simd, lanes, &node.corners, node.weight);
             if node.is_small && !lanes.is_empty() {
                 lanes = block.add_moments(simd, lanes, node, |monomials| {
-                    let build =
-                        || Moments::new(model, monomials, &self.rows_of(node), &node.corners);
+                    let build = || Moments::new(model, monomials, &node.rows(), &node.corners);
                     node.moments.get_or_build(|| build().into())
                 });
             }
@@ -71,7 +64,7 @@ impl Leaves for Tree {
                     pending.push((&children[nearer], lanes));
                 }
                 Kind::Deferred { subtree, .. } => {
-                    let build = || Node::of_rows(&Packer::new(model), &mut self.rows_of(node), 0);
+                    let build = || Node::of_rows(&Packer::new(model), &mut node.rows(), 0);
                     pending.push((subtree.get_or_build(|| build().into()), lanes));
                 }
             }

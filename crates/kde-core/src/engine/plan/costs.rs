@@ -9,7 +9,7 @@ use crate::engine::falloff::polynomial_power;
 use crate::engine::lattice::{self, DENSE_ROWS, Ladder};
 use crate::engine::pairs::Tree;
 use crate::engine::scatter::sweep::Sweep;
-use crate::engine::scatter::{Ruler, stamp};
+use crate::engine::scatter::{self, Ruler, stamp};
 use crate::{Grid, Kernel};
 
 /// Building an engine's index, and each query on it.
@@ -144,10 +144,10 @@ impl<'a> Costs<'a> {
     pub(super) fn stamp(&self, grid: &Grid) -> Option<f64> {
         let rulers = stamp::rulers(self.model, grid)?;
         let (last, others) = rulers.split_last()?;
-        let lines: f64 = others.iter().map(nodes_reached).product();
-        let per_four = 4.0 * (self.pair() - 0.2 * self.dimension);
-        let row = 80.0 + lines * (4.0 + (nodes_reached(last) / 4.0 + 0.75) * per_four);
-        Some(self.rows * row + grid.len() as f64 * 8.0)
+        let lines = others.iter().map(Ruler::window).product::<usize>() as f64;
+        let per_four = 2.0 + 4.0 * (self.pair() - 0.2 * self.dimension);
+        let row = 100.0 + lines * (4.0 + (last.window() as f64 / 4.0 + 1.0) * per_four);
+        Some(self.rows * row + self.region_nodes(&rulers) * 6.0 + grid.len() as f64 * 6.0)
     }
 
     pub(super) fn sweep(&self, grid: &Grid) -> Option<f64> {
@@ -155,12 +155,15 @@ impl<'a> Costs<'a> {
         if sweep.typical_error(self.rows * self.survey.part_within(1.0)) > self.model.tolerance {
             return None;
         }
-        let lines: f64 = sweep.rulers.split_last()?.1.iter().map(nodes_reached).product();
-        let chord = 6.0 + 4.0 * polynomial_power(self.model.kernel.kernel())? as f64;
-        Some(self.rows * (60.0 * (self.dimension - 1.0) + lines * chord) + grid.len() as f64 * 40.0)
+        let lines =
+            sweep.rulers.split_last()?.1.iter().map(Ruler::window).product::<usize>() as f64;
+        let chord = 5.0 + 4.0 * polynomial_power(self.model.kernel.kernel())? as f64;
+        let row = if self.model.dimension() == 1 { chord } else { 80.0 + lines * chord };
+        Some(self.rows * row + self.region_nodes(&sweep.rulers) * 16.0 + grid.len() as f64 * 12.0)
     }
-}
 
-fn nodes_reached(ruler: &Ruler) -> f64 {
-    (2.0 * ruler.radius).min(ruler.len as f64)
+    /// The nodes in all the regions that have rows.
+    fn region_nodes(&self, rulers: &[Ruler]) -> f64 {
+        scatter::region_nodes(rulers) * scatter::regions(rulers).min(self.rows)
+    }
 }

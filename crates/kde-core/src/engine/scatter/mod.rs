@@ -1,16 +1,21 @@
 //! The engines that add each row's kernel straight onto a grid: [`stamp`] and [`sweep`].
 //!
-//! Both need a diagonal bandwidth and up to three dimensions. The grid is cut into slabs along its
-//! first axis. Each slab is one piece of work, and takes the rows that reach it.
+//! Both need a diagonal bandwidth and up to three dimensions. Rows are sorted into cells. Each cell
+//! fills a [`Region`] of its own, which stays in cache, and the regions are added up in order.
 
+mod chords;
 pub(super) mod stamp;
 pub(super) mod sweep;
 
 use std::ops::Range;
 
 use super::Model;
-use super::buckets::{Buckets, MAX_AXES, index_of};
+use super::buckets::{self, Buckets, LAST_INDEX, MAX_AXES, Run};
+use super::vector::{between, to_index};
 use crate::{Axis, Grid, parallel};
+
+/// The most nodes in the regions that are filled at one time, and so in any one region.
+const MOST_NODES: usize = 1 << 21;
 
 /// What the model lacks for either engine, if anything.
 fn needs(model: &Model) -> Option<&'static str> {
@@ -28,27 +33,53 @@ fn needs(model: &Model) -> Option<&'static str> {
 pub(super) struct Ruler {
     start: f64,
     per_unit: f64,
-    pub(super) len: usize,
-    /// The kernel's reach, in steps.
-    pub(super) radius: f64,
+    len: usize,
+    /// In steps: the kernel's reach, and the width of a cell of rows.
+    radius: f64,
+    cell: f64,
     /// In steps, the most that rounding moves a node and a point within reach of it.
     uncertainty: f64,
 }
 
 impl Ruler {
-    pub(super) fn all(model: &Model, grid: &Grid, reach: f64) -> Vec<Self> {
-        let ruler = |(axis, width): (&Axis, &f64)| {
+    /// Each axis, with cells as wide as a kernel or as its `least_cell`. `None` if positions in
+    /// steps are too rough to find a point's nodes, or a region would be too large.
+    fn all(
+        model: &Model,
+        grid: &Grid,
+        reach: f64,
+        least_cell: impl Fn(usize) -> f64,
+    ) -> Option<Vec<Self>> {
+        let ruler = |(at, (axis, width)): (usize, (&Axis, &f64))| {
             let (per_unit, radius) = (axis.step().recip(), reach * width / axis.step());
             let magnitude = axis.start().abs().max(axis.end().abs()) * per_unit;
-            let uncertainty = 4.0 * f64::EPSILON * (magnitude / 4.0 + axis.len() as f64 + radius);
-            Self { start: axis.start(), per_unit, len: axis.len(), radius, uncertainty }
+            let uncertainty = f64::EPSILON * (magnitude + 4.0 * (axis.len() as f64 + radius));
+            let cell = least_cell(at).max(2.0 * radius);
+            let is_sound =
+                magnitude + 4.0 * radius < LAST_INDEX as f64 && (cell / per_unit).is_normal();
+            is_sound.then_some(Self {
+                start: axis.start(),
+                per_unit,
+                len: axis.len(),
+                radius,
+                cell,
+                uncertainty,
+            })
         };
-        grid.axes().iter().zip(model.bandwidth.per_axis()).map(ruler).collect()
+        let rulers = grid.axes().iter().zip(model.bandwidth.per_axis()).enumerate().map(ruler);
+        rulers
+            .collect::<Option<Vec<_>>>()
+            .filter(|rulers| region_nodes(rulers) <= MOST_NODES as f64)
     }
 
-    /// Whether positions in steps are accurate enough to find a point's nodes.
-    fn is_sound(&self) -> bool {
-        self.uncertainty < 1.0 && self.per_unit.is_normal()
+    /// The most nodes that one row can reach.
+    pub(super) fn window(&self) -> usize {
+        ((2.0 * self.reach()) as usize + 1).min(self.len)
+    }
+
+    #[inline(always)]
+    fn reach(&self) -> f64 {
+        self.radius + self.uncertainty
     }
 
     #[inline(always)]
@@ -56,66 +87,100 @@ impl Ruler {
         (x - self.start) * self.per_unit
     }
 
-    /// Those of `nodes` that may lie within `radius` steps of a position.
+    /// Those of `nodes` that lie within `reach` steps of a position.
     #[inline(always)]
-    fn near(&self, position: f64, radius: f64, nodes: &Range<usize>) -> Range<usize> {
-        let within = |node: f64| (node as i64).clamp(nodes.start as i64, nodes.end as i64) as usize;
-        let radius = radius + self.uncertainty;
-        within((position - radius).ceil())..within((position + radius).floor() + 1.0)
+    fn near(position: f64, reach: f64, nodes: &Range<usize>) -> Range<usize> {
+        let (first, end) = (nodes.start as i64 as f64, nodes.end as i64 as f64);
+        let within = |node: f64| to_index(between(node, first, end)) as usize;
+        within((position - reach).ceil())..within((position + reach).floor() + 1.0)
     }
 }
 
-/// The rows, sorted for slabs of a given thickness.
-struct Slabs<'a> {
-    grid: &'a Grid,
-    thickness: usize,
-    /// In the data's units along the first axis: the kernels' reach, and the buckets' width.
-    reach: f64,
-    width: f64,
-    rows: Buckets,
+/// About the nodes in one region.
+pub(super) fn region_nodes(rulers: &[Ruler]) -> f64 {
+    rulers
+        .iter()
+        .map(|ruler| (ruler.cell + 2.0 * ruler.radius + 1.0).min(ruler.len as f64))
+        .product()
 }
 
-impl<'a> Slabs<'a> {
-    /// `bytes` is the working memory for each node of the first axis.
-    fn new(model: &Model, grid: &'a Grid, rulers: &[Ruler], bytes: usize) -> Self {
-        /// Slabs this large stay near the processor, and this many share out evenly.
-        const SLAB_BYTES: usize = 1 << 20;
-        const LEAST_SLABS: usize = 16;
-        /// Rows are also sorted along the other axes, into cells about this many nodes wide.
-        const CELL_NODES: f64 = 64.0;
+/// About the regions that it takes to cover the grid.
+pub(super) fn regions(rulers: &[Ruler]) -> f64 {
+    rulers.iter().map(|ruler| ruler.len as f64 / ruler.cell + 1.0).product()
+}
 
-        let thickness = (SLAB_BYTES / bytes).min(rulers[0].len / LEAST_SLABS).max(1);
-        let nodes = |axis| if axis == 0 { thickness as f64 / 2.0 } else { CELL_NODES };
-        let width =
-            |(axis, ruler): (usize, &Ruler)| nodes(axis).max(ruler.radius / 4.0) / ruler.per_unit;
-        let widths = Vec::from_iter(rulers.iter().enumerate().map(width));
-        let reach = (rulers[0].radius + 2.0 * rulers[0].uncertainty) / rulers[0].per_unit;
-        Self { grid, thickness, reach, width: widths[0], rows: Buckets::of_rows(model, &widths) }
+/// The nodes that the rows of one cell can reach. Missing axes come first, with one node each.
+struct Region {
+    nodes: [Range<usize>; MAX_AXES],
+    /// The cell's middle on the last axis, in steps.
+    middle: f64,
+}
+
+impl Region {
+    fn new(rulers: &[Ruler], key: buckets::Key) -> Self {
+        let mut region = Self { nodes: std::array::from_fn(|_| 0..1), middle: 0.0 };
+        for ((nodes, ruler), index) in
+            region.nodes[MAX_AXES - rulers.len()..].iter_mut().zip(rulers).zip(key)
+        {
+            region.middle = ruler.position((index as f64 + 0.5) * (ruler.cell / ruler.per_unit));
+            // Rounding moves the middle, and puts a row up to 2^-14 of a cell outside it.
+            let reach = 0.501 * ruler.cell + ruler.reach() + 2.0 * ruler.uncertainty;
+            *nodes = Ruler::near(region.middle, reach, &(0..ruler.len));
+        }
+        region
     }
 
-    /// The number of the grid's nodes in a slab.
-    fn size(&self) -> usize {
-        self.thickness * self.grid.len() / self.grid.axes()[0].len()
+    fn lines(&self) -> usize {
+        self.nodes[0].len() * self.nodes[1].len()
     }
 
-    /// Calls `work` with each slab's nodes on the first axis, its rows, and its output.
-    fn for_each<Output: Send, Scratch>(
-        &self,
-        outputs: impl Iterator<Item = Output>,
-        scratch: impl Fn() -> Scratch + Sync + Send,
-        work: impl Fn(&mut Scratch, Range<usize>, &[u32], Output) + Sync + Send,
-    ) {
-        let (axis, buckets) = (&self.grid.axes()[0], &self.rows.buckets);
-        let slabs = parallel::spans(axis.len(), self.thickness).zip(outputs);
-        let threaded = self.rows.points.len() + self.grid.len() / 8 > 4096;
-        parallel::map_with(threaded, slabs, scratch, |scratch, (nodes, output)| {
-            let first = index_of((axis.node(nodes.start) - self.reach) * self.width.recip());
-            let last = index_of((axis.node(nodes.end - 1) + self.reach) * self.width.recip());
-            let near = &buckets[buckets.partition_point(|bucket| bucket.key[0] < first)..];
-            let near = &near[..near.partition_point(|bucket| bucket.key[0] <= last)];
-            if let (Some(first), Some(last)) = (near.first(), near.last()) {
-                work(scratch, nodes, &self.rows.points[first.span.start..last.span.end], output);
+    fn len(&self) -> usize {
+        self.lines() * self.nodes[2].len()
+    }
+}
+
+/// Adds up `N` values for each node of the grid. `fill` gives them for each node of a region, with
+/// the last axis varying fastest, from some of the rows in its cell.
+fn add_regions<const N: usize>(
+    model: &Model,
+    rulers: &[Ruler],
+    fill: impl Fn(&Region, &[Run]) -> Vec<[f64; N]> + Sync,
+) -> Vec<[f64; N]> {
+    /// A crowded cell is shared out in about this many pieces.
+    const PIECES: usize = 16;
+
+    let widths = Vec::from_iter(rulers.iter().map(|ruler| ruler.cell / ruler.per_unit));
+    let buckets = Buckets::of_rows(model, &widths);
+    let (runs, piece_rows) = (buckets.runs(), (model.sample.len() / PIECES).max(256));
+    let pieces = buckets::by_cell(&runs)
+        .flat_map(|runs| parallel::batches(runs, piece_rows, |run| run.points.len()));
+    let pieces = pieces.map(|runs| (Region::new(rulers, runs[0].key), runs));
+    let pieces = Vec::from_iter(pieces.filter(|piece| piece.0.len() > 0));
+    let threaded =
+        model.sample.len() * rulers.iter().map(Ruler::window).product::<usize>() > 1 << 17;
+
+    let lens = Vec::from_iter(rulers.iter().rev().map(|ruler| ruler.len).chain([1]));
+    let mut totals = vec![[0.0; N]; lens.iter().product()];
+    let mut filled: Vec<(&Region, Vec<[f64; N]>)> = Vec::new();
+    // Each wave of regions is filled while the one before it is added.
+    let wave = (8 * region_nodes(rulers) as usize).clamp(MOST_NODES / 8, MOST_NODES + 1);
+    for wave in parallel::batches(&pieces, wave, |piece| piece.0.len()).chain([&[][..]]) {
+        let add = || {
+            for (Region { nodes: [planes, lines, columns], .. }, values) in filled {
+                let starts =
+                    planes.clone().flat_map(|plane| lines.clone().map(move |line| (plane, line)));
+                for ((plane, line), values) in starts.zip(values.chunks(columns.len())) {
+                    let totals = totals[(plane * lens[1] + line) * lens[0] + columns.start..]
+                        .as_flattened_mut();
+                    totals
+                        .iter_mut()
+                        .zip(values.as_flattened())
+                        .for_each(|(total, value)| *total += value);
+                }
             }
-        });
+        };
+        let next = || parallel::map(threaded, wave, |(region, runs)| (region, fill(region, runs)));
+        filled = parallel::join(threaded, add, next).1;
     }
+    totals
 }

@@ -8,23 +8,19 @@
 //! are added one at a time, for a relative error of at most `n eps / 2`. The Gaussian is cut off,
 //! which adds an absolute error of its value there.
 
-use std::ops::Range;
-
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
-use super::{Ruler, Slabs};
+use super::{Region, Ruler, add_regions};
 use crate::engine::Model;
-use crate::engine::falloff::Falloff;
+use crate::engine::buckets::Run;
+use crate::engine::falloff::{Falloff, Work};
 use crate::engine::vector::{Four, Quad};
 use crate::engine::vouch::{self, Bound, GRID_FLOOR};
 use crate::{Grid, Kernel};
 
 /// The part of the tolerance for relative errors: half for the additions, and half for the terms.
 const RELATIVE_SHARE: f64 = 0.5;
-
-/// Lines are stamped this many at a time.
-const LINES: usize = 2;
 
 /// What the model lacks for this engine, if anything.
 pub(in crate::engine) fn needs(model: &Model) -> Option<&'static str> {
@@ -43,7 +39,7 @@ pub(in crate::engine) fn needs(model: &Model) -> Option<&'static str> {
 pub(in crate::engine) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>> {
     let reach =
         if model.kernel.kernel().is_compact() { 1.0 } else { (-2.0 * cut_off(model).ln()).sqrt() };
-    Some(Ruler::all(model, grid, reach)).filter(|rulers| rulers.iter().all(Ruler::is_sound))
+    Ruler::all(model, grid, reach, |_| [256.0, 32.0, 12.0][model.dimension() - 1])
 }
 
 /// The Gaussian's value where it is cut off: below the bound's floor, if the grid's largest sum is
@@ -54,101 +50,109 @@ fn cut_off(model: &Model) -> f64 {
 
 /// The sum at each node, or NaN where it cannot be vouched for.
 pub(in crate::engine) fn sums(model: &Model, grid: &Grid, rulers: &[Ruler]) -> Vec<f64> {
-    let slabs = Slabs::new(model, grid, rulers, size_of::<f64>() * grid.len() / rulers[0].len);
-    let axes = Vec::from_iter(
-        grid.axes().iter().map(|axis| Vec::from_iter(axis.nodes().chain([f64::INFINITY; 4]))),
-    );
     let falloff = Falloff::new(model);
-    let mut sums = vec![0.0; grid.len()];
-    slabs.for_each(sums.chunks_mut(slabs.size()), Vec::new, |padded, first_axis, rows, sums| {
-        let mut nodes = Vec::from_iter(rulers.iter().map(|ruler| 0..ruler.len));
-        nodes[0] = first_axis;
-        let line_len = nodes[nodes.len() - 1].len();
-        let stride = line_len.div_ceil(4);
-        padded.clear();
-        padded.resize((sums.len() / line_len + LINES) * stride, Four::default());
-        let slab = Slab { model, falloff: &falloff, rulers, axes: &axes, nodes: &nodes, stride };
-        dispatch!(model.level, simd => slab.stamp(simd, rows, padded));
-        for (sums, line) in sums.chunks_mut(line_len).zip(padded.chunks(stride)) {
-            sums.iter_mut()
-                .zip(line.iter().flat_map(|four| four.0))
-                .for_each(|(to, from)| *to = from);
-        }
-    });
+    let mut sums = add_regions(model, rulers, |region, runs| {
+        dispatch!(model.level, simd => Stamp::new(model, grid, rulers, region).fill(simd, &falloff, runs))
+    })
+    .into_flattened();
     // A compact kernel loses only terms that underflow.
     let absolute = if model.kernel.kernel().is_compact() { 1e-290 } else { cut_off(model) };
     vouch::uniformly(model, Bound::OnGrid, &mut sums, RELATIVE_SHARE * model.tolerance, absolute);
     sums
 }
 
-struct Slab<'a> {
+/// One region's layout. Missing axes come first, with one node at no distance from any row.
+struct Stamp<'a> {
     model: &'a Model,
-    falloff: &'a Falloff<'a>,
     rulers: &'a [Ruler],
-    /// The nodes' coordinates on each axis, and four that are infinitely far away.
-    axes: &'a [Vec<f64>],
-    /// The slab's part of each axis.
-    nodes: &'a [Range<usize>],
-    /// The length of a line along the last axis, in fours.
-    stride: usize,
+    region: &'a Region,
+    /// The nodes' coordinates on each axis. The last is padded with infinitely far ones.
+    axes: [Vec<f64>; 3],
+    /// The planes, lines and fours of columns that each row takes.
+    window: [usize; 3],
 }
 
-impl Slab<'_> {
-    #[inline(always)]
-    fn stamp<S: Simd>(&self, simd: S, rows: &[u32], padded: &mut [Four]) {
-        let (last, scale) = (self.rulers.len() - 1, &self.model.scale);
-        let anchors = [Quad::splat(simd, 0.0); LINES];
-        // For each line that the row reaches, where it starts and its squared distance.
-        let (mut lines, mut planes) = (Vec::new(), Vec::new());
-        for &row in rows {
-            let (x, share) =
-                (self.model.sample.row(row as usize), self.model.sample.share(row as usize));
-            lines.clear();
-            lines.push((0, 0.0));
-            for axis in 0..last {
-                std::mem::swap(&mut lines, &mut planes);
-                lines.clear();
-                let (near, nodes) = (self.near(axis, x[axis]), &self.nodes[axis]);
-                for &(plane, square) in &planes {
-                    for node in near.clone() {
-                        let gap =
-                            Quad::splat(simd, (x[axis] - self.axes[axis][node]) * scale[axis]);
-                        lines.push((
-                            plane * nodes.len() + node - nodes.start,
-                            gap.mul_add(gap, square)[0],
-                        ));
-                    }
-                }
-            }
-            let spare_line = padded.len() / self.stride - 1;
-            lines.resize(lines.len().next_multiple_of(LINES), (spare_line, f64::INFINITY));
-
-            let (near, start) = (self.near(last, x[last]), self.nodes[last].start);
-            let fours = (near.start - start) / 4..if near.is_empty() {
-                0
-            } else {
-                (near.end - start).div_ceil(4)
-            };
-            for four in fours {
-                let nodes = Quad::from_slice(simd, &self.axes[last][start + 4 * four..][..4]);
-                let gaps = (nodes - x[last]) * scale[last];
-                for lines in lines.as_chunks::<LINES>().0 {
-                    let mut squares = anchors;
-                    for (square, line) in squares.iter_mut().zip(lines) {
-                        *square = gaps.mul_add(gaps, line.1);
-                    }
-                    let values = self.falloff.ratios::<S, _, LINES, false>(squares, anchors);
-                    for (value, line) in values.into_iter().zip(lines) {
-                        padded[line.0 * self.stride + four].add(value * share);
-                    }
-                }
-            }
+impl<'a> Stamp<'a> {
+    fn new(model: &'a Model, grid: &Grid, rulers: &'a [Ruler], region: &'a Region) -> Self {
+        let (mut axes, mut window) = (std::array::from_fn(|_| vec![0.0]), [1; 3]);
+        for ((axis, ruler), at) in grid.axes().iter().zip(rulers).zip(3 - rulers.len()..) {
+            axes[at] = region.nodes[at].clone().map(|node| axis.node(node)).collect();
+            window[at] = ruler.window().min(region.nodes[at].len());
         }
+        let columns = region.nodes[2].len().next_multiple_of(4);
+        axes[2].resize(columns, f64::INFINITY);
+        window[2] = (window[2] + 3).div_ceil(4).min(columns / 4);
+        Self { model, rulers, region, axes, window }
     }
 
     #[inline(always)]
-    fn near(&self, axis: usize, x: f64) -> Range<usize> {
-        let ruler = &self.rulers[axis];
-        ruler.near(ruler.position(x), ruler.radius, &self.nodes[axis])
+    fn fill<S: Simd>(&self, simd: S, falloff: &Falloff, runs: &[Run]) -> Vec<[f64; 1]> {
+        let ([planes, lines, fours], columns) = (self.window, self.axes[2].as_chunks::<4>().0);
+        let mut sums = vec![Four::default(); self.region.lines() * columns.len()];
+        // For each four nodes of a window, their squared distances and their offset in `sums`.
+        let mut squares = vec![Four::default(); planes * lines * fours];
+        let offset = |at: usize| {
+            (at / fours / lines * self.axes[1].len() + at / fours % lines) * columns.len()
+                + at % fours
+        };
+        let offsets = Vec::from_iter((0..planes * lines * fours).map(offset));
+
+        for (x, &row) in
+            runs.iter().flat_map(|run| run.values.chunks_exact(self.rulers.len()).zip(run.points))
+        {
+            let [(z0, z, z_scale), (y0, y, y_scale), (x0, x, x_scale)] =
+                [self.place(0, x), self.place(1, x), self.place(2, x)];
+            let x0 = (x0 / 4).min(columns.len() - fours);
+            let mut slots = squares.chunks_exact_mut(fours);
+            for plane in &self.axes[0][z0..][..planes] {
+                let dz = (plane - z) * z_scale;
+                for (line, slots) in self.axes[1][y0..][..lines].iter().zip(&mut slots) {
+                    let dy = Quad::splat(simd, (line - y) * y_scale);
+                    let across = dy.mul_add(dy, dz * dz);
+                    for (slot, nodes) in slots.iter_mut().zip(&columns[x0..]) {
+                        let dx = (Quad::load_array_ref(simd, nodes) - x) * x_scale;
+                        slot.0 = *dx.mul_add(dx, across);
+                    }
+                }
+            }
+            let sums = &mut sums[(z0 * self.axes[1].len() + y0) * columns.len() + x0..];
+            let share = self.model.sample.share(row as usize);
+            falloff.apply(simd, AddRow { simd, squares: &squares, offsets: &offsets, share, sums });
+        }
+        let mut nodes = Vec::with_capacity(self.region.len());
+        for line in sums.chunks(columns.len()) {
+            nodes.extend((0..self.region.nodes[2].len()).map(|at| [line[at / 4].0[at % 4]]));
+        }
+        nodes
+    }
+
+    /// On one axis: the first node in the region that a row takes, its coordinate, and the scale.
+    #[inline(always)]
+    fn place(&self, at: usize, row: &[f64]) -> (usize, f64, f64) {
+        let Some(axis) = (at + row.len()).checked_sub(3) else { return (0, 0.0, 0.0) };
+        let (ruler, nodes) = (&self.rulers[axis], &self.region.nodes[at]);
+        let first =
+            Ruler::near(ruler.position(row[axis]), ruler.reach(), nodes).start - nodes.start;
+        let last = if at == 2 { first } else { nodes.len() - self.window[at] };
+        (first.min(last), row[axis], self.model.scale[axis])
+    }
+}
+
+/// Adds a row's share of the profile at some squared distances to the sums at some offsets.
+struct AddRow<'a, S> {
+    simd: S,
+    squares: &'a [Four],
+    offsets: &'a [usize],
+    share: f64,
+    sums: &'a mut [Four],
+}
+
+impl<S: Simd> Work<Quad<S>> for AddRow<'_, S> {
+    #[inline(always)]
+    fn with(self, ratio: impl Fn(Quad<S>, Quad<S>) -> Quad<S>) {
+        let at_peak = Quad::splat(self.simd, 0.0);
+        for (squares, &offset) in self.squares.iter().zip(self.offsets) {
+            self.sums[offset].add(ratio(squares.load(self.simd), at_peak) * self.share);
+        }
     }
 }
