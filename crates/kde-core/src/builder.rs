@@ -1,6 +1,7 @@
 //! The settings of an estimate, checked once in `fit`.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::engine::Model;
 use crate::sample::Sample;
@@ -34,7 +35,7 @@ pub(crate) const TOLERANCES: RangeInclusive<f64> = 1e-12..=0.1;
 pub struct KdeBuilder {
     kernel: Kernel,
     bandwidth: Bandwidth,
-    weights: Option<Vec<f64>>,
+    weights: Option<Arc<[f64]>>,
     tolerance: f64,
     engine: Option<Engine>,
 }
@@ -64,7 +65,7 @@ impl KdeBuilder {
 
     /// One relative weight for each row. A row of weight 0 has no effect.
     pub fn weights(self, weights: impl AsRef<[f64]>) -> Self {
-        Self { weights: Some(weights.as_ref().to_vec()), ..self }
+        Self { weights: Some(weights.as_ref().into()), ..self }
     }
 
     /// The relative error allowed in each density. A looser one is faster.
@@ -86,7 +87,7 @@ impl KdeBuilder {
         if !TOLERANCES.contains(&self.tolerance) {
             return Err(Error::InvalidTolerance { value: self.tolerance });
         }
-        let sample = Sample::new(points, self.weights.as_deref())?;
+        let sample = Sample::new(points, self.weights.clone())?;
         let kernel = self.kernel.in_dimension(sample.dimension())?;
         let bandwidth = self.bandwidth.fit(&sample, &kernel)?;
         Ok(Model::new(sample, kernel, bandwidth, self.tolerance))

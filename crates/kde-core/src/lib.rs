@@ -12,6 +12,7 @@ mod points;
 #[cfg(feature = "serde")]
 mod record;
 mod sample;
+mod weights;
 
 pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule};
 pub use builder::KdeBuilder;

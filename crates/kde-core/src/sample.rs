@@ -1,7 +1,10 @@
 //! The checked, owned rows and weights behind a model.
 
-use crate::numeric::{accurate_sum, log_sum_exp};
+use std::sync::Arc;
+
+use crate::numeric::log_sum_exp;
 use crate::points::check_finite;
+use crate::weights::Weights;
 use crate::{Error, Points, Result, parallel};
 
 /// Finite rows, of which at least one has a positive weight.
@@ -9,40 +12,33 @@ use crate::{Error, Points, Result, parallel};
 pub(crate) struct Sample {
     values: Vec<f64>,
     dimension: usize,
-    /// The weights as given, or `None` where all are 1.
-    weights: Option<Vec<f64>>,
-    /// The total weight is `largest / largest_share`, which may overflow.
-    largest: f64,
+    /// `None` where all are 1.
+    weights: Option<Weights>,
+    /// The heaviest row's part of the total weight, which itself may overflow.
     largest_share: f64,
     /// The least and greatest value of each column, among the rows of positive weight.
     ranges: Vec<(f64, f64)>,
 }
 
 impl Sample {
-    pub(crate) fn new(points: Points, weights: Option<&[f64]>) -> Result<Self> {
+    pub(crate) fn new(points: Points, weights: Option<Arc<[f64]>>) -> Result<Self> {
         if points.is_empty() {
             return Err(Error::NoRows);
         }
         points.check_shape()?;
-        let (largest, relative_total) = match weights {
-            Some(weights) => total_of(weights, points.len())?,
-            None => (1.0, points.len() as f64),
-        };
+        let weights = weights.map(|weights| Weights::new(weights, points.len())).transpose()?;
         let (values, dimension) = (points.to_row_major(), points.dimension());
-        let (ranges, values) = parallel::join(
+        let total = || {
+            weights
+                .as_ref()
+                .map_or(points.len() as f64, |weights| weights.relative_sum(|weight| weight))
+        };
+        let (ranges, (values, largest_share)) = parallel::join(
             values.len() > 1 << 17,
-            || checked_ranges(&values, dimension, weights),
-            || values.to_vec(),
+            || checked_ranges(&values, dimension, with_zeros(&weights)),
+            || (values.to_vec(), total().recip()),
         );
-        let weights = weights.map(<[f64]>::to_vec);
-        Ok(Self {
-            values,
-            dimension,
-            weights,
-            largest,
-            largest_share: relative_total.recip(),
-            ranges: ranges?,
-        })
+        Ok(Self { values, dimension, weights, largest_share, ranges: ranges? })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -65,32 +61,39 @@ impl Sample {
 
     #[inline]
     pub(crate) fn weights(&self) -> Option<&[f64]> {
-        self.weights.as_deref()
+        self.weights.as_ref().map(|weights| &*weights.given)
     }
 
-    /// Whether the row's weight is positive.
-    #[inline]
-    pub(crate) fn counts(&self, row: usize) -> bool {
-        self.weights().is_none_or(|weights| weights[row] > 0.0)
+    /// The weights, if any is 0.
+    pub(crate) fn weights_with_zeros(&self) -> Option<&[f64]> {
+        with_zeros(&self.weights)
     }
 
     /// The rows whose weight is positive.
     pub(crate) fn counted_rows(&self) -> impl Iterator<Item = usize> + Clone {
-        (0..self.len()).filter(|&row| self.counts(row))
+        let weights = self.weights_with_zeros();
+        (0..self.len()).filter(move |&row| weights.is_none_or(|weights| weights[row] > 0.0))
     }
 
     /// The row's part of the total weight. It can underflow where [`Self::log_share`] does not.
     #[inline]
     pub(crate) fn share(&self, row: usize) -> f64 {
-        self.weights().map_or(1.0, |weights| weights[row] / self.largest) * self.largest_share
+        self.weights.as_ref().map_or(1.0, |weights| weights.given[row] / weights.largest)
+            * self.largest_share
+    }
+
+    /// A counted row's share, raised to at least `2^-880` so that its term does not underflow to 0.
+    #[inline]
+    pub(crate) fn raised_share(&self, row: usize) -> f64 {
+        self.share(row).max(f64::from_bits((1023 - 880) << 52))
     }
 
     /// Writes the shares of the rows from `first` on.
     #[inline(always)]
     pub(crate) fn write_shares(&self, first: usize, shares: &mut [f64]) {
-        let Some(weights) = self.weights() else { return shares.fill(self.largest_share()) };
-        for (share, weight) in shares.iter_mut().zip(&weights[first..]) {
-            *share = weight / self.largest * self.largest_share;
+        let Some(weights) = &self.weights else { return shares.fill(self.largest_share) };
+        for (share, weight) in shares.iter_mut().zip(&weights.given[first..]) {
+            *share = weight / weights.largest * self.largest_share;
         }
     }
 
@@ -114,15 +117,14 @@ impl Sample {
     }
 
     pub(crate) fn log_total_weight(&self) -> f64 {
-        self.largest.ln() - self.largest_share.ln()
+        self.weights.as_ref().map_or(0.0, |weights| weights.largest.ln()) - self.largest_share.ln()
     }
 
     /// `(sum w)^2 / sum w^2`.
     pub(crate) fn effective_size(&self) -> f64 {
-        let Some(weights) = self.weights() else { return self.len() as f64 };
-        let relative = weights.iter().map(|weight| weight / self.largest);
-        let total = accurate_sum(relative.clone());
-        total * (total / accurate_sum(relative.map(|weight| weight * weight)))
+        let Some(weights) = &self.weights else { return self.len() as f64 };
+        let total = weights.relative_sum(|weight| weight);
+        total * (total / weights.relative_sum(|weight| weight * weight))
     }
 
     /// The least and greatest value of a column among the rows that count.
@@ -133,7 +135,7 @@ impl Sample {
     /// Up to `count` rows, drawn evenly but out of step with any pattern in their order. They have
     /// positive weight, and there is at least one.
     pub(crate) fn probes(&self, count: usize) -> impl Iterator<Item = usize> {
-        let counted = self.weights().map(|_| Vec::from_iter(self.counted_rows()));
+        let counted = self.weights_with_zeros().map(|_| Vec::from_iter(self.counted_rows()));
         let len = counted.as_ref().map_or(self.len(), Vec::len);
         probes(len, count).map(move |at| counted.as_ref().map_or(at, |rows| rows[at]))
     }
@@ -161,7 +163,7 @@ fn checked_ranges(
     dimension: usize,
     weights: Option<&[f64]>,
 ) -> Result<Vec<(f64, f64)>> {
-    /// Without weights, narrow rows are taken several at a time to fill vector registers.
+    /// With no row to skip, narrow rows are taken several at a time to fill vector registers.
     const SLOTS: usize = 256;
     let width = if weights.is_some() { dimension } else { SLOTS.next_multiple_of(dimension) };
     let (mut least, mut greatest) = (vec![f64::MAX; width], vec![f64::MIN; width]);
@@ -187,17 +189,6 @@ fn checked_ranges(
     Ok((0..dimension).map(range).collect())
 }
 
-/// Checks the weights, and returns the largest and the total relative to it.
-fn total_of(weights: &[f64], rows: usize) -> Result<(f64, f64)> {
-    if weights.len() != rows {
-        return Err(Error::WeightCount { weights: weights.len(), rows });
-    }
-    if let Some(row) = weights.iter().position(|weight| !(0.0..=f64::MAX).contains(weight)) {
-        return Err(Error::InvalidWeight { row, value: weights[row] });
-    }
-    let largest = weights.iter().copied().fold(0.0, f64::max);
-    if largest == 0.0 {
-        return Err(Error::ZeroWeights);
-    }
-    Ok((largest, accurate_sum(weights.iter().map(|weight| weight / largest))))
+fn with_zeros(weights: &Option<Weights>) -> Option<&[f64]> {
+    weights.as_ref().filter(|weights| weights.has_zeros).map(|weights| &*weights.given)
 }

@@ -53,7 +53,13 @@ struct Piece {
 impl Buckets {
     /// Sorts the rows of positive weight. Cell `k` starts at `k * width`.
     pub(super) fn of_rows(model: &Model, widths: &[f64]) -> Self {
-        Self::new(model, model.rows(), 0..model.sample.len(), widths, model.sample.weights())
+        Self::new(
+            model,
+            model.rows(),
+            0..model.sample.len(),
+            widths,
+            model.sample.weights_with_zeros(),
+        )
     }
 
     /// Sorts the points in `span`, but for any of weight 0.

@@ -13,17 +13,17 @@ mod pairs;
 mod plain;
 mod plan;
 mod queries;
+mod scale;
 mod scatter;
 #[cfg(test)]
 mod tests;
 mod vector;
 mod vouch;
 
-use fearless_simd::dispatch;
-
 pub(crate) use model::Model;
 pub use plan::Engine;
 pub(crate) use queries::Queries;
+pub(crate) use scale::Scale;
 
 use crate::parallel::{self, Cache};
 use crate::{Error, Grid, Result};
@@ -34,18 +34,14 @@ use scatter::stamp;
 use scatter::sweep::Sweep;
 use vouch::Bound;
 
-/// Whether results are densities or their logs.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scale {
-    Linear,
-    Log,
-}
+/// Queries that have to be listed are taken this many at a time, so the lists take little memory.
+const BATCH: usize = 1 << 20;
 
 /// A model with what has been built for it so far.
 pub(crate) struct Engines {
     model: Model,
     forced: Option<Engine>,
-    planner: Cache<Planner>,
+    planner: Planner,
     tiles: Cache<Tiles>,
     tree: Cache<Tree>,
     lattice: Cache<Lattice>,
@@ -70,12 +66,12 @@ impl Engines {
         match self.forced {
             Some(Engine::Stamp | Engine::Sweep) => Engine::Tree,
             Some(engine) => engine,
-            None => self.planner().at_points(queries.len()),
+            None => self.planner.at_points(&self.model, queries),
         }
     }
 
     pub(crate) fn plan_grid(&self, grid: &Grid) -> Engine {
-        self.forced.unwrap_or_else(|| self.planner().on_grid(&self.model, grid))
+        self.forced.unwrap_or_else(|| self.planner.on_grid(&self.model, grid))
     }
 
     pub(crate) fn evaluate(&self, queries: &Queries, scale: Scale) -> Vec<f64> {
@@ -86,9 +82,6 @@ impl Engines {
     }
 
     pub(crate) fn evaluate_grid(&self, grid: &Grid) -> Vec<f64> {
-        /// Nodes are listed this many at a time, so their coordinates take little memory.
-        const BATCH: usize = 1 << 20;
-
         let (model, engine) = (&self.model, self.plan_grid(grid));
         let sums = match engine {
             Engine::Lattice if plan::filters_onto(model, grid) => {
@@ -130,12 +123,7 @@ impl Engines {
             Engine::Tile => self.tiles.get_or_build(|| Tiles::new(model)).log_sums(model, queries),
             _ => self.tree().log_sums(model, queries),
         };
-        for value in &mut values {
-            *value += model.log_peak;
-            if scale == Scale::Linear {
-                *value = value.exp();
-            }
-        }
+        scale.convert_logs(model, &mut values);
         values
     }
 
@@ -146,42 +134,13 @@ impl Engines {
         scale: Scale,
         select: impl Fn(&[usize]) -> Queries<'a>,
     ) -> Vec<f64> {
-        const PIECE: usize = 1 << 15;
-        const BATCH: usize = 1 << 20;
-
-        let Model { level, log_peak, .. } = self.model;
-        // In two factors, since the peak may overflow where a density does not.
-        let root_peak = (0.5 * log_peak).exp().min(f64::MAX);
-        let threaded = values.len() > PIECE;
-        let handed_on = parallel::map(
-            threaded,
-            values.chunks_mut(PIECE).enumerate(),
-            |(piece, values)| {
-                dispatch!(level, simd => {
-                    let mut missing = Vec::new();
-                    if values.iter().fold(false, |any, value| any | value.is_nan()) {
-                        missing.extend((0..values.len()).filter(|&at| values[at].is_nan()).map(|at| piece * PIECE + at));
-                    }
-                    match scale {
-                        Scale::Linear => vector::update(simd, values, #[inline(always)] |sum| sum * root_peak * root_peak),
-                        Scale::Log => vector::update(simd, values, #[inline(always)] |sum| vector::ln(sum) + log_peak),
-                    }
-                    missing
-                })
-            },
-        );
-        for missing in handed_on.concat().chunks(BATCH) {
-            let engine = self
-                .forced
-                .map_or_else(|| self.planner().last_resort(missing.len()), |_| Engine::Tree);
+        for missing in scale.convert_sums(&self.model, &mut values).chunks(BATCH) {
+            let planned = || self.planner.last_resort(&self.model, missing.len());
+            let engine = self.forced.map_or_else(planned, |_| Engine::Tree);
             let exact = self.evaluate_with(engine, &select(missing), Bound::AtPoints, scale);
             missing.iter().zip(exact).for_each(|(&at, value)| values[at] = value);
         }
         values
-    }
-
-    fn planner(&self) -> &Planner {
-        self.planner.get_or_build(|| Planner::new(&self.model))
     }
 
     fn tree(&self) -> &Tree {

@@ -7,7 +7,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes};
-use super::leaf::{self, Leaf};
+use super::leaf::Leaf;
 use super::moments::{Moments, Monomials};
 use super::node::Node;
 use super::squares::Squares;
@@ -203,7 +203,7 @@ impl<'a> Block<'a> {
                 if let Some(row) =
                     self.left_out[lane].filter(|row| leaf.rows.binary_search(row).is_ok())
                 {
-                    totals[lane] *= 1.0 - leaf::share(self.model, row) / leaf.weight;
+                    totals[lane] *= 1.0 - self.model.sample.raised_share(row) / leaf.weight;
                 }
             }
         }

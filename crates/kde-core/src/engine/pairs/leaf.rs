@@ -25,9 +25,6 @@ pub(super) const RUN_ROWS: usize = RUN_VECTORS * WIDTH;
 pub(super) const LEAF_RUNS: usize = 4;
 pub(super) const LEAF_ROWS: usize = LEAF_RUNS * RUN_ROWS;
 
-/// `2^-880`. A positive share is raised to at least this, so that no row's term underflows to 0.
-const LEAST_SHARE: f64 = f64::from_bits((1023 - 880) << 52);
-
 /// Up to [`LEAF_ROWS`] rows, or any number of copies of one row.
 pub(super) struct Leaf {
     /// Its rows, slot by slot; if `merged`, in increasing order.
@@ -70,7 +67,7 @@ impl<'a> Packer<'a> {
     /// total, which cancels little since none holds over half of it.
     pub(super) fn can_merge(&self, rows: &[usize]) -> bool {
         rows.iter().all(|&row| self.coordinates.coincide(row, rows[0])) && {
-            let shares = rows.iter().map(|&row| share(self.model, row));
+            let shares = rows.iter().map(|&row| self.model.sample.raised_share(row));
             2.0 * shares.clone().fold(0.0, f64::max) <= shares.sum()
         }
     }
@@ -79,7 +76,7 @@ impl<'a> Packer<'a> {
     pub(super) fn leaf(&self, rows: &[usize]) -> (Leaf, Box<[f64]>) {
         let (coordinates, dimension) = (self.coordinates, self.coordinates.dimension());
         let mut listed = Box::<[usize]>::from(rows);
-        let weight = accurate_sum(rows.iter().map(|&row| share(self.model, row)));
+        let weight = accurate_sum(rows.iter().map(|&row| self.model.sample.raised_share(row)));
         let merged = self.can_merge(rows);
         if merged {
             listed.sort_unstable();
@@ -101,7 +98,7 @@ impl<'a> Packer<'a> {
             rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)).zip(&mut shares)
         {
             for (slot, &row) in rows.iter().enumerate() {
-                shares[slot] = if merged { weight } else { share(self.model, row) };
+                shares[slot] = if merged { weight } else { self.model.sample.raised_share(row) };
                 self.pack(row, centre.as_deref(), run, slot);
             }
             (rows.len()..RUN_ROWS).for_each(|spare| run[0][spare] = f64::INFINITY);
@@ -163,10 +160,4 @@ pub(super) fn radius_squared(corners: &[f64], scale: &[f64]) -> f64 {
         (middle - least).max(greatest - middle) * scale
     };
     least.iter().zip(greatest).zip(scale).map(|axis| reach(axis).powi(2)).sum()
-}
-
-/// A counted row's share of the weight, as the leaves hold it.
-#[inline]
-pub(super) fn share(model: &Model, row: usize) -> f64 {
-    model.sample.share(row).max(LEAST_SHARE)
 }

@@ -89,7 +89,7 @@ impl Moments {
         for rows in rows.chunks(CHUNK) {
             let mut shares = [0.0; CHUNK];
             for (slot, &row) in rows.iter().enumerate() {
-                shares[slot] = leaf::share(model, row);
+                shares[slot] = model.sample.raised_share(row);
                 let mut norm = 0.0;
                 for (axis, &origin) in centre.iter().enumerate() {
                     let offset = coordinates.offset(row, axis, origin);

@@ -68,7 +68,7 @@ impl Node {
             let mut rows = Vec::with_capacity(count);
             buckets.iter().copied().flatten().for_each(|run| rows.extend_from_slice(run.points));
             let weight = match model.sample.weights() {
-                Some(_) => rows.iter().map(|&row| super::leaf::share(model, row as usize)).sum(),
+                Some(_) => rows.iter().map(|&row| model.sample.raised_share(row as usize)).sum(),
                 None => count as f64 * model.sample.share(0),
             };
             let kind = Kind::Deferred { rows, subtree: Cache::default() };

@@ -3,7 +3,7 @@
 //! The constants were fitted to timings. They need only be right to within a factor of about 1.5:
 //! a wrong choice costs time, never accuracy.
 
-use super::survey::Survey;
+use super::survey::{Survey, part_near};
 use crate::engine::Model;
 use crate::engine::falloff::polynomial_power;
 use crate::engine::lattice::{self, DENSE_ROWS, Ladder};
@@ -11,6 +11,9 @@ use crate::engine::pairs::Tree;
 use crate::engine::scatter::sweep::Sweep;
 use crate::engine::scatter::{self, Ruler, stamp};
 use crate::{Grid, Kernel};
+
+/// Putting one row in its bucket.
+const SORTING: f64 = 30.0;
 
 /// Building an engine's index, and each query on it.
 #[derive(Clone, Copy)]
@@ -20,8 +23,8 @@ pub(super) struct Cost {
 }
 
 impl Cost {
-    pub(super) fn total(self, queries: f64) -> f64 {
-        self.build + self.query * queries
+    pub(super) fn total(self, queries: usize) -> f64 {
+        self.build + self.query * queries as f64
     }
 }
 
@@ -105,7 +108,7 @@ impl<'a> Costs<'a> {
         let side = deviation * design.step * design.width as f64;
         let (crowd, buckets) = self.occupancy(side);
         if self.model.dimension() == 1 && buckets * 32.0 < (self.rows / 8.0).max(16384.0) {
-            return Cost { build: 60_000.0 + 6.0 * self.rows + buckets * 3000.0, query: 12.0 };
+            return Cost { build: 60_000.0 + 6.0 * self.rows + buckets * 6000.0, query: 12.0 };
         }
         let point = 60.0 + 20.0 * self.dimension + 0.25 * window;
         let most_buckets = lattice::most_nodes(self.model) as f64 / window;
@@ -137,8 +140,12 @@ impl<'a> Costs<'a> {
         let design = lattice::grid_design(self.model);
         let window = (design.width as f64).powf(self.dimension);
         let (_, buckets) = self.occupancy(design.step * design.width as f64);
-        let point = 60.0 + 20.0 * self.dimension + 0.25 * window;
-        50_000.0 + self.rows * point + buckets * (3000.0 + 40.0 * window) + grid.len() as f64 * 20.0
+        let point = 30.0 + 20.0 * self.dimension + 0.25 * window;
+        let near = part_near(self.model, grid, 12.0);
+        50_000.0
+            + self.rows * (SORTING + near * point)
+            + near * buckets * (3000.0 + 40.0 * window)
+            + grid.len() as f64 * 20.0
     }
 
     pub(super) fn stamp(&self, grid: &Grid) -> Option<f64> {
@@ -146,7 +153,9 @@ impl<'a> Costs<'a> {
         let (last, others) = rulers.split_last()?;
         let lines = others.iter().map(Ruler::window).product::<usize>() as f64;
         let per_four = 2.0 + 4.0 * (self.pair() - 0.2 * self.dimension);
-        let row = 100.0 + lines * (4.0 + (last.window() as f64 / 4.0 + 1.0) * per_four);
+        let reach = if self.model.kernel.kernel().is_compact() { 1.0 } else { 10.0 };
+        let stamping = lines * (4.0 + (last.window() as f64 / 4.0 + 1.0) * per_four);
+        let row = SORTING + part_near(self.model, grid, reach) * (60.0 + stamping);
         Some(self.rows * row + self.region_nodes(&rulers) * 6.0 + grid.len() as f64 * 6.0)
     }
 
@@ -157,8 +166,12 @@ impl<'a> Costs<'a> {
         }
         let lines =
             sweep.rulers.split_last()?.1.iter().map(Ruler::window).product::<usize>() as f64;
-        let chord = 5.0 + 4.0 * polynomial_power(self.model.kernel.kernel())? as f64;
-        let row = if self.model.dimension() == 1 { chord } else { 80.0 + lines * chord };
+        let chord = 6.0 + 6.0 * polynomial_power(self.model.kernel.kernel())? as f64;
+        let row = if self.model.dimension() == 1 {
+            chord
+        } else {
+            SORTING + part_near(self.model, grid, 1.0) * (50.0 + lines * chord)
+        };
         Some(self.rows * row + self.region_nodes(&sweep.rulers) * 16.0 + grid.len() as f64 * 12.0)
     }
 

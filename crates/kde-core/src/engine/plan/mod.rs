@@ -8,9 +8,10 @@ mod survey;
 
 use std::fmt;
 
-use super::Model;
 use super::lattice::{self, Lattice};
 use super::scatter::{stamp, sweep};
+use super::{Model, Queries};
+use crate::parallel::Cache;
 use crate::{Grid, Kernel};
 use costs::{Cost, Costs};
 use survey::Survey;
@@ -73,48 +74,85 @@ impl fmt::Display for Engine {
     }
 }
 
-/// The costs that depend on the model alone.
+/// Chooses engines for one model. It surveys the sample when first needed, and keeps the result.
+#[derive(Default)]
 pub(super) struct Planner {
-    survey: Survey,
-    at_points: Vec<(Engine, Cost)>,
+    survey: Cache<Survey>,
+    costs: Cache<PointCosts>,
+}
+
+struct PointCosts {
+    tile: Cost,
+    tree: Cost,
+    lattice: Option<Cost>,
 }
 
 impl Planner {
-    pub(super) fn new(model: &Model) -> Self {
-        let survey = Survey::new(model);
-        let costs = Costs::new(model, &survey);
-        let mut at_points = vec![(Engine::Tile, costs.tile()), (Engine::Tree, costs.tree())];
-        if Engine::Lattice.needs(model).is_none() {
-            at_points.push((Engine::Lattice, costs.lattice()));
+    pub(super) fn at_points(&self, model: &Model, queries: &Queries) -> Engine {
+        if is_trivial(model, queries.len()) {
+            return Engine::Tile;
         }
-        Self { survey, at_points }
-    }
-
-    pub(super) fn at_points(&self, queries: usize) -> Engine {
-        let expected = if queries == 1 { SINGLE_QUERIES } else { queries.max(LEAST_BATCH) };
-        cheapest(self.totals(expected))
+        let expected =
+            if queries.len() == 1 { SINGLE_QUERIES } else { queries.len().max(LEAST_BATCH) };
+        let (exact, cost) = self.exact(model, expected);
+        match self.costs(model).lattice {
+            Some(lattice)
+                if lattice.total(expected) < cost * survey::part_in_range(model, queries) =>
+            {
+                Engine::Lattice
+            }
+            _ => exact,
+        }
     }
 
     /// The engine for queries that another could not vouch for.
-    pub(super) fn last_resort(&self, queries: usize) -> Engine {
-        cheapest(self.totals(queries.max(LEAST_BATCH)).filter(|option| option.0 != Engine::Lattice))
+    pub(super) fn last_resort(&self, model: &Model, queries: usize) -> Engine {
+        if is_trivial(model, queries) {
+            Engine::Tile
+        } else {
+            self.exact(model, queries.max(LEAST_BATCH)).0
+        }
     }
 
     pub(super) fn on_grid(&self, model: &Model, grid: &Grid) -> Engine {
-        let costs = Costs::new(model, &self.survey);
+        if is_trivial(model, grid.len()) {
+            return Engine::Tile;
+        }
+        let costs = Costs::new(model, self.survey(model));
         let cost = |engine: Engine| match engine {
             _ if engine.needs(model).is_some() => None,
             Engine::Lattice if filters_onto(model, grid) => Some(costs.lattice_onto(grid)),
+            Engine::Lattice => Some(self.costs(model).lattice?.total(grid.len())),
             Engine::Stamp => costs.stamp(grid),
             Engine::Sweep => costs.sweep(grid),
-            _ => self.totals(grid.len()).find(|option| option.0 == engine).map(|option| option.1),
+            Engine::Tile | Engine::Tree => None,
         };
-        cheapest(Engine::ALL.into_iter().filter_map(|engine| Some((engine, cost(engine)?))))
+        let options = Engine::ALL.into_iter().filter_map(|engine| Some((engine, cost(engine)?)));
+        options.fold(self.exact(model, grid.len()), cheaper).0
     }
 
-    fn totals(&self, queries: usize) -> impl Iterator<Item = (Engine, f64)> {
-        self.at_points.iter().map(move |(engine, cost)| (*engine, cost.total(queries as f64)))
+    /// The cheaper of the engines that answer any query.
+    fn exact(&self, model: &Model, queries: usize) -> (Engine, f64) {
+        let PointCosts { tile, tree, .. } = self.costs(model);
+        cheaper((Engine::Tile, tile.total(queries)), (Engine::Tree, tree.total(queries)))
     }
+
+    fn survey(&self, model: &Model) -> &Survey {
+        self.survey.get_or_build(|| Survey::new(model))
+    }
+
+    fn costs(&self, model: &Model) -> &PointCosts {
+        self.costs.get_or_build(|| {
+            let costs = Costs::new(model, self.survey(model));
+            let lattice = Engine::Lattice.needs(model).is_none().then(|| costs.lattice());
+            PointCosts { tile: costs.tile(), tree: costs.tree(), lattice }
+        })
+    }
+}
+
+/// Whether summing every pair takes about as long as making a plan.
+fn is_trivial(model: &Model, queries: usize) -> bool {
+    model.sample.len() <= 1024 && model.sample.len().max(32) * queries <= 10_000
 }
 
 /// Whether the lattice goes straight onto the grid, and not through its nodes as points.
@@ -125,7 +163,7 @@ pub(super) fn filters_onto(model: &Model, grid: &Grid) -> bool {
         && lattice::can_index(model, grid)
 }
 
-fn cheapest(options: impl Iterator<Item = (Engine, f64)>) -> Engine {
-    let priced = options.filter(|option| !option.1.is_nan());
-    priced.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Engine::Tree, |option| option.0)
+/// The second only if it is known to cost less.
+fn cheaper(first: (Engine, f64), second: (Engine, f64)) -> (Engine, f64) {
+    if second.1 < first.1 { second } else { first }
 }

@@ -1,6 +1,8 @@
-//! How crowded the rows are, judged from the distances among a fixed few of them.
+//! What the planner learns from a fixed few of the rows and queries.
 
-use crate::engine::Model;
+use crate::engine::{Model, Queries};
+use crate::sample::probes;
+use crate::{Grid, Kernel};
 
 /// Enough pairs to see a part in 10,000, in about 50 microseconds.
 const MOST_PROBES: usize = 128;
@@ -8,7 +10,8 @@ const MOST_PROBES: usize = 128;
 /// Parts smaller than this many pairs are extrapolated, not counted.
 const FEWEST_PAIRS: usize = 16;
 
-pub(in crate::engine) struct Survey {
+/// How crowded the rows are.
+pub(super) struct Survey {
     /// The squared distances between probes, in bandwidths.
     squares: Vec<f64>,
     /// The largest of the [`FEWEST_PAIRS`] smallest.
@@ -19,7 +22,7 @@ pub(in crate::engine) struct Survey {
 }
 
 impl Survey {
-    pub(in crate::engine) fn new(model: &Model) -> Self {
+    pub(super) fn new(model: &Model) -> Self {
         let count = MOST_PROBES.min(model.sample.len().isqrt().max(8));
         let (rows, probes) = (model.rows(), Vec::from_iter(model.sample.probes(count)));
         let mut squares = Vec::with_capacity(count * count / 2);
@@ -57,4 +60,37 @@ impl Survey {
     pub(super) fn ties(&self) -> f64 {
         self.ties
     }
+}
+
+/// About the part of the queries that a lattice may vouch for: for the Gaussian, those that are not
+/// far outside the rows' range.
+pub(super) fn part_in_range(model: &Model, queries: &Queries) -> f64 {
+    if *model.kernel.kernel() != Kernel::Gaussian {
+        return 1.0;
+    }
+    let is_in_range = |&query: &usize| {
+        is_within(model, queries.point(query), 5.0, |axis| model.sample.range(axis))
+    };
+    let probes = probes(queries.len(), 32);
+    probes.clone().filter(is_in_range).count() as f64 / probes.len() as f64
+}
+
+/// About the part of the rows that lie within `reach` bandwidths of a grid.
+pub(super) fn part_near(model: &Model, grid: &Grid, reach: f64) -> f64 {
+    let range = |axis: usize| (grid.axes()[axis].start(), grid.axes()[axis].end());
+    let is_near = |&row: &usize| is_within(model, model.sample.row(row), reach, range);
+    let probes = probes(model.sample.len(), MOST_PROBES);
+    (probes.clone().filter(is_near).count() + 1) as f64 / (probes.len() + 1) as f64
+}
+
+fn is_within(
+    model: &Model,
+    point: &[f64],
+    reach: f64,
+    range: impl Fn(usize) -> (f64, f64),
+) -> bool {
+    point.iter().zip(model.bandwidth.per_axis()).enumerate().all(|(axis, (x, width))| {
+        let (low, high) = range(axis);
+        (low - reach * width..=high + reach * width).contains(x)
+    })
 }

@@ -42,19 +42,19 @@ pub(super) struct Ruler {
 }
 
 impl Ruler {
-    /// Each axis, with cells as wide as a kernel or as its `least_cell`. `None` if positions in
+    /// Each axis, with the `cell` for its index and radius. `None` if positions in
     /// steps are too rough to find a point's nodes, or a region would be too large.
     fn all(
         model: &Model,
         grid: &Grid,
         reach: f64,
-        least_cell: impl Fn(usize) -> f64,
+        cell: impl Fn(usize, f64) -> f64,
     ) -> Option<Vec<Self>> {
         let ruler = |(at, (axis, width)): (usize, (&Axis, &f64))| {
             let (per_unit, radius) = (axis.step().recip(), reach * width / axis.step());
             let magnitude = axis.start().abs().max(axis.end().abs()) * per_unit;
             let uncertainty = f64::EPSILON * (magnitude + 4.0 * (axis.len() as f64 + radius));
-            let cell = least_cell(at).max(2.0 * radius);
+            let cell = cell(at, radius);
             let is_sound =
                 magnitude + 4.0 * radius < LAST_INDEX as f64 && (cell / per_unit).is_normal();
             is_sound.then_some(Self {

@@ -39,7 +39,9 @@ pub(in crate::engine) fn needs(model: &Model) -> Option<&'static str> {
 pub(in crate::engine) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>> {
     let reach =
         if model.kernel.kernel().is_compact() { 1.0 } else { (-2.0 * cut_off(model).ln()).sqrt() };
-    Ruler::all(model, grid, reach, |_| [256.0, 32.0, 12.0][model.dimension() - 1])
+    Ruler::all(model, grid, reach, |_, radius| {
+        f64::max(2.0 * radius, [256.0, 32.0, 12.0][model.dimension() - 1])
+    })
 }
 
 /// The Gaussian's value where it is cut off: below the bound's floor, if the grid's largest sum is
@@ -55,8 +57,12 @@ pub(in crate::engine) fn sums(model: &Model, grid: &Grid, rulers: &[Ruler]) -> V
         dispatch!(model.level, simd => Stamp::new(model, grid, rulers, region).fill(simd, &falloff, runs))
     })
     .into_flattened();
-    // A compact kernel loses only terms that underflow.
-    let absolute = if model.kernel.kernel().is_compact() { 1e-290 } else { cut_off(model) };
+    let is_compact = model.kernel.kernel().is_compact();
+    if is_compact && sums.iter().all(|&sum| sum == 0.0) {
+        return sums;
+    }
+    // A compact kernel is off only by the shares that were raised.
+    let absolute = if is_compact { 1e-250 } else { cut_off(model) };
     vouch::uniformly(model, Bound::OnGrid, &mut sums, RELATIVE_SHARE * model.tolerance, absolute);
     sums
 }
@@ -100,8 +106,11 @@ impl<'a> Stamp<'a> {
         for (x, &row) in
             runs.iter().flat_map(|run| run.values.chunks_exact(self.rulers.len()).zip(run.points))
         {
-            let [(z0, z, z_scale), (y0, y, y_scale), (x0, x, x_scale)] =
-                [self.place(0, x), self.place(1, x), self.place(2, x)];
+            let [Some((z0, z, z_scale)), Some((y0, y, y_scale)), Some((x0, x, x_scale))] =
+                [self.place(0, x), self.place(1, x), self.place(2, x)]
+            else {
+                continue;
+            };
             let x0 = (x0 / 4).min(columns.len() - fours);
             let mut slots = squares.chunks_exact_mut(fours);
             for plane in &self.axes[0][z0..][..planes] {
@@ -116,7 +125,7 @@ impl<'a> Stamp<'a> {
                 }
             }
             let sums = &mut sums[(z0 * self.axes[1].len() + y0) * columns.len() + x0..];
-            let share = self.model.sample.share(row as usize);
+            let share = self.model.sample.raised_share(row as usize);
             falloff.apply(simd, AddRow { simd, squares: &squares, offsets: &offsets, share, sums });
         }
         let mut nodes = Vec::with_capacity(self.region.len());
@@ -127,14 +136,18 @@ impl<'a> Stamp<'a> {
     }
 
     /// On one axis: the first node in the region that a row takes, its coordinate, and the scale.
+    /// `None` if it reaches no node.
     #[inline(always)]
-    fn place(&self, at: usize, row: &[f64]) -> (usize, f64, f64) {
-        let Some(axis) = (at + row.len()).checked_sub(3) else { return (0, 0.0, 0.0) };
+    fn place(&self, at: usize, row: &[f64]) -> Option<(usize, f64, f64)> {
+        let Some(axis) = (at + row.len()).checked_sub(3) else { return Some((0, 0.0, 0.0)) };
         let (ruler, nodes) = (&self.rulers[axis], &self.region.nodes[at]);
-        let first =
-            Ruler::near(ruler.position(row[axis]), ruler.reach(), nodes).start - nodes.start;
-        let last = if at == 2 { first } else { nodes.len() - self.window[at] };
-        (first.min(last), row[axis], self.model.scale[axis])
+        let near = Ruler::near(ruler.position(row[axis]), ruler.reach(), nodes);
+        let last = if at == 2 { nodes.len() } else { nodes.len() - self.window[at] };
+        (!near.is_empty()).then_some((
+            (near.start - nodes.start).min(last),
+            row[axis],
+            self.model.scale[axis],
+        ))
     }
 }
 

@@ -39,7 +39,14 @@ impl<'a> Sweep<'a> {
     /// `None` where the kernel reaches under a step, or the grid does not suit regions.
     pub(in crate::engine) fn new(model: &'a Model, grid: &Grid) -> Option<Self> {
         let last = model.dimension() - 1;
-        let rulers = Ruler::all(model, grid, 1.0, |axis| if axis == last { 0.0 } else { 12.0 })?;
+        // Narrow cells across the lines keep the part of a table in use within the cache. Each cell
+        // has a table to clear and resolve, so there are only as many as the rows make up for.
+        let most_cells = (model.sample.len() as f64 / 4096.0).powf(1.0 / last.max(1) as f64);
+        let cell = |axis: usize, radius: f64| {
+            let narrowest = grid.axes()[axis].len() as f64 / most_cells;
+            if axis == last { 2.0 * radius } else { narrowest.min(2.0 * radius).max(12.0) }
+        };
+        let rulers = Ruler::all(model, grid, 1.0, cell)?;
         let parabola = Parabola {
             power: polynomial_power(model.kernel.kernel())?,
             radius: rulers[last].radius,
@@ -113,6 +120,11 @@ impl<'a> Sweep<'a> {
             for (plane, line) in
                 (0..planes.count).flat_map(|plane| (0..lines.count).map(move |line| (plane, line)))
             {
+                if planes.least_gap(plane).powi(2) + lines.least_gap(line).powi(2)
+                    > 1.0 + 2.0 * parabola.slack
+                {
+                    continue;
+                }
                 let fours = positions[0].iter().zip(&positions[1]).zip(&positions[2]);
                 for (four, ((z, y), x)) in fours.enumerate().take(len.div_ceil(4)) {
                     let (plane, dz) = planes.node(Quad::load_array_ref(simd, z), plane);
@@ -148,6 +160,8 @@ struct Across {
     starts: (f64, f64),
     reach: f64,
     per_step: f64,
+    /// Whether the region may end at the grid's end.
+    is_clipped: bool,
 }
 
 impl Across {
@@ -155,12 +169,27 @@ impl Across {
         let Some(ruler) =
             (axis + sweep.rulers.len()).checked_sub(3).map(|axis| &sweep.rulers[axis])
         else {
-            return Self { count: 1, starts: (0.0, 0.0), reach: 0.0, per_step: 0.0 };
+            return Self {
+                count: 1,
+                starts: (0.0, 0.0),
+                reach: 0.0,
+                per_step: 0.0,
+                is_clipped: false,
+            };
         };
         let nodes = &region.nodes[axis];
         let count = ruler.window().min(nodes.len());
         let starts = (nodes.start as f64, (nodes.end - count) as f64);
-        Self { count, starts, reach: ruler.reach(), per_step: ruler.radius.recip() }
+        let is_clipped = nodes.start == 0 || nodes.end == ruler.len;
+        Self { count, starts, reach: ruler.reach(), per_step: ruler.radius.recip(), is_clipped }
+    }
+
+    /// In bandwidths, the least distance from a row to the `nth` node that it takes. It is 0 if the
+    /// grid's ends may have moved that node.
+    fn least_gap(&self, nth: usize) -> f64 {
+        // The node lies within a step of this, either way.
+        let offset = nth as f64 - self.reach;
+        if self.is_clipped { 0.0 } else { (offset.abs() - 1.0).max(0.0) * self.per_step }
     }
 
     /// For four rows, the index in the region of the `nth` node that they take, and their distance
