@@ -74,7 +74,7 @@ pub enum Error {
 
     #[error(
         "a grid axis from {start:?} to {end:?} with {len} nodes is not possible: \
-         it needs finite, increasing ends and at least 2 nodes"
+         it needs at least 2 nodes, a positive and finite step apart"
     )]
     InvalidAxis { start: f64, end: f64, len: usize },
 

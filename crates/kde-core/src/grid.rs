@@ -80,7 +80,8 @@ impl Grid {
     /// A grid from each axis's `(start, end, number of nodes)`.
     pub fn new(axes: impl IntoIterator<Item = (f64, f64, usize)>) -> Result<Self> {
         let axis = |(start, end, len): (f64, f64, usize)| {
-            let is_valid = start < end && (end - start).is_finite() && len >= 2;
+            let is_valid =
+                start < end && len >= 2 && ((end - start) / (len - 1) as f64).is_normal();
             is_valid.then_some(Axis { start, end, len }).ok_or(Error::InvalidAxis {
                 start,
                 end,

@@ -197,7 +197,12 @@ impl Kde {
         let widths = self.bandwidth().per_axis().iter().enumerate();
         Grid::new(widths.zip(sizes.iter().cycle()).map(|((column, width), &size)| {
             let (low, high) = self.model().sample.range(column);
-            (low - reach * width, high + reach * width, size)
+            // A bandwidth may be under an ulp of a constant column.
+            (
+                (low - reach * width).min(low.next_down()),
+                (high + reach * width).max(high.next_up()),
+                size,
+            )
         }))
     }
 

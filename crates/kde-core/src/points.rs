@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use nalgebra::{Dim, IsContiguous, Matrix, RawStorage};
 
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
+
+/// A pass over this many values is worth another thread.
+pub(crate) const THREADED_VALUES: usize = 1 << 17;
 
 /// A borrowed table of points, one in each row.
 ///
@@ -85,7 +88,15 @@ impl<'a> Points<'a> {
     pub fn to_finite_row_major(&self) -> Result<Cow<'a, [f64]>> {
         self.check_shape()?;
         let values = self.to_row_major();
-        check_finite(&values, self.dimension)?;
+        let (first, second) = values.split_at(values.len() / 2);
+        if parallel::join(
+            values.len() > THREADED_VALUES,
+            || are_finite(first),
+            || are_finite(second),
+        ) != (true, true)
+        {
+            check_finite(&values, self.dimension)?;
+        }
         Ok(values)
     }
 
@@ -100,17 +111,19 @@ impl<'a> Points<'a> {
     }
 }
 
+/// With no early exit, this compiles to vector instructions.
+pub(crate) fn are_finite(values: &[f64]) -> bool {
+    values.iter().fold(true, |finite, value| finite & (value * 0.0 == 0.0))
+}
+
+/// Names the first value that is not finite. It is slower than [`are_finite`].
 pub(crate) fn check_finite(values: &[f64], dimension: usize) -> Result<()> {
-    // With no early exit, the common case compiles to vector instructions.
-    if !values.iter().fold(true, |finite, value| finite & (value * 0.0 == 0.0)) {
-        let at = values.iter().take_while(|value| value.is_finite()).count();
-        return Err(Error::NotFinite {
-            row: at / dimension,
-            column: at % dimension,
-            value: values[at],
-        });
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(at) => {
+            Err(Error::NotFinite { row: at / dimension, column: at % dimension, value: values[at] })
+        }
+        None => Ok(()),
     }
-    Ok(())
 }
 
 impl<'a> From<&'a [f64]> for Points<'a> {

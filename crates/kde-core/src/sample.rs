@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::numeric::log_sum_exp;
-use crate::points::check_finite;
+use crate::points::{THREADED_VALUES, are_finite, check_finite};
 use crate::weights::Weights;
 use crate::{Error, Points, Result, parallel};
 
@@ -34,7 +34,7 @@ impl Sample {
                 .map_or(points.len() as f64, |weights| weights.relative_sum(|weight| weight))
         };
         let (ranges, (values, largest_share)) = parallel::join(
-            values.len() > 1 << 17,
+            values.len() > THREADED_VALUES,
             || checked_ranges(&values, dimension, with_zeros(&weights)),
             || (values.to_vec(), total().recip()),
         );
@@ -169,7 +169,7 @@ fn checked_ranges(
     let (mut least, mut greatest) = (vec![f64::MAX; width], vec![f64::MIN; width]);
     let mut finite = true;
     for (at, values) in values.chunks(width).enumerate() {
-        finite &= check_finite(values, dimension).is_ok();
+        finite &= are_finite(values);
         if weights.is_none_or(|weights| weights[at] > 0.0) {
             for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(values) {
                 *least = if value < *least { value } else { *least };

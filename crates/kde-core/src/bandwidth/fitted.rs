@@ -4,7 +4,7 @@ use std::fmt;
 
 use nalgebra::DMatrix;
 
-use super::{Bandwidth, RANGE, Rule};
+use super::{Bandwidth, Lower, RANGE, Rule, Twofold};
 use crate::numeric::accurate_sum;
 use crate::{Error, Result};
 
@@ -31,15 +31,16 @@ pub struct FittedBandwidth {
 #[derive(Clone, Debug, PartialEq)]
 struct Factored {
     matrix: DMatrix<f64>,
-    factor: DMatrix<f64>,
-    inverse_factor: DMatrix<f64>,
+    factor: Lower,
+    inverse_factor: Lower,
 }
 
 /// What a [`Rule`] did where its formula gave no usable bandwidth.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Repair {
-    /// The column has one value and so no scale. It got the bandwidth 1, whatever that value is.
+    /// The column has one value and so no scale. It got the bandwidth 1, whatever that value is
+    /// (or its range, if its values are so large that rounding alone sets them further apart).
     ConstantColumn {
         /// Its index, from 0.
         column: usize,
@@ -110,14 +111,8 @@ impl FittedBandwidth {
             }
             is_diagonal &= row == column || matrix[(row, column)] == 0.0;
         }
-        let factor = matrix.clone().cholesky().ok_or(Error::MatrixNotPositiveDefinite)?.unpack();
-        // A pivot this small beside its diagonal entry is the rounding of a singular matrix.
-        let least_pivot = (4.0 * size as f64 * f64::EPSILON).sqrt();
-        let inverse_factor = factor
-            .solve_lower_triangular(&DMatrix::identity(size, size))
-            .filter(|_| (0..size).all(|i| factor[(i, i)] > least_pivot * per_axis[i]))
-            .ok_or(Error::MatrixNotPositiveDefinite)?;
-        let full = Factored { matrix: matrix.clone(), factor, inverse_factor };
+        let factor = Lower::factor(matrix).ok_or(Error::MatrixNotPositiveDefinite)?;
+        let full = Factored { matrix: matrix.clone(), inverse_factor: factor.inverse(), factor };
         Ok(Self { full: (!is_diagonal).then_some(full), ..Self::diagonal(per_axis)? })
     }
 
@@ -128,37 +123,55 @@ impl FittedBandwidth {
     /// `ln sqrt(det H)`: the log of the volume that the unit cube maps to.
     pub(crate) fn log_volume(&self) -> f64 {
         match &self.full {
-            Some(full) => accurate_sum(full.factor.diagonal().iter().map(|pivot| pivot.ln())),
+            Some(full) => {
+                accurate_sum(full.factor.columns().iter().map(|column| column[0].high.ln()))
+            }
             None => accurate_sum(self.per_axis.iter().map(|width| width.ln())),
         }
     }
 
     /// The lower triangular map from the data's units to the kernel's, if it is not diagonal.
-    pub(crate) fn whitening(&self) -> Option<&DMatrix<f64>> {
+    pub(crate) fn whitening(&self) -> Option<&Lower> {
         self.full.as_ref().map(|full| &full.inverse_factor)
     }
 
-    /// Maps an offset from the data's units to the kernel's.
-    pub(crate) fn to_kernel_units(&self, offset: &mut [f64]) {
+    /// Writes `a - b` in the kernel's units.
+    pub(crate) fn write_offset(&self, pairs: impl Iterator<Item = (f64, f64)>, offset: &mut [f64]) {
         match self.whitening() {
-            Some(whitening) => multiply_lower(whitening, offset),
-            None => offset.iter_mut().zip(&self.per_axis).for_each(|(x, width)| *x /= width),
+            Some(whitening) => multiply(whitening, pairs.map(|(a, b)| Twofold::sum(a, -b)), offset),
+            None => {
+                let axes = offset.iter_mut().zip(pairs).zip(&self.per_axis);
+                axes.for_each(|((x, (a, b)), width)| *x = (a - b) / width);
+            }
         }
     }
 
     /// Maps an offset from the kernel's units to the data's.
     pub(crate) fn to_data_units(&self, offset: &mut [f64]) {
-        match &self.full {
-            Some(full) => multiply_lower(&full.factor, offset),
-            None => offset.iter_mut().zip(&self.per_axis).for_each(|(x, width)| *x *= width),
+        let Some(full) = &self.full else {
+            return offset.iter_mut().zip(&self.per_axis).for_each(|(x, width)| *x *= width);
+        };
+        for (at, column) in full.factor.columns().iter().enumerate().rev() {
+            let x = std::mem::take(&mut offset[at]);
+            offset[at..].iter_mut().zip(column).for_each(|(sum, entry)| *sum += entry.high * x);
+        }
+    }
+
+    /// For each column, at least the bandwidths that one of its units moves a point.
+    pub(crate) fn stretches(&self) -> Vec<f64> {
+        let length =
+            |column: &Vec<Twofold>| kde_kernels::norm(column.iter().map(|entry| entry.high));
+        match self.whitening() {
+            Some(whitening) => whitening.columns().iter().map(length).collect(),
+            None => self.per_axis.iter().map(|width| width.recip()).collect(),
         }
     }
 }
 
-fn multiply_lower(lower: &DMatrix<f64>, vector: &mut [f64]) {
-    for row in (0..vector.len()).rev() {
-        vector[row] = (0..=row).map(|column| lower[(row, column)] * vector[column]).sum();
-    }
+fn multiply(matrix: &Lower, vector: impl Iterator<Item = Twofold>, rounded: &mut [f64]) {
+    let mut product = vec![Twofold::default(); rounded.len()];
+    matrix.multiply(vector, &mut product);
+    rounded.iter_mut().zip(product).for_each(|(to, from)| *to = from.high);
 }
 
 /// The same bandwidth, as given numbers, for fitting another model.

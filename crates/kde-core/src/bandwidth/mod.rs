@@ -1,8 +1,10 @@
 //! What a user asks for ([`Bandwidth`]) and what a model ends up with ([`FittedBandwidth`]).
 
+mod cholesky;
 mod fitted;
 mod rules;
 mod spread;
+mod twofold;
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -11,6 +13,7 @@ use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
 pub use fitted::{FittedBandwidth, Repair};
 pub use rules::Rule;
+pub(crate) use {cholesky::Lower, twofold::Twofold};
 
 use crate::sample::Sample;
 use crate::{Error, Result, UnitKernel};

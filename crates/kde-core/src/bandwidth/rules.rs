@@ -16,7 +16,8 @@ use crate::{Error, Result, UnitKernel, parallel};
 pub enum Rule {
     /// `sd * n^(-1/(d+4))`. One outlier can inflate it.
     Scott,
-    /// `c * min(sd, IQR / 1.34) * n^(-1/(d+4))`, with `sd` alone where the quartiles coincide.
+    /// `c * min(sd, IQR / 1.34) * n^(-1/(d+4))`, with `sd` alone where the quartiles coincide
+    /// or one row has over half of the weight.
     /// In one dimension `c = 0.9`, as in R's `bw.nrd0`; above, `c = (4 / (d + 2))^(1/(d+4))`, which
     /// is optimal for normal data.
     Silverman,
@@ -46,7 +47,10 @@ impl Rule {
         }
         let constant = (0..dimension).filter(|&column| spreads[column].is_none());
         let repairs = constant.map(|column| Repair::ConstantColumn { column }).collect();
-        let widths = spreads.iter().map(|spread| spread.map_or(1.0, |spread| spread * factor));
+        let widths = spreads.iter().enumerate().map(|(column, spread)| {
+            let (low, high) = sample.range(column);
+            spread.map_or((high - low).max(1.0), |spread| spread * factor)
+        });
         Ok(FittedBandwidth::diagonal(widths.collect())?.chosen_by(Some(self), repairs))
     }
 

@@ -49,7 +49,8 @@ impl Column {
     pub(super) fn robust_deviation(mut self) -> f64 {
         let deviation = self.deviation();
         let (lower, upper) = (self.quantile(0.25), self.quantile(0.75));
-        if coincide(lower, upper) {
+        // Around a row with most of the weight, the two windows overlap and measure nothing.
+        if coincide(lower, upper) || self.entries.iter().any(|entry| entry.1 > 0.5) {
             return deviation;
         }
         deviation.min((upper - lower) / NORMAL_IQR * self.unit)
@@ -71,7 +72,7 @@ impl Column {
         for &(x, w) in &*window {
             let overlap = (reached + w).min(width) - reached.max(0.0);
             // Less than this is the rounding of the running total, which a far value would magnify.
-            if overlap > 1e-6 * width {
+            if overlap > 1e-6 * width.min(w) {
                 integral += (x - origin) * overlap;
             }
             reached += w;

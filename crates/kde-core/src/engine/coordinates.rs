@@ -5,9 +5,8 @@
 //! axes, so the points are whitened once, into pairs of `f64` that hold twice the digits.
 
 use fearless_simd::{Level, dispatch};
-use nalgebra::DMatrix;
 
-use crate::numeric::two_sum;
+use crate::bandwidth::{Lower, Twofold};
 use crate::parallel;
 
 /// Stands for a whitened coordinate that overflowed.
@@ -20,9 +19,9 @@ pub(super) struct Whitened {
 }
 
 impl Whitened {
-    pub(super) fn new(values: &[f64], whitening: &DMatrix<f64>, level: Level) -> Self {
+    pub(super) fn new(values: &[f64], whitening: &Lower, level: Level) -> Self {
         let (mut high, mut low) = (vec![0.0; values.len()], vec![0.0; values.len()]);
-        let size = 1024 * whitening.nrows();
+        let size = 1024 * whitening.columns().len();
         let pieces = values.chunks(size).zip(high.chunks_mut(size)).zip(low.chunks_mut(size));
         parallel::map(values.len() > size, pieces, |((values, high), low)| {
             dispatch!(level, _ => whiten(whitening, values, high, low));
@@ -81,32 +80,18 @@ impl<'a> Coordinates<'a> {
         self.high(a) == self.high(b)
             && (0..self.dimension()).all(|axis| self.low(a, axis) == self.low(b, axis))
     }
-
-    /// Whether the point is so far from the ends of `f64`'s range that any row whose difference
-    /// from it overflows is too far away to matter.
-    pub(super) fn in_range(&self, point: usize) -> bool {
-        self.high(point).iter().all(|value| value.abs() < 1e290)
-    }
 }
 
 #[inline(always)]
-fn whiten(whitening: &DMatrix<f64>, values: &[f64], high: &mut [f64], low: &mut [f64]) {
-    let dimension = whitening.nrows();
+fn whiten(whitening: &Lower, values: &[f64], high: &mut [f64], low: &mut [f64]) {
+    let dimension = whitening.columns().len();
     let outputs = high.chunks_mut(dimension).zip(low.chunks_mut(dimension));
+    let mut product = vec![Twofold::default(); dimension];
     for (point, (high, low)) in values.chunks(dimension).zip(outputs) {
-        for (axis, (column, &x)) in whitening.as_slice().chunks(dimension).zip(point).enumerate() {
-            let below = high[axis..].iter_mut().zip(&mut low[axis..]).zip(&column[axis..]);
-            for ((high, low), &entry) in below {
-                let product = entry * x;
-                let (sum, error) = two_sum(*high, product);
-                (*high, *low) = (sum, *low + (error + entry.mul_add(x, -product)));
-            }
-        }
-        for (high, low) in high.iter_mut().zip(low) {
-            (*high, *low) = two_sum(*high, *low);
-            if !(*high + *low).is_finite() {
-                (*high, *low) = (OVERFLOWED, 0.0);
-            }
+        whitening.multiply(point.iter().map(|&x| x.into()), &mut product);
+        for ((high, low), x) in high.iter_mut().zip(low).zip(&product) {
+            (*high, *low) =
+                if (x.high + x.low).is_finite() { (x.high, x.low) } else { (OVERFLOWED, 0.0) };
         }
     }
 }

@@ -84,7 +84,7 @@ impl Engines {
     pub(crate) fn evaluate_grid(&self, grid: &Grid) -> Vec<f64> {
         let (model, engine) = (&self.model, self.plan_grid(grid));
         let sums = match engine {
-            Engine::Lattice if plan::filters_onto(model, grid) => {
+            Engine::Lattice if lattice::filters_onto(model, grid) => {
                 Some(Lattice::sums_on(model, grid))
             }
             Engine::Stamp => {

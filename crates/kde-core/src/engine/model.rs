@@ -19,6 +19,8 @@ pub(crate) struct Model {
     pub(super) level: Level,
     /// Bandwidths per unit of each of the engines' [`Coordinates`].
     pub(super) scale: Vec<f64>,
+    /// For each column, the size of the largest coordinate that [`Coordinates`] can work with.
+    limits: Vec<f64>,
     whitened_rows: Cache<Option<Whitened>>,
 }
 
@@ -30,16 +32,28 @@ impl Model {
         tolerance: f64,
     ) -> Self {
         let log_peak = kernel.log_peak() - bandwidth.log_volume();
-        let scale = match bandwidth.whitening() {
-            Some(_) => vec![1.0; sample.dimension()],
-            None => bandwidth.per_axis().iter().map(|width| width.recip()).collect(),
+        // Past this, a difference from a row that matters might overflow.
+        const LARGEST: f64 = 1e290;
+        let stretches = bandwidth.stretches();
+        let (scale, limits) = match bandwidth.whitening() {
+            // Two `f64`s resolve `eps` of a bandwidth only up to `1 / eps` bandwidths from 0.
+            Some(_) => {
+                let limit = |stretch: &f64| (stretch * f64::EPSILON).recip().min(LARGEST);
+                (vec![1.0; stretches.len()], stretches.iter().map(limit).collect())
+            }
+            None => (stretches, vec![LARGEST; sample.dimension()]),
         };
         let (level, whitened_rows) = (Level::new(), Cache::default());
-        Self { sample, kernel, bandwidth, tolerance, log_peak, level, scale, whitened_rows }
+        Self { sample, kernel, bandwidth, tolerance, log_peak, level, scale, limits, whitened_rows }
     }
 
     pub(super) fn dimension(&self) -> usize {
         self.scale.len()
+    }
+
+    /// Whether the engines' frame holds a query, in the data's units, well enough.
+    pub(super) fn can_frame(&self, point: &[f64]) -> bool {
+        point.iter().zip(&self.limits).all(|(x, limit)| x.abs() < *limit)
     }
 
     /// The sample's rows in the engines' frame.

@@ -1,7 +1,8 @@
 //! The sum one row at a time, wholly in logs.
 //!
 //! It is the last resort for the queries that the vector engines cannot vouch for: those over 1e150
-//! bandwidths from the data, and those whose nearest rows hold under 1e-228 of the weight.
+//! bandwidths from the data, those whose nearest rows hold under 1e-228 of the weight, and those
+//! with a coordinate too large for the engines' frame.
 
 use kde_kernels::norm;
 
@@ -24,13 +25,12 @@ fn log_profile(model: &Model, point: &[f64], row: &[f64], offset: &mut [f64]) ->
     const SHRINK: f64 = 4.0 * f64::MIN_POSITIVE;
 
     let mut distance = |scale: f64| {
-        for ((offset, a), b) in offset.iter_mut().zip(point).zip(row) {
-            *offset = a * scale - b * scale;
-        }
-        model.bandwidth.to_kernel_units(offset);
+        let pairs = point.iter().zip(row).map(|(a, b)| (a * scale, b * scale));
+        model.bandwidth.write_offset(pairs, offset);
         offset.iter().all(|x| x.is_finite()).then(|| norm(offset.iter().copied()))
     };
-    if let Some(r) = distance(1.0).filter(|r| r.is_finite()) {
+    // Halved, no difference overflows.
+    if let Some(r) = distance(0.5).map(|half| 2.0 * half).filter(|r| r.is_finite()) {
         return model.kernel.log_profile(r);
     }
     let shrunk = distance(SHRINK).unwrap_or(f64::INFINITY);

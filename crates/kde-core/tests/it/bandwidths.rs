@@ -125,3 +125,31 @@ fn rows_on_a_line_work_the_same_way_for_every_slope() {
         assert_close(scaled_density(slope), scaled_density(1.0), 2e-6);
     }
 }
+
+#[test]
+fn a_dominant_row_does_not_collapse_the_bandwidth() {
+    for light in [1e-2, 1e-5, 1e-10] {
+        let builder = Kde::builder().weights([light, light, 1.0, light, light]);
+        let width =
+            |map: fn(f64) -> f64| first_width(builder.fit(&[0.0, 1.0, 2.0, 4.0, 7.0].map(map)));
+        assert!((1.0..3.0).contains(&width(|x| x)));
+        assert_close(width(|x| 1e9 - x), width(|x| x), 1e-9);
+    }
+}
+
+#[test]
+fn many_light_rows_count_in_the_quartiles() {
+    let sample = normals(100_000, 8);
+    let weights = Vec::from_iter(normals(100_000, 9).into_iter().map(|x| (4.0 * x.min(3.5)).exp()));
+    let builder = Kde::builder().weights(weights);
+    let mirrored = Vec::from_iter(sample.iter().map(|x| -x));
+    assert_close(first_width(builder.fit(&mirrored)), first_width(builder.fit(&sample)), 1e-8);
+}
+
+#[test]
+fn a_huge_constant_column_still_has_a_grid_and_scores() {
+    let kde = Kde::fit(&[[1.0, 1e17], [2.0, 1e17], [4.0, 1e17]]).unwrap();
+    assert!(kde.density_on(&kde.covering_grid(&[9]).unwrap()).unwrap().iter().any(|&f| f > 0.0));
+    let kde = Kde::fit(&[[1.0, 1e20], [2.0, 1e20f64.next_up()], [4.0, 1e20]]).unwrap();
+    assert!(kde.leave_one_out_log_density().unwrap()[1] > -20.0);
+}

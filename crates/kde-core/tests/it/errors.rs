@@ -93,9 +93,14 @@ fn queries() {
 #[test]
 fn grids_and_limits() {
     let kde = Kde::fit(&ROWS).unwrap();
-    for axis in
-        [(0.0, 1.0, 1), (1.0, 1.0, 5), (2.0, 1.0, 5), (0.0, f64::NAN, 5), (f64::MIN, f64::MAX, 5)]
-    {
+    for axis in [
+        (0.0, 1.0, 1),
+        (1.0, 1.0, 5),
+        (2.0, 1.0, 5),
+        (0.0, 7.4e-323, 11),
+        (0.0, f64::NAN, 5),
+        (f64::MIN, f64::MAX, 5),
+    ] {
         assert_names(Grid::new([axis]), "grid axis");
     }
     assert_names(kde.covering_grid(&[3, 3, 3]), "3 axes");

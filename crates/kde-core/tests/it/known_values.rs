@@ -237,3 +237,37 @@ fn a_million_copies_of_one_row() {
         assert_close(density, 1.0 / TAU, 1e-6);
     }
 }
+
+#[test]
+fn a_nearly_singular_matrix() {
+    for gap in [3e-5, 3e-10, 3e-12] {
+        let b: f64 = 3.0 - gap;
+        let builder = Kde::builder().bandwidth(DMatrix::from_row_slice(2, 2, &[3.0, b, b, 3.0]));
+        let log_peak = -TAU.ln() - 0.5 * ((3.0 - b) * (3.0 + b)).ln();
+        let (across, along) = (2.0 * (3.0 - b).sqrt(), 2.0 * (3.0 + b).sqrt());
+        for query in [[across, -across], [along, along]] {
+            assert_log_density(builder.clone(), &[[0.0, 0.0]], &query, log_peak - 4.0);
+        }
+    }
+}
+
+#[test]
+fn a_matrix_keeps_rows_at_the_edge_inside() {
+    for (a, b) in (1..20).flat_map(|a| (1..12).map(move |b| (f64::from(a), f64::from(b)))) {
+        // The determinant is `a`, so (0, 1) is at r = 1.
+        let matrix = DMatrix::from_row_slice(2, 2, &[a, a * b, a * b, a * b * b + 1.0]);
+        let builder = Kde::builder().kernel(Kernel::Uniform).bandwidth(matrix);
+        assert_density(builder, &[[0.0, 0.0]], &[0.0, 1.0], 2.0 / (TAU * a.sqrt()));
+    }
+}
+
+#[test]
+fn a_huge_coordinate_does_not_hide_the_others() {
+    let matrix = DMatrix::from_row_slice(2, 2, &[3.0, 1.0, 1.0, 3.0]);
+    for huge in [1e15, 1.7e18, 1e22, 9.97e36, 1e308] {
+        let builder = Kde::builder().bandwidth(matrix.clone());
+        assert_log_density(builder, &[[huge, 0.0]], &[huge, 3.0], -4.565097837249);
+    }
+    let builder = Kde::builder().bandwidth([1e300, 1e-30]);
+    assert_log_density(builder, &[[-1e308, 0.0]], &[1e308, 1e-18], -5.0000002e23);
+}

@@ -139,17 +139,10 @@ impl Cauchy {
     }
 }
 
-/// The diagonal of the box around the rows, in bandwidths.
+/// At least the distance between any two rows, in bandwidths.
 fn diameter(model: &Model) -> f64 {
-    let mut sides = Vec::from_iter((0..model.dimension()).map(|axis| {
-        let (low, high) = model.sample.range(axis);
-        high - low
-    }));
-    match model.bandwidth.whitening() {
-        Some(matrix) => (matrix.abs() * nalgebra::DVector::from_vec(sides)).norm(),
-        None => {
-            model.bandwidth.to_kernel_units(&mut sides);
-            kde_kernels::norm(sides.iter().copied())
-        }
-    }
+    let stretches = model.bandwidth.stretches().into_iter().enumerate();
+    let sides = stretches
+        .map(|(axis, stretch)| (model.sample.range(axis).1 - model.sample.range(axis).0) * stretch);
+    if model.bandwidth.whitening().is_some() { sides.sum() } else { kde_kernels::norm(sides) }
 }

@@ -209,14 +209,11 @@ fn smooth<S: Simd>(
     // Cell `c` reaches nodes `c..c + width`. The filter reads past both ends, into zeros.
     let (nodes, reach) = ((len + design.width).next_multiple_of(32), taps.len() / 2);
     let mut spread = vec![0.0; nodes + 2 * reach];
-    let mut moments = vec![[0.0; TERMS]; 0];
-    moments.extend((0..len).map(|cell| {
-        std::array::from_fn(|power| {
-            pieces.iter().map(|piece| piece[cell][power / 4].0[power % 4]).sum::<f64>()
-        })
-    }));
     for power in 0..TERMS {
-        let moments = Vec::from_iter(moments.iter().map(|cell| cell[power]));
+        let total = |cell: usize| {
+            pieces.iter().map(|piece| piece[cell][power / 4].0[power % 4]).sum::<f64>()
+        };
+        let moments = Vec::from_iter((0..len).map(total));
         for (node, coefficients) in window.iter().enumerate() {
             let coefficient = coefficients[power / 4].0[power % 4];
             spread[reach + node..]

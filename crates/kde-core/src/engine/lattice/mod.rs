@@ -14,7 +14,7 @@ mod sparse;
 mod windows;
 
 pub(super) use cauchy::Ladder;
-pub(super) use onto_grid::{can_index, grid_design};
+pub(super) use onto_grid::{filters_onto, grid_design, grown_nodes};
 pub(super) use sparse::DENSE_ROWS;
 
 use super::falloff::GaussianTerm;

@@ -8,7 +8,7 @@ use super::sparse::bucket_widths;
 use super::{GAUSSIAN, lattice_error, most_nodes};
 use crate::engine::Model;
 use crate::engine::buckets::{self, Buckets, LAST_INDEX, Run};
-use crate::{Axis, Grid};
+use crate::{Axis, Grid, Kernel};
 
 /// In deviations. The absolute error is then below the bound's floor if the grid's largest sum is
 /// over 1e-6 of the kernel's peak.
@@ -18,12 +18,41 @@ pub(in crate::engine) fn grid_design(model: &Model) -> Design {
     Design::new(&GAUSSIAN, model.dimension(), lattice_error(model), RADIUS, f64::MAX)
 }
 
-/// Whether the buckets around the grid have exact indexes.
-pub(in crate::engine) fn can_index(model: &Model, grid: &Grid) -> bool {
-    grid.axes()
-        .iter()
-        .zip(&model.scale)
-        .all(|(axis, scale)| axis.start().abs().max(axis.end().abs()) * scale < LAST_INDEX as f64)
+/// Whether the lattice can go straight onto the grid, and not through its nodes as points.
+pub(in crate::engine) fn filters_onto(model: &Model, grid: &Grid) -> bool {
+    let has_exact_indexes = |(axis, scale): (&Axis, &f64)| {
+        axis.start().abs().max(axis.end().abs()) * scale < LAST_INDEX as f64
+    };
+    *model.kernel.kernel() == Kernel::Gaussian
+        && model.dimension() > 1
+        && model.bandwidth.whitening().is_none()
+        && grid.axes().iter().zip(&model.scale).all(has_exact_indexes)
+        && grown_nodes(model, grid) <= (2 * (most_nodes(model) + grid.len())) as f64
+}
+
+/// The most values that filtering holds beyond the spread rows. A long, thin grid makes many: its
+/// long axis is filled in while the others still have all the lattice's nodes.
+pub(in crate::engine) fn grown_nodes(model: &Model, grid: &Grid) -> f64 {
+    let design = grid_design(model);
+    let (width, reach) = (design.width as f64, design.filter(&GAUSSIAN[0], 1).reach);
+    let sizes = Vec::from_iter(grid.axes().iter().zip(&model.scale).enumerate().map(
+        |(at, (axis, scale))| {
+            let ((low, high), per_unit) = (model.sample.range(at), scale / design.step);
+            let span =
+                ((high - low) * per_unit).min((axis.end() - axis.start()) * per_unit + 2.0 * reach);
+            (span + 2.0 * width, axis.len().next_multiple_of(design.width) as f64)
+        },
+    ));
+    let field = |filtered: usize| -> f64 {
+        sizes
+            .iter()
+            .enumerate()
+            .map(|(at, sizes)| if at < filtered { sizes.1 } else { sizes.0 })
+            .product()
+    };
+    let fields = (1..=sizes.len()).map(field).filter(|&nodes| nodes > field(0));
+    let transfers: f64 = sizes.iter().map(|sizes| sizes.1 * (2.0 * reach + width)).sum();
+    fields.fold(0.0, f64::max) + transfers
 }
 
 /// The sum at each node, and the absolute part of its error.
@@ -49,7 +78,7 @@ pub(super) fn sums(model: &Model, grid: &Grid) -> (Vec<f64>, f64) {
     let buckets = Vec::from_iter(buckets::by_cell(&runs).filter(in_reach));
 
     let mut result = Field::new(model, &design);
-    // Isolated buckets take `2^d` blocks each, so a batch of this many stays within the memory.
+    // Isolated buckets take `2^d` blocks each, so this many can be spread within the memory.
     let batch = (2 * most_nodes(model) / result.block_nodes()) >> model.dimension();
     for buckets in buckets.chunks(batch.max(1)) {
         let mut source = Field::spread(model, &design, &widths, &buckets.concat(), |_| true);

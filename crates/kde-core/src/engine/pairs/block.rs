@@ -64,8 +64,8 @@ impl<'a> Block<'a> {
         const NEGLIGIBLE: f64 = 32.0;
         let zeros = Lanes::splat(0.0);
         let axes = vec![zeros; model.dimension()];
-        let widest = model.scale.iter().copied().fold(f64::MAX, f64::min);
-        let reach = FAR_SQUARED.sqrt().min(f64::MAX * widest) / 2.0;
+        let least_scale = model.scale.iter().copied().fold(f64::MAX, f64::min);
+        let reach = FAR_SQUARED.sqrt().min(f64::MAX * least_scale) / 2.0;
         Self {
             model,
             queries,

@@ -83,7 +83,7 @@ pub(super) trait Leaves: Sync + Sized {
             let mut sums = [0.0; LANES];
             for (lane, &query) in group.iter().enumerate() {
                 let plain = || plain::log_sum(model, queries.point(query), queries.left_out(query));
-                let sum = block.log_sum(lane).filter(|_| coordinates.in_range(query));
+                let sum = block.log_sum(lane).filter(|_| model.can_frame(queries.point(query)));
                 sums[lane] = sum.unwrap_or_else(plain);
             }
             sums

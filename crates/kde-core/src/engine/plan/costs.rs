@@ -145,7 +145,7 @@ impl<'a> Costs<'a> {
         50_000.0
             + self.rows * (SORTING + near * point)
             + near * buckets * (3000.0 + 40.0 * window)
-            + grid.len() as f64 * 20.0
+            + lattice::grown_nodes(self.model, grid).max(grid.len() as f64) * 20.0
     }
 
     pub(super) fn stamp(&self, grid: &Grid) -> Option<f64> {

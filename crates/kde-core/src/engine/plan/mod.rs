@@ -11,8 +11,8 @@ use std::fmt;
 use super::lattice::{self, Lattice};
 use super::scatter::{stamp, sweep};
 use super::{Model, Queries};
+use crate::Grid;
 use crate::parallel::Cache;
-use crate::{Grid, Kernel};
 use costs::{Cost, Costs};
 use survey::Survey;
 
@@ -121,7 +121,7 @@ impl Planner {
         let costs = Costs::new(model, self.survey(model));
         let cost = |engine: Engine| match engine {
             _ if engine.needs(model).is_some() => None,
-            Engine::Lattice if filters_onto(model, grid) => Some(costs.lattice_onto(grid)),
+            Engine::Lattice if lattice::filters_onto(model, grid) => Some(costs.lattice_onto(grid)),
             Engine::Lattice => Some(self.costs(model).lattice?.total(grid.len())),
             Engine::Stamp => costs.stamp(grid),
             Engine::Sweep => costs.sweep(grid),
@@ -153,14 +153,6 @@ impl Planner {
 /// Whether summing every pair takes about as long as making a plan.
 fn is_trivial(model: &Model, queries: usize) -> bool {
     model.sample.len() <= 1024 && model.sample.len().max(32) * queries <= 10_000
-}
-
-/// Whether the lattice goes straight onto the grid, and not through its nodes as points.
-pub(super) fn filters_onto(model: &Model, grid: &Grid) -> bool {
-    *model.kernel.kernel() == Kernel::Gaussian
-        && model.dimension() > 1
-        && model.bandwidth.whitening().is_none()
-        && lattice::can_index(model, grid)
 }
 
 /// The second only if it is known to cost less.

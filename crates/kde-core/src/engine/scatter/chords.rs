@@ -54,21 +54,21 @@ impl Chords {
         Self { shares, offsets, heights, begins, ends }
     }
 
-    /// Sets four chords, given their middles in steps, the first and last node that they may begin or
-    /// end at, and the index in the table that node 0 of their line would have.
+    /// Sets four chords, given their middles in steps, the range of nodes that they are clipped
+    /// to, and the index in the table that node 0 of their line would have.
     #[inline(always)]
     pub(super) fn cut<S: Simd>(
         &mut self,
         four: usize,
         parabola: &Parabola,
         (middles, heights): (Quad<S>, Quad<S>),
-        (first, last): (f64, f64),
+        (first, past_last): (f64, f64),
         line: Quad<S>,
     ) {
         let widened = heights + parabola.slack;
         let half = widened.abs().sqrt() * parabola.radius;
         let (begin, end) =
-            ((middles - half).ceil().max(first), ((middles + half).floor() + 1.0).min(last));
+            ((middles - half).ceil().max(first), ((middles + half).floor() + 1.0).min(past_last));
         let is_cut = begin.simd_lt(end) & widened.simd_ge(0.0);
         let spare = Quad::load_array(line.simd, [0.0, 1.0, 2.0, 3.0]) + (4 * four % SPARE) as f64;
         self.begins[four] = *(is_cut.select(line + begin, spare) + ROUNDER).to_bits();
@@ -110,6 +110,13 @@ impl Chords {
 }
 
 impl Parabola {
+    /// One rounding of a row's polynomial, relative to its share. A tenth more allows for rows just
+    /// outside their cells.
+    #[inline(always)]
+    pub(super) fn rounding(&self) -> f64 {
+        1.1 * 10f64.powi(self.power as i32) * f64::EPSILON
+    }
+
     /// Adds a line's running sum, and a bound on its error, to each node. The first lies `offset`
     /// steps from the table's origin.
     #[inline(always)]
@@ -120,7 +127,7 @@ impl Parabola {
         offset: f64,
         nodes: &mut [[f64; 2]],
     ) {
-        let rounding = [1.1, 11.0, 110.0, 1100.0][self.power] * f64::EPSILON * self.largest_share;
+        let rounding = self.rounding() * self.largest_share;
         let (misplaced, per_step) =
             (self.power as f64 * self.slack * self.largest_share, self.radius.recip());
         let (mut running, mut steps) = ([Quad::splat(simd, 0.0); N], 0.0);

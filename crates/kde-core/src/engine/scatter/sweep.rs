@@ -62,8 +62,7 @@ impl<'a> Sweep<'a> {
 
     /// About the relative error, which grows with the rows that share a table.
     pub(in crate::engine) fn typical_error(&self, rows_in_reach: f64) -> f64 {
-        let Parabola { power, slack, .. } = self.parabola;
-        8.0 * (slack + 10f64.powi(power as i32) * f64::EPSILON * rows_in_reach)
+        8.0 * (self.parabola.slack + self.parabola.rounding() * rows_in_reach)
     }
 
     /// The sum at each node, or NaN where it cannot be vouched for.

@@ -269,3 +269,14 @@ fn the_fast_engines_vouch_for_ordinary_queries() {
         check("sweep", Sweep::new(&model, &grid).unwrap().sums());
     }
 }
+
+#[test]
+fn the_lattice_reads_a_thin_grid_as_points() {
+    for (lens, is_direct) in
+        [(&[100_000, 2, 2][..], false), (&[2, 1_000_000], false), (&[128; 3], true)]
+    {
+        let model = Case::new(Settings::plain(Kernel::Gaussian, lens.len(), 10_000)).model();
+        let grid = Grid::new(lens.iter().map(|&len| (-2.0, 2.0, len))).unwrap();
+        assert_eq!(super::lattice::filters_onto(&model, &grid), is_direct, "{lens:?}");
+    }
+}
