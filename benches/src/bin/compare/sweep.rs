@@ -101,10 +101,17 @@ fn configuration(seed: u32, number: u64) -> Workload {
         };
         let outputs = workload.outputs();
         let work = rows as f64 * outputs as f64 * (dimension + 10) as f64;
-        if work <= MOST_WORK && rows.max(outputs) * dimension <= MOST_COORDINATES {
+        if (work <= MOST_WORK || is_linear(&workload))
+            && rows.max(outputs) * dimension <= MOST_COORDINATES
+        {
             return workload;
         }
     }
+}
+
+/// Whether the time should grow with rows plus queries, so that both may be large.
+fn is_linear(workload: &Workload) -> bool {
+    workload.dimension <= if workload.kernel == Kernel::Gaussian { 3 } else { 1 }
 }
 
 /// One of 10, 30, 100, .., 1e7.

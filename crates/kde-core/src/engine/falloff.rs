@@ -15,6 +15,9 @@ use crate::{Kernel, UnitKernel};
 /// The part of the tolerance that the polynomial for `exp` may use.
 const EXP_SHARE: f64 = 1.0 / 8.0;
 
+/// The part of it that a mixture may lose by leaving out its narrow terms.
+const NEGLECT_SHARE: f64 = 1.0 / 32.0;
+
 /// Exponential ratios are kept between `2^-900` and `2^1000`, clear of the ends of `f64`.
 const EXPONENTS: (f64, f64) = (-900.0, 1000.0);
 
@@ -61,8 +64,15 @@ pub(super) fn polynomial_power(kernel: &Kernel) -> Option<usize> {
     by_power.iter().position(|polynomial| polynomial == kernel)
 }
 
-#[derive(Clone, Copy)]
-enum Shape<'a> {
+/// A [`GaussianTerm`] as `weight * 2^(slope * r^2)`.
+struct MixtureTerm {
+    weight: f64,
+    slope: f64,
+    /// The `r^2` past which it is negligible beside the mixture's widest term.
+    until: f64,
+}
+
+enum Shape {
     Gaussian,
     Exponential,
     /// `(1 + r^2)^(-halves / 2)`.
@@ -76,14 +86,14 @@ enum Shape<'a> {
     Triweight,
     Cosine,
     /// A part of the profile, at most 1.
-    Mixture(&'a [GaussianTerm]),
+    Mixture(Vec<MixtureTerm>),
     /// Evaluated one value at a time.
     Custom,
 }
 
 pub(super) struct Falloff<'a> {
     kernel: &'a UnitKernel,
-    shape: Shape<'a>,
+    shape: Shape,
     exp2: Exp2,
     /// The relative error allowed in a sum of these values.
     pub(super) tolerance: f64,
@@ -107,12 +117,22 @@ impl<'a> Falloff<'a> {
         Self::with_shape(model, shape, model.tolerance)
     }
 
-    /// Some Gaussians in place of the model's profile, which they must not exceed.
-    pub(super) fn mixture(model: &'a Model, terms: &'a [GaussianTerm], tolerance: f64) -> Self {
-        Self::with_shape(model, Shape::Mixture(terms), tolerance)
+    /// Some Gaussians, from narrow to wide, in place of the model's profile. They must not exceed it.
+    pub(super) fn mixture(model: &'a Model, terms: &[GaussianTerm], tolerance: f64) -> Self {
+        let widest = terms[terms.len() - 1];
+        let negligible = NEGLECT_SHARE * tolerance / terms.len() as f64 * widest.weight;
+        let term = |&GaussianTerm { weight, variance }: &GaussianTerm| {
+            let gap = 0.5 / variance - 0.5 / widest.variance;
+            MixtureTerm {
+                weight,
+                slope: -0.5 * LOG2_E / variance,
+                until: (weight / negligible).ln() / gap,
+            }
+        };
+        Self::with_shape(model, Shape::Mixture(terms.iter().map(term).collect()), tolerance)
     }
 
-    fn with_shape(model: &'a Model, shape: Shape<'a>, tolerance: f64) -> Self {
+    fn with_shape(model: &'a Model, shape: Shape, tolerance: f64) -> Self {
         Self { kernel: &model.kernel, shape, exp2: Exp2::within(EXP_SHARE * tolerance), tolerance }
     }
 
@@ -180,10 +200,10 @@ impl<'a> Falloff<'a> {
             Shape::Biweight => with!(|r2, _| half_power((one - r2).max(zero), 4)),
             Shape::Triweight => with!(|r2, _| half_power((one - r2).max(zero), 6)),
             Shape::Cosine => with!(|r2, _| (one - r2.min(one)) * polynomial(r2.min(one), &COSINE_SERIES)),
-            Shape::Mixture(terms) => with!(|r2, _| {
-                let mut sum = zero;
-                for term in terms {
-                    sum = power::<S, V, W>(self.exp2, r2 * (-0.5 * LOG2_E / term.variance)).mul_add(term.weight, sum);
+            Shape::Mixture(ref terms) => with!(|r2, _| {
+                let (mut sum, nearest) = (zero, r2.reduce_min());
+                for term in terms.iter().filter(|term| nearest <= term.until) {
+                    sum = power::<S, V, W>(self.exp2, r2 * term.slope).mul_add(term.weight, sum);
                 }
                 sum
             }),

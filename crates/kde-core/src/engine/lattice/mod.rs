@@ -2,7 +2,7 @@
 //!
 //! Rows are spread onto a lattice through a narrow window, the lattice is filtered along each axis,
 //! and queries are read off through the same window, so the cost is that of the rows plus the
-//! queries. [`design`] derives the error bound, which is a relative part plus a tiny absolute one.
+//! queries. [`mod@design`] derives the error bound, which is a relative part plus a tiny absolute one.
 //! Each result is checked against it, and where the absolute part shows, the query is handed on.
 
 mod cauchy;

@@ -185,7 +185,7 @@ impl<'a> Windows<'a> {
     #[inline(always)]
     fn shape(&self, width: usize) -> ([usize; 2], [usize; 2]) {
         let planes = if self.widths.len() == 3 { width } else { 1 };
-        let lines = if self.widths.len() >= 2 { width } else { 2 };
+        let lines = if self.widths.len() >= 2 { width } else { 4 };
         ([planes, lines], [width * width, width / 2])
     }
 
@@ -292,11 +292,16 @@ impl<'a> Windows<'a> {
                     let pair = [first, (first + 1).min(points.end - 1)];
                     let taps = [&batch.taps[pair[0]], &batch.taps[pair[1]]];
                     let mut columns = [[Quad::splat(simd, 0.0); FOURS]; 2];
-                    for line in 0..lines.min(4 * (FOURS - 1)) {
-                        let (y0, y1) = (tap(&taps[0][1], line), tap(&taps[1][1], line));
-                        for (four, nodes) in nodes[line * line_size..][..FOURS].iter().enumerate() {
-                            columns[0][four] = nodes.load(simd).mul_add(y0, columns[0][four]);
-                            columns[1][four] = nodes.load(simd).mul_add(y1, columns[1][four]);
+                    let groups = taps[0][1][..FOURS - 1].iter().zip(&taps[1][1]).take(lines / 4);
+                    for (group, (first, second)) in groups.enumerate() {
+                        let factors = first.0.iter().zip(&second.0);
+                        for (line, (&y0, &y1)) in (4 * group..).zip(factors) {
+                            for (four, nodes) in
+                                nodes[line * line_size..][..FOURS].iter().enumerate()
+                            {
+                                columns[0][four] = nodes.load(simd).mul_add(y0, columns[0][four]);
+                                columns[1][four] = nodes.load(simd).mul_add(y1, columns[1][four]);
+                            }
                         }
                     }
                     let before = [totals[pair[0]].load(simd), totals[pair[1]].load(simd)];

@@ -145,6 +145,28 @@ impl<'a> Block<'a> {
         self.skip(simd, lanes, ratios, weight)
     }
 
+    /// Those of `lanes` whose kernel covers the node. With `only_outside`, none that lie in its box,
+    /// where they may be one of its rows.
+    #[inline(always)]
+    pub(super) fn covering<S: Simd>(
+        &self,
+        simd: S,
+        mut lanes: LaneSet,
+        node: &Node,
+        only_outside: bool,
+    ) -> LaneSet {
+        let all = |value| [Vector::splat(simd, value); LANE_VECTORS];
+        let (corners, high, scale) = (&node.corners, &self.high, &self.model.scale);
+        if self.model.kernel.kernel().is_compact() {
+            lanes = lanes.above(all(1.0), distances::to_box::<S, true>(simd, corners, high, scale));
+        }
+        if only_outside {
+            lanes =
+                lanes.above(distances::to_box::<S, false>(simd, corners, high, scale), all(0.0));
+        }
+        lanes
+    }
+
     /// Adds a node by its moments to those of `lanes` whose kernel covers it, and returns the rest.
     #[inline(always)]
     pub(super) fn add_moments<'m, S: Simd>(
@@ -158,19 +180,11 @@ impl<'a> Block<'a> {
         else {
             return lanes;
         };
-        let all = |value| [Vector::splat(simd, value); LANE_VECTORS];
-        let (corners, scale) = (&node.corners, &self.model.scale);
-        let mut covered =
-            lanes.above(all(1.0), distances::to_box::<S, true>(simd, corners, &self.high, scale));
-        if self.queries.leave_rows_out() {
-            // A query in the box may be one of its rows.
-            covered = covered
-                .above(distances::to_box::<S, false>(simd, corners, &self.high, scale), all(0.0));
-        }
+        let covered = self.covering(simd, lanes, node, self.queries.leave_rows_out());
         if covered.is_empty() {
             return lanes;
         }
-        let moments = moments(monomials);
+        let (moments, scale) = (moments(monomials), &self.model.scale);
         let norms = distances::to_centre(
             simd,
             &moments.centre,
@@ -180,7 +194,7 @@ impl<'a> Block<'a> {
         );
         let totals = moments.evaluate(simd, monomials, &self.offsets, norms);
         let least = monomials.rounding * node.weight / (ROUNDING_SHARE * self.falloff.tolerance);
-        let taken = covered.above(totals, all(least));
+        let taken = covered.above(totals, [Vector::splat(simd, least); LANE_VECTORS]);
         self.add(simd, taken.only(totals));
         lanes.without(taken)
     }

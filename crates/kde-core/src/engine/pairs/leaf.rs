@@ -106,6 +106,14 @@ impl<'a> Packer<'a> {
         (Leaf { rows: listed, weight, merged, centre, shares, data, stride }, corners)
     }
 
+    /// A leaf that has other weights at some rows' places. No query leaves those out.
+    pub(super) fn stand_in(&self, rows: &[usize], weights: &[f64]) -> Leaf {
+        let (mut leaf, weight) = (self.leaf(rows).0, weights.iter().sum());
+        let weights = if leaf.merged { &[weight] } else { weights };
+        leaf.shares[0].0.as_flattened_mut()[..weights.len()].copy_from_slice(weights);
+        Leaf { rows: Box::default(), weight, ..leaf }
+    }
+
     /// Writes `|v|^2` and `-2 v` in the product form; else the high parts, then any low parts.
     #[inline]
     fn pack(&self, row: usize, centre: Option<&[f64]>, run: &mut [Run], slot: usize) {

@@ -8,15 +8,17 @@
 //! terms bound the relative error in the sum. The tolerance is split three ways:
 //!
 //! - 1/8 for the polynomial that stands for `exp` ([`falloff`](super::falloff));
-//! - 1/8 for rounding in squared distances ([`leaf`]) or in a node's [`moments`];
+//! - 1/8 for rounding in squared distances ([`leaf`]) or in a node's [`moments`] or [`ends`];
 //! - 5/8 for rows that are skipped, whose upper bounds add up to at most that part of the sum so far
 //!   ([`block`]).
 //!
-//! The last eighth covers the rounding of the sums and of those bounds. A query whose sum may have met the ends of
-//! `f64`'s range goes on to [`plain`](super::plain).
+//! The last eighth covers the rounding of the sums and of those bounds, and a mixture's
+//! neglected terms. A query whose sum may have met the ends of
+//! `f64`'s range goes on to [`plain`].
 
 mod block;
 mod distances;
+mod ends;
 mod lanes;
 mod leaf;
 mod moments;
@@ -28,6 +30,7 @@ mod tree;
 
 use fearless_simd::{Simd, dispatch};
 
+pub(super) use ends::has_ends;
 pub(super) use tile::Tiles;
 pub(super) use tree::Tree;
 

@@ -4,6 +4,7 @@
 //! rows, and each subtree below it is built when a query first needs it. A few queries, such as
 //! those that another engine hands on, then pay only for the rows near them.
 
+use super::ends::Ends;
 use super::leaf::{LEAF_ROWS, Leaf, Packer};
 use super::moments::Moments;
 use super::partition::{self, THREADED_POINTS};
@@ -23,6 +24,7 @@ pub(super) struct Node {
     /// Whether the box is small enough to fit in a compact kernel.
     pub(super) is_small: bool,
     pub(super) moments: Cache<Box<Moments>>,
+    pub(super) ends: Cache<Box<Ends>>,
     pub(super) kind: Kind,
 }
 
@@ -120,7 +122,15 @@ impl Node {
 
     fn new(model: &Model, weight: f64, count: usize, corners: Box<[f64]>, kind: Kind) -> Self {
         let is_small = super::leaf::radius_squared(&corners, &model.scale) < 1.0;
-        Self { weight, count, corners, is_small, moments: Cache::default(), kind }
+        Self {
+            weight,
+            count,
+            corners,
+            is_small,
+            moments: Cache::default(),
+            ends: Cache::default(),
+            kind,
+        }
     }
 }
 

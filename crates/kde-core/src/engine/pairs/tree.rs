@@ -5,7 +5,8 @@ use fearless_simd::Simd;
 
 use super::Leaves;
 use super::block::Block;
-use super::leaf::Packer;
+use super::ends::{Ends, has_ends};
+use super::leaf::{Packer, RUN_ROWS};
 use super::moments::Moments;
 use super::node::{DEFERRED_ROWS, Kind, Node};
 use crate::engine::Model;
@@ -42,6 +43,7 @@ impl Leaves for Tree {
     #[inline(always)]
     fn add_to<S: Simd>(&self, simd: S, block: &mut Block) {
         let model = block.model();
+        let has_ends = has_ends(model);
         let mut pending = Vec::with_capacity(32);
         pending.push((&self.root, block.members()));
         while let Some((node, lanes)) = pending.pop() {
@@ -52,11 +54,16 @@ impl Leaves for Tree {
                     node.moments.get_or_build(|| build().into())
                 });
             }
-            if lanes.is_empty() {
-                continue;
+            // Both are added at one place below, so that the inner loops are compiled once.
+            let (mut stand_in, mut own) = (None, None);
+            if has_ends && node.count > RUN_ROWS && !lanes.is_empty() {
+                let beside = block.covering(simd, lanes, node, true);
+                stand_in = (!beside.is_empty()).then(|| (&Ends::of(model, node).leaf, beside));
+                lanes = lanes.without(beside);
             }
             match &node.kind {
-                Kind::Leaf(leaf) => block.add_leaf(simd, lanes, leaf),
+                _ if lanes.is_empty() => {}
+                Kind::Leaf(leaf) => own = Some((leaf, lanes)),
                 Kind::Fork { axis, value, children } => {
                     let above = block.above(simd, lanes, *axis, *value);
                     let nearer = usize::from(2 * above.len() > lanes.len());
@@ -67,6 +74,9 @@ impl Leaves for Tree {
                     let build = || Node::of_rows(&Packer::new(model), &mut node.rows(), 0);
                     pending.push((subtree.get_or_build(|| build().into()), lanes));
                 }
+            }
+            for (leaf, lanes) in [stand_in, own].into_iter().flatten() {
+                block.add_leaf(simd, lanes, leaf);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::survey::{Survey, part_near};
 use crate::engine::Model;
 use crate::engine::falloff::polynomial_power;
 use crate::engine::lattice::{self, DENSE_ROWS, Ladder};
-use crate::engine::pairs::Tree;
+use crate::engine::pairs::{Tree, has_ends};
 use crate::engine::scatter::sweep::Sweep;
 use crate::engine::scatter::{self, Ruler, stamp};
 use crate::{Grid, Kernel};
@@ -74,13 +74,15 @@ impl<'a> Costs<'a> {
         // Leaves stick out of the kernel by about their own size.
         let leaf = self.survey.nearest(self.rows / 64.0);
         let mut part = self.survey.part_within(reach + leaf);
-        if polynomial_power(kernel).is_some() && reach > leaf {
+        if has_ends(self.model) {
+            part = 0.0;
+        } else if polynomial_power(kernel).is_some() && reach > leaf {
             part -= 0.99 * self.survey.part_within(reach - leaf);
         }
         // Copies of a row cost about one leaf, however many they are.
         let distinct = self.rows / (self.rows * self.survey.ties() / 256.0).max(1.0);
         let visited = (part * distinct + 256.0).min(self.rows);
-        let levels = if Tree::is_lazy(self.model) { 5.0 } else { depth };
+        let levels = if Tree::is_lazy(self.model) && !has_ends(self.model) { 5.0 } else { depth };
         Cost {
             build: self.packing() + self.rows * levels * 25.0,
             query: 300.0 + depth * 60.0 + 1.2 * visited * self.pair(),

@@ -9,6 +9,7 @@
 //! exactly; chords err on the long side, so where it is 0 the sum is 0.
 
 use fearless_simd::prelude::*;
+use fearless_simd::u64x4;
 
 use crate::engine::vector::{Four, Quad, ROUNDER};
 
@@ -67,12 +68,15 @@ impl Chords {
     ) {
         let widened = heights + parabola.slack;
         let half = widened.abs().sqrt() * parabola.radius;
-        let (begin, end) =
-            ((middles - half).ceil().max(first), ((middles + half).floor() + 1.0).min(past_last));
+        // Adding `ROUNDER` rounds to a whole node. A tie is a node at the widened end, and can go
+        // either way.
+        let (line, after) = (line + ROUNDER, middles + 0.5);
+        let (begin, end) = ((after - half).max(first) + line, (after + half).min(past_last) + line);
         let is_cut = begin.simd_lt(end) & widened.simd_ge(0.0);
-        let spare = Quad::load_array(line.simd, [0.0, 1.0, 2.0, 3.0]) + (4 * four % SPARE) as f64;
-        self.begins[four] = *(is_cut.select(line + begin, spare) + ROUNDER).to_bits();
-        self.ends[four] = *(is_cut.select(line + end, spare) + ROUNDER).to_bits();
+
+        let spare = u64x4::load_array(line.simd, [0, 1, 2, 3]) + (4 * four % SPARE) as u64;
+        self.begins[four] = *is_cut.select(begin.to_bits(), spare);
+        self.ends[four] = *is_cut.select(end.to_bits(), spare);
         self.heights[four] = *heights;
     }
 

@@ -98,6 +98,9 @@ impl<'a> Sweep<'a> {
         let (columns, line_size) = (&region.nodes[2], region.nodes[2].len() + 1);
         let mut table = vec![[Four::default(); N]; SPARE + region.lines() * line_size];
         let (mut chords, mut positions) = (Chords::new(), [[[0.0; 4]; FOURS]; 3]);
+        let [planes, lines] = [0, 1].map(|axis| Across::new(self, region, axis));
+        let (plane_size, ends) =
+            (region.nodes[1].len() * line_size, (columns.start as f64, columns.end as f64));
         let mut rows = runs
             .iter()
             .flat_map(|run| run.values.chunks_exact(dimension).zip(run.points))
@@ -110,12 +113,20 @@ impl<'a> Sweep<'a> {
                 {
                     positions.as_flattened_mut()[len] = ruler.position(x);
                 }
-                chords.offsets.as_flattened_mut()[len] =
-                    (positions[2].as_flattened()[len] - region.middle) / parabola.radius;
                 chords.shares.as_flattened_mut()[len] = self.model.sample.share(row as usize);
                 len += 1;
             }
-            let [planes, lines] = [0, 1].map(|axis| Across::new(self, region, axis));
+            // For each four rows: their first line's place in the table, their offsets from that
+            // line on both axes across it, and their positions along it.
+            let mut firsts = [[Quad::splat(simd, 0.0); 4]; FOURS];
+            let firsts = &mut firsts[..len.div_ceil(4)];
+            for (four, first) in firsts.iter_mut().enumerate() {
+                let (plane, dz) = planes.first(Quad::load_array_ref(simd, &positions[0][four]));
+                let (line, dy) = lines.first(Quad::load_array_ref(simd, &positions[1][four]));
+                let x = Quad::load_array_ref(simd, &positions[2][four]);
+                *first = [plane * plane_size as f64 + line * line_size as f64, dz, dy, x];
+                chords.offsets[four] = *((x - region.middle) / parabola.radius);
+            }
             for (plane, line) in
                 (0..planes.count).flat_map(|plane| (0..lines.count).map(move |line| (plane, line)))
             {
@@ -124,21 +135,12 @@ impl<'a> Sweep<'a> {
                 {
                     continue;
                 }
-                let fours = positions[0].iter().zip(&positions[1]).zip(&positions[2]);
-                for (four, ((z, y), x)) in fours.enumerate().take(len.div_ceil(4)) {
-                    let (plane, dz) = planes.node(Quad::load_array_ref(simd, z), plane);
-                    let (line, dy) = lines.node(Quad::load_array_ref(simd, y), line);
-                    let line = plane.mul_add(region.nodes[1].len() as f64, line);
-                    let line = line.mul_add(line_size as f64, SPARE as f64 - columns.start as f64);
+                let place = (SPARE + plane * plane_size + line * line_size) as f64 - ends.0;
+                for (four, &[first, dz, dy, x]) in firsts.iter().enumerate() {
+                    let (dz, dy) =
+                        (dz + plane as f64 * planes.per_step, dy + line as f64 * lines.per_step);
                     let heights = (-dy).mul_add(dy, (-dz).mul_add(dz, 1.0));
-                    let ends = (columns.start as f64, columns.end as f64);
-                    chords.cut(
-                        four,
-                        parabola,
-                        (Quad::load_array_ref(simd, x), heights),
-                        ends,
-                        line,
-                    );
+                    chords.cut(four, parabola, (x, heights), ends, first + place);
                 }
                 chords.enter(simd, parabola.power, len, &mut table);
             }
@@ -191,12 +193,11 @@ impl Across {
         if self.is_clipped { 0.0 } else { (offset.abs() - 1.0).max(0.0) * self.per_step }
     }
 
-    /// For four rows, the index in the region of the `nth` node that they take, and their distance
-    /// from it in bandwidths.
+    /// For four rows, the index in the region of the first node that they take, and its offset from
+    /// them in bandwidths.
     #[inline(always)]
-    fn node<S: Simd>(&self, positions: Quad<S>, nth: usize) -> (Quad<S>, Quad<S>) {
-        let nodes =
-            (positions - self.reach).ceil().max(self.starts.0).min(self.starts.1) + nth as f64;
+    fn first<S: Simd>(&self, positions: Quad<S>) -> (Quad<S>, Quad<S>) {
+        let nodes = (positions - self.reach).ceil().max(self.starts.0).min(self.starts.1);
         (nodes - self.starts.0, (nodes - positions) * self.per_step)
     }
 }

@@ -158,6 +158,13 @@ proptest! {
     }
 
     #[test]
+    fn a_tree_of_end_rows_keeps_the_bound(
+        settings in Settings::any(vec![Kernel::Triangular, Kernel::Cosine, Kernel::Exponential], 1, 6000),
+    ) {
+        check_points(settings, Some(Engine::Tree))?;
+    }
+
+    #[test]
     fn lattice_keeps_the_bound(settings in Settings::any(smooth(), 3, 3000)) {
         check_points(settings, Some(Engine::Lattice))?;
     }
