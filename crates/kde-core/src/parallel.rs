@@ -46,6 +46,15 @@ pub(crate) fn map<P: Send, T: Send>(
     map_with(worthwhile, pieces, || (), |(), piece| work(piece))
 }
 
+/// Copies the values.
+pub(crate) fn copy(worthwhile: bool, values: &[f64]) -> Vec<f64> {
+    #[cfg(feature = "parallel")]
+    if worthwhile {
+        return values.par_iter().with_min_len(1 << 14).copied().collect();
+    }
+    values.to_vec()
+}
+
 /// `0..len`, cut into ranges of `size`.
 pub(crate) fn spans(
     len: usize,

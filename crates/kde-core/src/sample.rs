@@ -33,10 +33,11 @@ impl Sample {
                 .as_ref()
                 .map_or(points.len() as f64, |weights| weights.relative_sum(|weight| weight))
         };
+        let threaded = values.len() > THREADED_VALUES;
         let (ranges, (values, largest_share)) = parallel::join(
-            values.len() > THREADED_VALUES,
+            threaded,
             || checked_ranges(&values, dimension, with_zeros(&weights)),
-            || (values.to_vec(), total().recip()),
+            || (parallel::copy(threaded, &values), total().recip()),
         );
         Ok(Self { values, dimension, weights, largest_share, ranges: ranges? })
     }

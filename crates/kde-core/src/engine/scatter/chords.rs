@@ -153,7 +153,7 @@ impl Parabola {
 
 /// A count of 0, then the coefficients of `(height - (u - centre)^2)^power` as a polynomial in `u`.
 #[inline(always)]
-fn expand<S: Simd, const N: usize>(
+pub(super) fn expand<S: Simd, const N: usize>(
     simd: S,
     power: usize,
     height: f64,

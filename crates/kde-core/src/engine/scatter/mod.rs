@@ -4,6 +4,7 @@
 //! fills a [`Region`] of its own, which stays in cache, and the regions are added up in order.
 
 mod chords;
+mod segments;
 pub(super) mod stamp;
 pub(super) mod sweep;
 

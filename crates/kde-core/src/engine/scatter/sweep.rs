@@ -5,18 +5,17 @@
 //! polynomial. The cost is that of the chords, however long they are. [`chords`](super::chords)
 //! derives the bound on each node's error, which is then checked against the tolerance.
 
-use std::ops::Range;
-
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
 use super::chords::{BEGUN, Chords, FOURS, Parabola, SPARE};
+use super::segments::Segments;
 use super::{Region, Ruler, add_regions};
+use crate::Grid;
 use crate::engine::buckets::Run;
 use crate::engine::falloff::polynomial_power;
 use crate::engine::vector::{Four, Quad};
 use crate::engine::{Model, vouch};
-use crate::{Grid, parallel};
 
 /// What the model lacks for this engine, if anything.
 pub(in crate::engine) fn needs(model: &Model) -> Option<&'static str> {
@@ -76,8 +75,10 @@ impl<'a> Sweep<'a> {
     }
 
     fn with_errors<const N: usize>(&self) -> Vec<[f64; 2]> {
-        if self.rulers.len() == 1 && self.rulers[0].len <= self.model.sample.len().max(1 << 16) {
-            return Segments::new(self).with_errors::<N>();
+        if let [ruler] = &self.rulers[..]
+            && let Some(segments) = Segments::new(self.model, ruler, &self.parabola)
+        {
+            return segments.with_errors::<N>();
         }
         add_regions(
             self.model,
@@ -199,95 +200,5 @@ impl Across {
     fn first<S: Simd>(&self, positions: Quad<S>) -> (Quad<S>, Quad<S>) {
         let nodes = (positions - self.reach).ceil().max(self.starts.0).min(self.starts.1);
         (nodes - self.starts.0, (nodes - positions) * self.per_step)
-    }
-}
-
-/// A sweep of one dimension. The tables of all cells fit in cache, so rows need no sorting.
-struct Segments<'a> {
-    sweep: &'a Sweep<'a>,
-    /// In steps: the longest half chord, which is also half a segment.
-    reach: f64,
-    count: usize,
-    /// The entries in a segment's table.
-    span: usize,
-}
-
-impl<'a> Segments<'a> {
-    fn new(sweep: &'a Sweep) -> Self {
-        let (len, reach) =
-            (sweep.rulers[0].len, sweep.parabola.radius * (1.0 + sweep.parabola.slack));
-        let (count, span) =
-            ((len as f64 / (2.0 * reach)) as usize + 2, ((4.0 * reach) as usize + 5).min(len + 1));
-        Self { sweep, reach, count, span }
-    }
-
-    fn with_errors<const N: usize>(&self) -> Vec<[f64; 2]> {
-        let (model, size) = (self.sweep.model, SPARE + self.count * self.span);
-        let spans = parallel::spans(
-            model.sample.len(),
-            (model.sample.len() / 4).max(8 * size).max(1 << 15),
-        );
-        let parts = parallel::map(
-            spans.len() > 1,
-            spans,
-            |rows| dispatch!(model.level, simd => self.fill::<_, N>(simd, rows, size)),
-        );
-        let add = |mut totals: Vec<[f64; 2]>, part: Vec<[f64; 2]>| {
-            totals
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(part.as_flattened())
-                .for_each(|(total, term)| *total += term);
-            totals
-        };
-        parts.into_iter().reduce(add).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn fill<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        rows: Range<usize>,
-        size: usize,
-    ) -> Vec<[f64; 2]> {
-        let Sweep { model, rulers, parabola } = self.sweep;
-        let (ruler, per_step, per_segment) =
-            (&rulers[0], parabola.radius.recip(), 0.5 / self.reach);
-        let (mut table, mut chords) = (vec![[Four::default(); N]; size], Chords::new());
-        for (values, first) in
-            model.sample.values()[rows.clone()].chunks(4 * FOURS).zip(rows.step_by(4 * FOURS))
-        {
-            model.sample.write_shares(first, &mut chords.shares.as_flattened_mut()[..values.len()]);
-            chords.offsets.as_flattened_mut()[..values.len()].copy_from_slice(values);
-            for four in 0..values.len().div_ceil(4) {
-                let positions = (Quad::load_array_ref(simd, &chords.offsets[four]) - ruler.start)
-                    * ruler.per_unit;
-                let segment = (positions * per_segment).round_ties_even();
-                let (first, middle) = self.segment(segment);
-                let line = segment.mul_add(self.span as f64, -first + SPARE as f64);
-                chords.offsets[four] = *((positions - middle) * per_step);
-                chords.cut(
-                    four,
-                    parabola,
-                    (positions, Quad::splat(simd, 1.0)),
-                    (0.0, ruler.len as f64),
-                    line,
-                );
-            }
-            chords.enter(simd, parabola.power, values.len(), &mut table);
-        }
-        let mut nodes = vec![[0.0; 2]; ruler.len];
-        for (segment, line) in table[SPARE..].chunks(self.span).enumerate() {
-            let (first, middle) = self.segment(Quad::splat(simd, segment as f64));
-            parabola.resolve(simd, line, first[0] - middle[0], &mut nodes[first[0] as usize..]);
-        }
-        nodes
-    }
-
-    /// The first node in a segment's table, and the segment's middle.
-    #[inline(always)]
-    fn segment<S: Simd>(&self, index: Quad<S>) -> (Quad<S>, Quad<S>) {
-        let (middle, nodes) = (index * (2.0 * self.reach), self.sweep.rulers[0].len);
-        ((middle - (2.0 * self.reach + 1.0)).floor().max(0.0).min(nodes as f64), middle)
     }
 }

@@ -185,6 +185,11 @@ proptest! {
     }
 
     #[test]
+    fn sweep_keeps_the_bound_on_a_line(settings in Settings::any(polynomial(), 1, 2000)) {
+        check_grid(settings, Some(Engine::Sweep))?;
+    }
+
+    #[test]
     fn the_planned_engine_keeps_the_bound(settings in Settings::any(any_kernel(), 4, 2000)) {
         check_grid(settings.clone(), None)?;
         check_points(settings, None)?;
