@@ -15,6 +15,12 @@ use crate::{Grid, Kernel};
 /// Putting one row in its bucket.
 const SORTING: f64 = 30.0;
 
+/// Listing one node of a grid as a point.
+pub(super) const LISTING: f64 = 60.0;
+
+/// Taking one query as far as the tree's root.
+pub(super) const TREE_ENTRY: f64 = 300.0;
+
 /// Building an engine's index, and each query on it.
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
@@ -85,7 +91,7 @@ impl<'a> Costs<'a> {
         let levels = if Tree::is_lazy(self.model) && !has_ends(self.model) { 5.0 } else { depth };
         Cost {
             build: self.packing() + self.rows * levels * 25.0,
-            query: 300.0 + depth * 60.0 + 1.2 * visited * self.pair(),
+            query: TREE_ENTRY + depth * 60.0 + 1.2 * visited * self.pair(),
         }
     }
 

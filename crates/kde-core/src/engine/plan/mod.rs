@@ -8,15 +8,16 @@ mod survey;
 
 use std::fmt;
 
+use super::buckets::MAX_AXES;
 use super::lattice::{self, Lattice};
 use super::scatter::{stamp, sweep};
 use super::{Model, Queries};
 use crate::Grid;
 use crate::parallel::Cache;
-use costs::{Cost, Costs};
+use costs::{Cost, Costs, LISTING, TREE_ENTRY};
 use survey::Survey;
 
-/// A batch is planned as if it had at least this many queries.
+/// A small batch is planned as if it had up to this many queries.
 const LEAST_BATCH: usize = 256;
 
 /// Queries that come one at a time are taken to number this many.
@@ -92,15 +93,24 @@ impl Planner {
         if is_trivial(model, queries.len()) {
             return Engine::Tile;
         }
-        let expected =
-            if queries.len() == 1 { SINGLE_QUERIES } else { queries.len().max(LEAST_BATCH) };
-        let (exact, cost) = self.exact(model, expected);
-        match self.costs(model).lattice {
-            Some(lattice)
-                if lattice.total(expected) < cost * survey::part_in_range(model, queries) =>
-            {
-                Engine::Lattice
-            }
+        let expected = match queries.len() {
+            1 => SINGLE_QUERIES,
+            count if model.dimension() <= MAX_AXES => count.max(LEAST_BATCH),
+            // Here a tree costs more to build, and saves a few scattered queries less.
+            count => count.max(LEAST_BATCH.min(4 * count)),
+        };
+        let (costs, in_range) = (self.costs(model), survey::part_in_range(model, queries));
+        let mut tree = costs.tree;
+        if model.kernel.kernel().is_compact() {
+            // The others stop at the root.
+            tree.query = TREE_ENTRY + in_range * (tree.query - TREE_ENTRY);
+        }
+        let (exact, cost) = cheaper(
+            (Engine::Tile, costs.tile.total(expected)),
+            (Engine::Tree, tree.total(expected)),
+        );
+        match costs.lattice {
+            Some(lattice) if lattice.total(expected) < in_range * cost => Engine::Lattice,
             _ => exact,
         }
     }
@@ -118,17 +128,18 @@ impl Planner {
         if is_trivial(model, grid.len()) {
             return Engine::Tile;
         }
-        let costs = Costs::new(model, self.survey(model));
+        let (costs, listing) = (Costs::new(model, self.survey(model)), LISTING * grid.len() as f64);
         let cost = |engine: Engine| match engine {
             _ if engine.needs(model).is_some() => None,
             Engine::Lattice if lattice::filters_onto(model, grid) => Some(costs.lattice_onto(grid)),
-            Engine::Lattice => Some(self.costs(model).lattice?.total(grid.len())),
+            Engine::Lattice => Some(listing + self.costs(model).lattice?.total(grid.len())),
             Engine::Stamp => costs.stamp(grid),
             Engine::Sweep => costs.sweep(grid),
             Engine::Tile | Engine::Tree => None,
         };
         let options = Engine::ALL.into_iter().filter_map(|engine| Some((engine, cost(engine)?)));
-        options.fold(self.exact(model, grid.len()), cheaper).0
+        let (exact, cost) = self.exact(model, grid.len());
+        options.fold((exact, listing + cost), cheaper).0
     }
 
     /// The cheaper of the engines that answer any query.

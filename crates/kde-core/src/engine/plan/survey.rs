@@ -62,15 +62,18 @@ impl Survey {
     }
 }
 
-/// About the part of the queries that a lattice may vouch for: for the Gaussian, those that are not
-/// far outside the rows' range.
+/// About the part of the queries that are not far outside the rows' range: where a compact kernel
+/// may reach them, or a lattice may vouch for them.
 pub(super) fn part_in_range(model: &Model, queries: &Queries) -> f64 {
-    if *model.kernel.kernel() != Kernel::Gaussian {
-        return 1.0;
-    }
-    let is_in_range = |&query: &usize| {
-        is_within(model, queries.point(query), 5.0, |axis| model.sample.range(axis))
+    let kernel = model.kernel.kernel();
+    let range = |axis: usize| {
+        let (low, high) = model.sample.range(axis);
+        // Cauchy's widest lattice extends about this much further.
+        let margin = if *kernel == Kernel::Cauchy { high - low } else { 0.0 };
+        (low - margin, high + margin)
     };
+    let reach = if kernel.is_compact() { 1.0 } else { 5.0 };
+    let is_in_range = |&query: &usize| is_within(model, queries.point(query), reach, range);
     let probes = probes(queries.len(), 32);
     probes.clone().filter(is_in_range).count() as f64 / probes.len() as f64
 }
