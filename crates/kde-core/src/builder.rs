@@ -1,11 +1,13 @@
 //! The settings of an estimate, checked once in `fit`.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::engine::Model;
+use crate::estimate::{Definition, wrapped};
 use crate::sample::Sample;
-use crate::{Bandwidth, Engine, Error, Kde, Kernel, Points, Result};
+use crate::{Adaptive, Bandwidth, Engine, Error, Kde, Kernel, Points, Result, Support};
 
 pub(crate) const TOLERANCES: RangeInclusive<f64> = 1e-12..=0.1;
 
@@ -16,6 +18,8 @@ pub(crate) const TOLERANCES: RangeInclusive<f64> = 1e-12..=0.1;
 /// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
 /// | [`bandwidth`](Self::bandwidth) | [Silverman's rule](crate::Rule::Silverman) | any [`Bandwidth`] from 1e-300 to 1e300 |
 /// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
+/// | [`support`](Self::support) | unbounded | a [`Support`] for any column |
+/// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`] |
 /// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |
 /// | [`engine`](Self::engine) | planned for each call | any [`Engine`] |
 ///
@@ -36,6 +40,8 @@ pub struct KdeBuilder {
     kernel: Kernel,
     bandwidth: Bandwidth,
     weights: Option<Arc<[f64]>>,
+    supports: BTreeMap<usize, Support>,
+    adaptive: Option<Adaptive>,
     tolerance: f64,
     engine: Option<Engine>,
 }
@@ -46,6 +52,8 @@ impl Default for KdeBuilder {
             kernel: Kernel::default(),
             bandwidth: Bandwidth::default(),
             weights: None,
+            supports: BTreeMap::new(),
+            adaptive: None,
             tolerance: Kde::DEFAULT_TOLERANCE,
             engine: None,
         }
@@ -68,6 +76,17 @@ impl KdeBuilder {
         Self { weights: Some(weights.as_ref().into()), ..self }
     }
 
+    /// Bounds for a column, such as `0.0..` or `0.0..=1.0`, or its period. Columns count from 0.
+    pub fn support(mut self, column: usize, support: impl Into<Support>) -> Self {
+        self.supports.insert(column, support.into());
+        self
+    }
+
+    /// Gives each row its own multiple of the bandwidth.
+    pub fn adaptive(self, adaptive: impl Into<Adaptive>) -> Self {
+        Self { adaptive: Some(adaptive.into()), ..self }
+    }
+
     /// The relative error allowed in each density. A looser one is faster.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
@@ -80,16 +99,53 @@ impl KdeBuilder {
 
     /// Checks the settings and the sample, copies the sample, and chooses the bandwidth.
     pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<Kde> {
-        Kde::new(self.model(sample.into())?, self.engine)
+        Kde::new(self.definition(sample.into())?, self.engine)
     }
 
-    pub(crate) fn model(&self, points: Points) -> Result<Model> {
-        if !TOLERANCES.contains(&self.tolerance) {
-            return Err(Error::InvalidTolerance { value: self.tolerance });
+    pub(crate) fn definition(&self, points: Points) -> Result<Definition> {
+        let tolerance = self.tolerance;
+        if !TOLERANCES.contains(&tolerance) {
+            return Err(Error::InvalidTolerance { value: tolerance });
         }
         let sample = Sample::new(points, self.weights.clone())?;
+        let supports = self.checked_supports(sample.dimension())?;
+        let sample = Arc::new(self.within(&supports, sample)?);
         let kernel = self.kernel.in_dimension(sample.dimension())?;
-        let bandwidth = self.bandwidth.fit(&sample, &kernel)?;
-        Ok(Model::new(sample, kernel, bandwidth, self.tolerance))
+        let bandwidth = self.bandwidth.fit(&sample, &kernel, &supports)?;
+        let fixed = Definition { sample, kernel, bandwidth, factors: None, supports, tolerance };
+        let factors =
+            self.adaptive.as_ref().map(|adaptive| adaptive.factors(&fixed)).transpose()?;
+        Ok(Definition { factors, ..fixed })
+    }
+
+    fn checked_supports(&self, columns: usize) -> Result<Vec<Support>> {
+        let mut supports = vec![Support::Unbounded; columns];
+        for (&column, &support) in &self.supports {
+            if !support.is_valid() {
+                return Err(Error::InvalidSupport { column, support });
+            }
+            *supports.get_mut(column).ok_or(Error::NoSuchColumn { column, columns })? = support;
+        }
+        Ok(supports)
+    }
+
+    /// Checks the rows that count against the bounds, and wraps all rows into the periods.
+    fn within(&self, supports: &[Support], sample: Sample) -> Result<Sample> {
+        for (column, &support) in supports.iter().enumerate() {
+            let (low, high) = sample.range(column);
+            if support.is_periodic() || (support.contains(low) && support.contains(high)) {
+                continue;
+            }
+            let mut values = sample.counted_rows().map(|row| (row, sample.row(row)[column]));
+            if let Some((row, value)) = values.find(|&(_, value)| !support.contains(value)) {
+                return Err(Error::OutsideSupport { row, column, value, support });
+            }
+        }
+        match wrapped(supports, sample.values()) {
+            Cow::Borrowed(_) => Ok(sample),
+            Cow::Owned(values) => {
+                Sample::new(Points::whole_rows(&values, supports.len()), self.weights.clone())
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! What can be wrong with an input.
 
-use crate::{Engine, Grid, KernelError, Points, bandwidth, builder};
+use crate::{Engine, Grid, KernelError, Points, Support, bandwidth, builder};
 
 /// An input that cannot be used, and why. Rows, columns and axes count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -68,6 +68,45 @@ pub enum Error {
         builder::TOLERANCES.end()
     )]
     InvalidTolerance { value: f64 },
+
+    #[error("there are {factors} bandwidth factors for {rows} rows")]
+    FactorCount { factors: usize, rows: usize },
+
+    #[error("the bandwidth factor of row {row} is {value:?}; it must be finite and positive")]
+    InvalidFactor { row: usize, value: f64 },
+
+    #[error("there is no column {column}: the sample has {columns}")]
+    NoSuchColumn { column: usize, columns: usize },
+
+    #[error("there is no row {row}: the sample has {rows}")]
+    NoSuchRow { row: usize, rows: usize },
+
+    #[error(
+        "column {column} cannot have the {support}: the first must be below the second, \
+         and a period must be finite"
+    )]
+    InvalidSupport { column: usize, support: Support },
+
+    #[error("the value at row {row}, column {column} is {value:?}, outside the {support}")]
+    OutsideSupport { row: usize, column: usize, value: f64, support: Support },
+
+    #[error("bounds and periods need a scalar or per-axis bandwidth, not a matrix")]
+    SupportWithMatrix,
+
+    #[error(
+        "the {kernel} kernel falls too slowly for the period or the two bounds of column {column}: \
+         use the Gaussian or a compact kernel"
+    )]
+    SupportWithHeavyTails { column: usize, kernel: String },
+
+    #[error(
+        "the bounds and periods give a point about {images:.1e} images within the kernel's reach, \
+         past the limit of {limit}: use a smaller bandwidth, or bound fewer columns"
+    )]
+    TooManyImages { images: f64, limit: usize },
+
+    #[error("the level is NaN")]
+    NanLevel,
 
     #[error("leaving a row out needs at least two rows of positive weight")]
     NothingLeft,

@@ -1,14 +1,14 @@
 //! The fitted estimate.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
-use rand::distr::weighted::WeightedIndex;
-use rand::{Rng, RngExt};
-
-use crate::engine::{Engines, Model, Queries, Scale};
-use crate::{Engine, Error, FittedBandwidth, Grid, KdeBuilder, Points, Result, UnitKernel};
+use crate::engine::{Queries, Scale};
+use crate::estimate::{Call, Definition, Estimate, Part};
+use crate::{
+    Engine, Error, FittedBandwidth, Grid, KdeBuilder, Points, Result, Support, UnitKernel,
+};
 
 /// A kernel density estimate, `f(x) = sum_i w_i k_s(x - x_i)`, with weights that sum to 1.
 ///
@@ -29,7 +29,7 @@ use crate::{Engine, Error, FittedBandwidth, Grid, KdeBuilder, Points, Result, Un
 /// ```
 #[derive(Clone)]
 pub struct Kde {
-    engines: Arc<Engines>,
+    pub(crate) estimate: Arc<Estimate>,
 }
 
 /// Fitting, and what was fitted.
@@ -47,63 +47,87 @@ impl Kde {
         KdeBuilder::default()
     }
 
-    pub(crate) fn new(model: Model, forced: Option<Engine>) -> Result<Self> {
-        Ok(Self { engines: Arc::new(Engines::new(model, forced)?) })
+    /// The settings that fit this model again from its [`points`](Self::points), with no search:
+    /// the bandwidth and the factors are given as numbers.
+    pub fn to_builder(&self) -> KdeBuilder {
+        let mut builder = Self::builder()
+            .kernel(self.kernel().kernel().clone())
+            .bandwidth(self.bandwidth())
+            .tolerance(self.tolerance());
+        for (column, &support) in self.supports().iter().enumerate() {
+            builder = builder.support(column, support);
+        }
+        builder = self.weights().into_iter().fold(builder, KdeBuilder::weights);
+        self.factors().into_iter().fold(builder, KdeBuilder::adaptive)
     }
 
-    fn model(&self) -> &Model {
-        self.engines.model()
+    pub(crate) fn new(definition: Definition, forced: Option<Engine>) -> Result<Self> {
+        Ok(Self { estimate: Arc::new(Estimate::new(definition, forced)?) })
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        &self.estimate.definition
     }
 
     /// The number of columns.
     pub fn dimension(&self) -> usize {
-        self.model().sample.dimension()
+        self.definition().sample.dimension()
     }
 
-    /// The sample, in the order given, with any rows of weight 0.
+    /// The sample, in the order given, with any rows of weight 0. Periodic columns are wrapped.
     pub fn points(&self) -> Points<'_> {
-        Points::whole_rows(self.model().sample.values(), self.dimension())
+        Points::whole_rows(self.definition().sample.values(), self.dimension())
     }
 
     /// The weights as given, if any were.
     pub fn weights(&self) -> Option<&[f64]> {
-        self.model().sample.weights()
+        self.definition().sample.weights()
     }
 
     /// Each row's part of the total weight.
     pub fn shares(&self) -> impl ExactSizeIterator<Item = f64> + Clone {
-        let sample = &self.model().sample;
+        let sample = &self.definition().sample;
         (0..sample.len()).map(|row| sample.share(row))
     }
 
     /// The log of the sum of the weights as given; without weights, of the number of rows.
     pub fn log_total_weight(&self) -> f64 {
-        self.model().sample.log_total_weight()
+        self.definition().sample.log_total_weight()
     }
 
     /// `(sum w)^2 / sum w^2`: the number of equal rows that are as informative as these.
     pub fn effective_size(&self) -> f64 {
-        self.model().sample.effective_size()
+        self.definition().sample.effective_size()
     }
 
     /// The kernel, at bandwidth 1 in the sample's dimension.
     pub fn kernel(&self) -> &UnitKernel {
-        &self.model().kernel
+        &self.definition().kernel
     }
 
     /// The bandwidth, the rule that chose it, and any repair.
     pub fn bandwidth(&self) -> &FittedBandwidth {
-        &self.model().bandwidth
+        &self.definition().bandwidth
+    }
+
+    /// Each row's multiple of the bandwidth, if the model is [adaptive](crate::Adaptive).
+    pub fn factors(&self) -> Option<&[f64]> {
+        self.definition().factors.as_deref()
+    }
+
+    /// Each column's bounds or period.
+    pub fn supports(&self) -> &[Support] {
+        &self.definition().supports
     }
 
     /// The relative error allowed in each density.
     pub fn tolerance(&self) -> f64 {
-        self.model().tolerance
+        self.definition().tolerance
     }
 
-    /// `log k_s(0)`: the log density of one row alone, at that row. No density exceeds it.
+    /// `log k_s(0)`: the log density of one row alone, at that row, with no support and no factor.
     pub fn log_kernel_peak(&self) -> f64 {
-        self.model().log_peak
+        self.kernel().log_peak() - self.bandwidth().log_volume()
     }
 }
 
@@ -121,26 +145,50 @@ impl Kde {
 
     /// The density at each point.
     pub fn density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
-        self.with_queries(points.into(), |queries| self.engines.evaluate(queries, Scale::Linear))
+        Ok(self.estimate.evaluate(Call::at(&self.checked(points.into())?), Scale::Linear))
     }
 
     /// The log density at each point.
     pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
-        self.with_queries(points.into(), |queries| self.engines.evaluate(queries, Scale::Log))
+        Ok(self.estimate.evaluate(Call::at(&self.checked(points.into())?), Scale::Log))
     }
 
-    /// The algorithm that would evaluate these points. It depends on the model and the points
-    /// alone.
+    /// Whether the log density at each point is at least `log_level`.
+    ///
+    /// It is faster than [`log_density`](Self::log_density), since each sum stops as soon as its
+    /// bounds settle the answer. Within the tolerance of the level, it may answer either way.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[0.0, 1.0, 3.0])?;
+    /// assert_eq!(kde.reaches(&[1.0, 9.0], 0.01f64.ln())?, [true, false]);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    pub fn reaches<'a>(&self, points: impl Into<Points<'a>>, log_level: f64) -> Result<Vec<bool>> {
+        self.settle(Call::at(&self.checked(points.into())?), log_level)
+    }
+
+    /// The algorithm that would evaluate these points: of an adaptive model, for its largest group
+    /// of rows. It depends on the model and the points alone.
     pub fn plan<'a>(&self, points: impl Into<Points<'a>>) -> Result<Engine> {
-        self.with_queries(points.into(), |queries| self.engines.plan(queries))
+        let engines = self.estimate.main_engines();
+        Ok(engines.plan(&Queries::at(engines.model(), self.checked(points.into())?)))
     }
 
-    fn with_queries<T>(&self, points: Points, work: impl FnOnce(&Queries) -> T) -> Result<T> {
+    /// The queries, one after another, if they are finite and of the right width.
+    pub(crate) fn checked<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
         let (expected, found) = (self.dimension(), points.dimension());
         if found != expected {
             return Err(Error::QueryWidth { expected, found });
         }
-        Ok(work(&Queries::at(self.model(), points.to_finite_row_major()?)))
+        points.to_finite_row_major()
+    }
+
+    fn settle(&self, call: Call, log_level: f64) -> Result<Vec<bool>> {
+        if log_level.is_nan() {
+            Err(Error::NanLevel)
+        } else {
+            Ok(self.estimate.reaches(call, log_level))
+        }
     }
 }
 
@@ -159,7 +207,7 @@ impl Kde {
 
     /// The log of [`leave_one_out_density`](Self::leave_one_out_density).
     pub fn leave_one_out_log_density(&self) -> Result<Vec<f64>> {
-        let sample = &self.model().sample;
+        let sample = &self.definition().sample;
         if sample.counted_rows().nth(1).is_none() {
             return Err(Error::NothingLeft);
         }
@@ -171,15 +219,36 @@ impl Kde {
     /// sample: what [`log_density`](Self::log_density) would give there if the row's own term were
     /// missing. Scores of the sample and of new points are comparable on this scale.
     pub fn leave_one_out_log_sums(&self) -> Vec<f64> {
-        self.engines.evaluate(&Queries::leaving_out(self.model()), Scale::Log)
+        self.leaving_each_out(|call| self.estimate.evaluate(call, Scale::Log))
+    }
+
+    /// [`leave_one_out_log_sums`](Self::leave_one_out_log_sums), for these rows only.
+    pub fn leave_one_out_log_sums_at(&self, rows: &[usize]) -> Result<Vec<f64>> {
+        let sample = &self.definition().sample;
+        if let Some(&row) = rows.iter().find(|&&row| row >= sample.len()) {
+            return Err(Error::NoSuchRow { row, rows: sample.len() });
+        }
+        let points = Vec::from_iter(rows.iter().flat_map(|&row| sample.row(row)).copied());
+        Ok(self.estimate.evaluate(Call::leaving_out(&points, rows), Scale::Log))
+    }
+
+    /// Whether each of [`leave_one_out_log_sums`](Self::leave_one_out_log_sums) is at least
+    /// `log_level`, settled as early as [`reaches`](Self::reaches) does it.
+    pub fn leave_one_out_reaches(&self, log_level: f64) -> Result<Vec<bool>> {
+        self.leaving_each_out(|call| self.settle(call, log_level))
+    }
+
+    fn leaving_each_out<T>(&self, work: impl FnOnce(Call) -> T) -> T {
+        let sample = &self.definition().sample;
+        work(Call::leaving_out(sample.values(), &Vec::from_iter(0..sample.len())))
     }
 }
 
 /// The density on a grid.
 impl Kde {
     /// A grid that covers the sample and the kernels around it: to their edge if compact, else
-    /// for 4 [deviations](UnitKernel::deviation). `sizes` has the number of nodes for each axis, or
-    /// one number for all.
+    /// for 4 [deviations](UnitKernel::deviation). It stops at bounds, and spans the whole of a
+    /// period. `sizes` has the number of nodes for each axis, or one number for all.
     ///
     /// ```
     /// let kde = kde_core::Kde::fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 2.0]])?;
@@ -194,16 +263,22 @@ impl Kde {
         }
         let kernel = self.kernel();
         let reach = if kernel.kernel().is_compact() { 1.0 } else { 4.0 * kernel.deviation() };
-        let widths = self.bandwidth().per_axis().iter().enumerate();
-        Grid::new(widths.zip(sizes.iter().cycle()).map(|((column, width), &size)| {
-            let (low, high) = self.model().sample.range(column);
-            // A bandwidth may be under an ulp of a constant column.
-            (
-                (low - reach * width).min(low.next_down()),
-                (high + reach * width).max(high.next_up()),
-                size,
-            )
-        }))
+        let axis = |(column, &size): (usize, &usize)| {
+            let (support, (start, end)) = (self.supports()[column], self.supports()[column].ends());
+            if support.is_periodic() {
+                return (start, end, size);
+            }
+            let (mut low, mut high) = (f64::MAX, f64::MIN);
+            for model in self.estimate.parts.iter().map(Part::model) {
+                let (margin, range) =
+                    (reach * model.bandwidth.per_axis()[column], model.sample.range(column));
+                // A bandwidth may be under an ulp of a constant column.
+                low = low.min(range.0 - margin).min(range.0.next_down());
+                high = high.max(range.1 + margin).max(range.1.next_up());
+            }
+            (low.max(start), high.min(end), size)
+        };
+        Grid::new(sizes.iter().cycle().take(self.dimension()).enumerate().map(axis))
     }
 
     /// The density at each node of a grid, which need not hold all of the sample.
@@ -213,58 +288,18 @@ impl Kde {
     /// [`log_density`](Self::log_density).
     pub fn density_on(&self, grid: &Grid) -> Result<Vec<f64>> {
         self.check_grid_width(grid.axes().len())?;
-        Ok(self.engines.evaluate_grid(grid))
+        Ok(self.estimate.evaluate_grid(grid))
     }
 
     /// The algorithm that [`density_on`](Self::density_on) would use for this grid.
     pub fn plan_on(&self, grid: &Grid) -> Result<Engine> {
         self.check_grid_width(grid.axes().len())?;
-        Ok(self.engines.plan_grid(grid))
+        Ok(self.estimate.main_engines().plan_grid(grid))
     }
 
     fn check_grid_width(&self, found: usize) -> Result<()> {
         let expected = self.dimension();
         if found == expected { Ok(()) } else { Err(Error::GridWidth { expected, found }) }
-    }
-}
-
-/// Drawing from the estimate.
-impl Kde {
-    /// The most values (rows times columns) that one call to [`sample`](Self::sample) may draw.
-    pub const MAX_DRAWN_VALUES: usize = 1 << 30;
-
-    /// Draws `count` new points, exactly from the estimate, one in each row of the matrix.
-    ///
-    /// ```
-    /// use rand::SeedableRng;
-    ///
-    /// let kde = kde_core::Kde::fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 2.0]])?;
-    /// let drawn = kde.sample(5, &mut rand_pcg::Pcg64::seed_from_u64(1))?;
-    /// assert_eq!(drawn.shape(), (5, 2));
-    /// # Ok::<(), kde_core::Error>(())
-    /// ```
-    pub fn sample<R: Rng + ?Sized>(&self, count: usize, rng: &mut R) -> Result<DMatrix<f64>> {
-        let Model { sample, kernel, bandwidth, .. } = self.model();
-        let (width, limit) = (self.dimension(), Self::MAX_DRAWN_VALUES);
-        if count > limit / width {
-            return Err(Error::DrawTooLarge { count, width, limit });
-        }
-        let by_weight = sample.weights().map(|_| WeightedIndex::new(self.shares()));
-        let by_weight = by_weight.transpose().map_err(|_| Error::ZeroWeights)?;
-        let mut drawn = DMatrix::zeros(count, width);
-        let mut offset = vec![0.0; width];
-        for mut point in drawn.row_iter_mut() {
-            let row = match &by_weight {
-                Some(by_weight) => rng.sample(by_weight),
-                None => rng.random_range(0..sample.len()),
-            };
-            kernel.sample_into(rng, &mut offset);
-            bandwidth.to_data_units(&mut offset);
-            for (column, centre) in sample.row(row).iter().enumerate() {
-                point[column] = centre + offset[column];
-            }
-        }
-        Ok(drawn)
     }
 }
 
@@ -275,6 +310,8 @@ impl fmt::Debug for Kde {
             .field("rows", &self.points().len())
             .field("kernel", self.kernel().kernel())
             .field("bandwidth", self.bandwidth())
+            .field("supports", &self.supports())
+            .field("is_adaptive", &self.factors().is_some())
             .field("tolerance", &self.tolerance())
             .finish_non_exhaustive()
     }

@@ -1,9 +1,12 @@
 #![doc = include_str!("../README.md")]
 
+mod adaptive;
 mod bandwidth;
 mod builder;
+mod draw;
 mod engine;
 mod error;
+mod estimate;
 mod grid;
 mod kde;
 mod numeric;
@@ -12,8 +15,10 @@ mod points;
 #[cfg(feature = "serde")]
 mod record;
 mod sample;
+mod support;
 mod weights;
 
+pub use adaptive::Adaptive;
 pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule};
 pub use builder::KdeBuilder;
 pub use engine::Engine;
@@ -24,6 +29,7 @@ pub use kde_kernels::{Kernel, KernelError, Profile, UnitKernel};
 pub use nalgebra;
 pub use numeric::log_sum_exp;
 pub use points::Points;
+pub use support::Support;
 
 /// The result of anything in this crate that can meet bad input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Bandwidth, Kde, Kernel, Points, Repair};
+use crate::{Bandwidth, Kde, Kernel, Points, Repair, Support};
 
 #[derive(Serialize, Deserialize)]
 enum Record<'a> {
@@ -26,6 +26,42 @@ struct V1<'a> {
     /// One row after another.
     values: Cow<'a, [f64]>,
     weights: Option<Cow<'a, [f64]>>,
+    factors: Option<Cow<'a, [f64]>>,
+    /// One for each column.
+    supports: Vec<SavedSupport>,
+}
+
+/// It holds no infinity, which some formats cannot write.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedSupport {
+    Unbounded,
+    Bounded(Option<f64>, Option<f64>),
+    Periodic(f64, f64),
+}
+
+impl From<&Support> for SavedSupport {
+    fn from(support: &Support) -> Self {
+        let finite = |bound: f64| bound.is_finite().then_some(bound);
+        match *support {
+            Support::Unbounded => Self::Unbounded,
+            Support::Bounded { low, high } => Self::Bounded(finite(low), finite(high)),
+            Support::Periodic { start, end } => Self::Periodic(start, end),
+        }
+    }
+}
+
+impl From<SavedSupport> for Support {
+    fn from(saved: SavedSupport) -> Self {
+        match saved {
+            SavedSupport::Unbounded => Self::Unbounded,
+            SavedSupport::Bounded(low, high) => Self::Bounded {
+                low: low.unwrap_or(f64::NEG_INFINITY),
+                high: high.unwrap_or(f64::INFINITY),
+            },
+            SavedSupport::Periodic(start, end) => Self::Periodic { start, end },
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,6 +96,8 @@ impl<'a> From<&'a Kde> for V1<'a> {
             columns: kde.dimension(),
             values: kde.points().to_row_major(),
             weights: kde.weights().map(Cow::Borrowed),
+            factors: kde.factors().map(Cow::Borrowed),
+            supports: kde.supports().iter().map(SavedSupport::from).collect(),
         }
     }
 }
@@ -91,9 +129,18 @@ impl V1<'_> {
         if let Some(weights) = self.weights {
             builder = builder.weights(weights);
         }
-        let mut model = builder.model(points)?;
-        model.bandwidth = model.bandwidth.chosen_by(rule, repairs);
-        Ok(Kde::new(model, None)?)
+        if let Some(factors) = self.factors {
+            builder = builder.adaptive(factors.into_owned());
+        }
+        if self.supports.len() != columns {
+            return Err("the supports are not one for each column".into());
+        }
+        for (column, support) in self.supports.into_iter().enumerate() {
+            builder = builder.support(column, support);
+        }
+        let mut definition = builder.definition(points)?;
+        definition.bandwidth = definition.bandwidth.chosen_by(rule, repairs);
+        Ok(Kde::new(definition, None)?)
     }
 }
 

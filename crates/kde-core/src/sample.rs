@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::numeric::log_sum_exp;
+use crate::parallel::Cache;
 use crate::points::{THREADED_VALUES, are_finite, check_finite};
 use crate::weights::Weights;
 use crate::{Error, Points, Result, parallel};
@@ -18,6 +19,7 @@ pub(crate) struct Sample {
     largest_share: f64,
     /// The least and greatest value of each column, among the rows of positive weight.
     ranges: Vec<(f64, f64)>,
+    running_shares: Cache<Vec<f64>>,
 }
 
 impl Sample {
@@ -39,7 +41,14 @@ impl Sample {
             || checked_ranges(&values, dimension, with_zeros(&weights)),
             || (parallel::copy(threaded, &values), total().recip()),
         );
-        Ok(Self { values, dimension, weights, largest_share, ranges: ranges? })
+        Ok(Self {
+            values,
+            dimension,
+            weights,
+            largest_share,
+            ranges: ranges?,
+            running_shares: Cache::default(),
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -139,6 +148,16 @@ impl Sample {
         let counted = self.weights_with_zeros().map(|_| Vec::from_iter(self.counted_rows()));
         let len = counted.as_ref().map_or(self.len(), Vec::len);
         probes(len, count).map(move |at| counted.as_ref().map_or(at, |rows| rows[at]))
+    }
+
+    /// With weights, the sum of the shares up to and including each row.
+    pub(crate) fn running_shares(&self) -> Option<&[f64]> {
+        let add = |sum: &mut f64, row| {
+            *sum += self.share(row);
+            Some(*sum)
+        };
+        let build = || (0..self.len()).scan(0.0, add).collect();
+        self.weights.as_ref().map(|_| &self.running_shares.get_or_build(build)[..])
     }
 
     /// The largest [`Self::share`].

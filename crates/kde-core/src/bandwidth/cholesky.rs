@@ -44,6 +44,11 @@ impl Lower {
         Self((0..self.0.len()).map(solve).collect())
     }
 
+    pub(super) fn times(&self, factor: Twofold) -> Self {
+        let column = |column: &Vec<Twofold>| column.iter().map(|&entry| entry * factor).collect();
+        Self(self.0.iter().map(column).collect())
+    }
+
     pub(crate) fn columns(&self) -> &[Vec<Twofold>] {
         &self.0
     }

@@ -120,6 +120,16 @@ impl FittedBandwidth {
         Self { rule, repairs, ..self }
     }
 
+    /// A bandwidth this many times as wide.
+    pub(crate) fn times(&self, factor: f64) -> Result<Self> {
+        let full = self.full.as_ref().map(|full| Factored {
+            matrix: &full.matrix * factor * factor,
+            factor: full.factor.times(factor.into()),
+            inverse_factor: full.inverse_factor.times(Twofold::from(1.0) / factor.into()),
+        });
+        Ok(Self { full, ..Self::diagonal(self.per_axis.iter().map(|s| s * factor).collect())? })
+    }
+
     /// `ln sqrt(det H)`: the log of the volume that the unit cube maps to.
     pub(crate) fn log_volume(&self) -> f64 {
         match &self.full {

@@ -16,7 +16,7 @@ pub use rules::Rule;
 pub(crate) use {cholesky::Lower, twofold::Twofold};
 
 use crate::sample::Sample;
-use crate::{Error, Result, UnitKernel};
+use crate::{Error, Result, Support, UnitKernel};
 
 /// Bandwidths whose reciprocals and small multiples are still normal numbers.
 pub(crate) const RANGE: RangeInclusive<f64> = 1e-300..=1e300;
@@ -47,7 +47,12 @@ pub enum Bandwidth {
 }
 
 impl Bandwidth {
-    pub(crate) fn fit(&self, sample: &Sample, kernel: &UnitKernel) -> Result<FittedBandwidth> {
+    pub(crate) fn fit(
+        &self,
+        sample: &Sample,
+        kernel: &UnitKernel,
+        _supports: &[Support],
+    ) -> Result<FittedBandwidth> {
         let dimension = sample.dimension();
         match self {
             Self::Rule(rule) => rule.apply(sample, kernel),

@@ -160,6 +160,19 @@ impl<'a> Falloff<'a> {
         Anchor { key, log_profile }
     }
 
+    /// An anchor where the profile has this height, which is from 1e-200 to 1.
+    pub(super) fn anchor_at_height(&self, height: f64) -> Anchor {
+        let log_profile = height.ln();
+        let key = match self.shape {
+            Shape::Gaussian => -2.0 * log_profile,
+            Shape::Exponential => -log_profile,
+            Shape::Cauchy { halves } => (-2.0 * log_profile / halves as f64).exp(),
+            Shape::Custom => log_profile,
+            _ => return self.anchor(0.0),
+        };
+        Anchor { key, log_profile }
+    }
+
     /// Whether ratios depend on the anchor.
     pub(super) fn has_anchors(&self) -> bool {
         matches!(

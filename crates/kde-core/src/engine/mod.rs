@@ -20,7 +20,7 @@ mod tests;
 mod vector;
 mod vouch;
 
-pub(crate) use model::Model;
+pub(crate) use model::{GRID_FLOOR, Model};
 pub use plan::Engine;
 pub(crate) use queries::Queries;
 pub(crate) use scale::Scale;
@@ -30,12 +30,14 @@ use crate::{Error, Grid, Result};
 use lattice::Lattice;
 use pairs::{Leaves, Tiles, Tree};
 use plan::Planner;
+use queries::FLOORS;
+use scale::Conversion;
 use scatter::stamp;
 use scatter::sweep::Sweep;
 use vouch::Bound;
 
 /// Queries that have to be listed are taken this many at a time, so the lists take little memory.
-const BATCH: usize = 1 << 20;
+pub(crate) const BATCH: usize = 1 << 20;
 
 /// A model with what has been built for it so far.
 pub(crate) struct Engines {
@@ -75,13 +77,60 @@ impl Engines {
     }
 
     pub(crate) fn evaluate(&self, queries: &Queries, scale: Scale) -> Vec<f64> {
+        self.evaluate_on(None, queries, scale)
+    }
+
+    /// On this engine, or else the planned one.
+    pub(crate) fn evaluate_on(
+        &self,
+        engine: Option<Engine>,
+        queries: &Queries,
+        scale: Scale,
+    ) -> Vec<f64> {
         if queries.len() == 0 {
             return Vec::new();
         }
-        self.evaluate_with(self.plan(queries), queries, Bound::AtPoints, scale)
+        let engine = engine.unwrap_or_else(|| self.plan(queries));
+        self.evaluate_with(
+            engine,
+            queries,
+            Bound::AtPoints,
+            Conversion { scale, log_peak: self.model.log_peak },
+        )
     }
 
-    pub(crate) fn evaluate_grid(&self, grid: &Grid) -> Vec<f64> {
+    /// Whether each log density is at least `log_level`. A first pass skips all that it can within a
+    /// margin about the level, and stops above it. Only what falls in the margin is summed in full.
+    pub(crate) fn reaches(&self, queries: Queries, log_level: f64) -> Vec<bool> {
+        const MARGIN: f64 = 0.05;
+        let (level, tolerance) = ((log_level - self.model.log_peak).exp(), self.model.tolerance);
+        let (below, above) =
+            (level * (1.0 - MARGIN - tolerance), level * (1.0 + MARGIN + tolerance));
+        let (floor, count) = (MARGIN * level / tolerance, queries.len());
+        if count == 0 || !FLOORS.contains(&floor) {
+            return self
+                .evaluate(&queries, Scale::Log)
+                .iter()
+                .map(|&log| log >= log_level)
+                .collect();
+        }
+        let engine = Some(self.plan(&queries));
+        let mut queries = queries.with_floors(vec![floor; count]);
+        // Well clear of `above`, whatever the rounding.
+        queries.ceiling = 1.01 * above / floor;
+        let sums = self.evaluate_on(engine, &queries, Scale::Sum);
+
+        let mut answers = Vec::from_iter(sums.iter().map(|&sum| sum >= level));
+        let close = Vec::from_iter((0..count).filter(|&at| (below..=above).contains(&sums[at])));
+        let logs = self.evaluate_on(engine, &queries.select(&close).strict(), Scale::Log);
+        close.into_iter().zip(logs).for_each(|(at, log)| answers[at] = log >= log_level);
+        answers
+    }
+
+    /// The density at each node, times `exp(log_mass)`.
+    pub(crate) fn evaluate_grid(&self, grid: &Grid, log_mass: f64) -> Vec<f64> {
+        let conversion =
+            Conversion { scale: Scale::Linear, log_peak: self.model.log_peak + log_mass };
         let (model, engine) = (&self.model, self.plan_grid(grid));
         let sums = match engine {
             Engine::Lattice if lattice::filters_onto(model, grid) => {
@@ -94,14 +143,14 @@ impl Engines {
             _ => None,
         };
         if let Some(sums) = sums {
-            return self.complete(sums, Scale::Linear, |nodes| {
+            return self.complete(sums, conversion, |nodes| {
                 Queries::at(model, grid.nodes(nodes.iter().copied()))
             });
         }
         let mut values = Vec::with_capacity(grid.len());
         for nodes in parallel::spans(grid.len(), BATCH) {
             let queries = Queries::at(model, grid.nodes(nodes));
-            values.extend(self.evaluate_with(engine, &queries, Bound::OnGrid, Scale::Linear));
+            values.extend(self.evaluate_with(engine, &queries, Bound::OnGrid, conversion));
         }
         values
     }
@@ -111,19 +160,19 @@ impl Engines {
         engine: Engine,
         queries: &Queries,
         bound: Bound,
-        scale: Scale,
+        conversion: Conversion,
     ) -> Vec<f64> {
         let model = &self.model;
         let mut values = match engine {
             Engine::Lattice => {
                 let lattice = self.lattice.get_or_build(|| Lattice::new(model));
                 let sums = lattice.sums(model, queries, bound, || self.tree());
-                return self.complete(sums, scale, |handed_on| queries.select(handed_on));
+                return self.complete(sums, conversion, |handed_on| queries.select(handed_on));
             }
             Engine::Tile => self.tiles.get_or_build(|| Tiles::new(model)).log_sums(model, queries),
             _ => self.tree().log_sums(model, queries),
         };
-        scale.convert_logs(model, &mut values);
+        conversion.convert_logs(&mut values);
         values
     }
 
@@ -131,13 +180,13 @@ impl Engines {
     fn complete<'a>(
         &self,
         mut values: Vec<f64>,
-        scale: Scale,
+        conversion: Conversion,
         select: impl Fn(&[usize]) -> Queries<'a>,
     ) -> Vec<f64> {
-        for missing in scale.convert_sums(&self.model, &mut values).chunks(BATCH) {
+        for missing in conversion.convert_sums(&self.model, &mut values).chunks(BATCH) {
             let planned = || self.planner.last_resort(&self.model, missing.len());
             let engine = self.forced.map_or_else(planned, |_| Engine::Tree);
-            let exact = self.evaluate_with(engine, &select(missing), Bound::AtPoints, scale);
+            let exact = self.evaluate_with(engine, &select(missing), Bound::AtPoints, conversion);
             missing.iter().zip(exact).for_each(|(&at, value)| values[at] = value);
         }
         values

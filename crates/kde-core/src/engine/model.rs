@@ -1,5 +1,7 @@
 //! What every engine works from.
 
+use std::sync::Arc;
+
 use fearless_simd::Level;
 
 use super::coordinates::{Coordinates, Whitened};
@@ -7,12 +9,23 @@ use crate::parallel::Cache;
 use crate::sample::Sample;
 use crate::{FittedBandwidth, UnitKernel};
 
-/// Everything that defines the estimate.
+/// On a grid, the error may be relative to this part of the largest value.
+pub(crate) const GRID_FLOOR: f64 = 1e-6;
+
+/// Bandwidths within one model span at most an octave.
+pub(super) const MOST_NARROWING: f64 = 4.0;
+
+/// A plain estimate: rows, one kernel and one bandwidth.
 pub(crate) struct Model {
-    pub(crate) sample: Sample,
+    pub(crate) sample: Arc<Sample>,
     pub(crate) kernel: UnitKernel,
     pub(crate) bandwidth: FittedBandwidth,
+    /// What each row's `r^2` is multiplied by, from 1 to [`MOST_NARROWING`]. Bounds for the model's
+    /// own bandwidth hold for such rows too, but only a sum over pairs can evaluate them.
+    pub(crate) narrowing: Option<Vec<f64>>,
     pub(crate) tolerance: f64,
+    /// [`GRID_FLOOR`], or less for one of several parts of an estimate.
+    pub(crate) grid_floor: f64,
     /// `log k_s(0)`. Engines sum the profile, which is 1 at 0; this turns a sum into a density.
     pub(crate) log_peak: f64,
     /// The vector instructions to use.
@@ -26,7 +39,7 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn new(
-        sample: Sample,
+        sample: Arc<Sample>,
         kernel: UnitKernel,
         bandwidth: FittedBandwidth,
         tolerance: f64,
@@ -44,7 +57,19 @@ impl Model {
             None => (stretches, vec![LARGEST; sample.dimension()]),
         };
         let (level, whitened_rows) = (Level::new(), Cache::default());
-        Self { sample, kernel, bandwidth, tolerance, log_peak, level, scale, limits, whitened_rows }
+        Self {
+            sample,
+            kernel,
+            bandwidth,
+            narrowing: None,
+            tolerance,
+            grid_floor: GRID_FLOOR,
+            log_peak,
+            level,
+            scale,
+            limits,
+            whitened_rows,
+        }
     }
 
     pub(super) fn dimension(&self) -> usize {

@@ -15,19 +15,19 @@ pub(super) fn log_sum(model: &Model, point: &[f64], left_out: Option<usize>) -> 
     let sample = &model.sample;
     let mut offset = vec![0.0; point.len()];
     let rows = sample.counted_rows().filter(|&row| Some(row) != left_out);
-    let term =
-        |row| sample.log_share(row) + log_profile(model, point, sample.row(row), &mut offset);
+    let term = |row| sample.log_share(row) + log_profile(model, point, row, &mut offset);
     log_sum_exp(rows.map(term).collect::<Vec<_>>())
 }
 
-fn log_profile(model: &Model, point: &[f64], row: &[f64], offset: &mut [f64]) -> f64 {
+fn log_profile(model: &Model, point: &[f64], row: usize, offset: &mut [f64]) -> f64 {
     /// Scaled by this, the distance between any two finite points is finite in any bandwidth.
     const SHRINK: f64 = 4.0 * f64::MIN_POSITIVE;
 
+    let narrowing = model.narrowing.as_ref().map_or(1.0, |narrowing| narrowing[row].sqrt());
     let mut distance = |scale: f64| {
-        let pairs = point.iter().zip(row).map(|(a, b)| (a * scale, b * scale));
+        let pairs = point.iter().zip(model.sample.row(row)).map(|(a, b)| (a * scale, b * scale));
         model.bandwidth.write_offset(pairs, offset);
-        offset.iter().all(|x| x.is_finite()).then(|| norm(offset.iter().copied()))
+        offset.iter().all(|x| x.is_finite()).then(|| narrowing * norm(offset.iter().copied()))
     };
     // Halved, no difference overflows.
     if let Some(r) = distance(0.5).map(|half| 2.0 * half).filter(|r| r.is_finite()) {

@@ -1,45 +1,63 @@
-//! The points of one call.
+//! The points of one call, and what is asked of each.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use super::Model;
 use super::coordinates::{Coordinates, Whitened};
+
+/// Floors that leave room above and below in `f64`. A lower one counts as 0.
+pub(super) const FLOORS: RangeInclusive<f64> = 1e-200..=1e30;
 
 /// Finite points of the model's width.
 pub(crate) struct Queries<'a> {
     model: &'a Model,
     values: Cow<'a, [f64]>,
     whitened: Option<Whitened>,
-    left_out: LeftOut,
-}
-
-/// For each query, the row at which it lies and whose term is left out.
-enum LeftOut {
-    Nothing,
-    SameIndex,
-    Rows(Vec<usize>),
+    /// For each query, the row whose term is left out of its sum.
+    left_out: Option<Vec<Option<u32>>>,
+    floors: Option<Vec<f64>>,
+    /// An engine may stop at a sum of this many floors, and return what it has.
+    pub(super) ceiling: f64,
 }
 
 impl<'a> Queries<'a> {
     /// Queries at points that follow one another in `values`.
     pub(crate) fn at(model: &'a Model, values: impl Into<Cow<'a, [f64]>>) -> Self {
         let values = values.into();
-        Self { model, whitened: model.whiten(&values), values, left_out: LeftOut::Nothing }
+        let whitened = model.whiten(&values);
+        Self { model, values, whitened, left_out: None, floors: None, ceiling: f64::INFINITY }
     }
 
-    /// A query at each row of the sample, which leaves that row out.
-    pub(crate) fn leaving_out(model: &'a Model) -> Self {
-        Self { left_out: LeftOut::SameIndex, ..Self::at(model, model.sample.values()) }
+    /// Under a matrix bandwidth, each query must lie at the row that it leaves out.
+    pub(crate) fn leaving_out(self, rows: Vec<Option<u32>>) -> Self {
+        Self { left_out: Some(rows), ..self }
     }
 
-    pub(super) fn select(&self, queries: &[usize]) -> Self {
-        let values: Vec<f64> =
-            queries.iter().flat_map(|&query| self.point(query)).copied().collect();
-        let rows: Option<_> = queries.iter().map(|&query| self.left_out(query)).collect();
+    /// Lets each sum of the profile be off by `tolerance * (sum + floor)`.
+    pub(crate) fn with_floors(self, mut floors: Vec<f64>) -> Self {
+        for floor in &mut floors {
+            *floor = if *floor < *FLOORS.start() { 0.0 } else { floor.min(*FLOORS.end()) };
+        }
+        Self { floors: Some(floors), ..self }
+    }
+
+    pub(crate) fn select(&self, queries: &[usize]) -> Self {
+        fn pick<T: Copy>(all: &Option<Vec<T>>, queries: &[usize]) -> Option<Vec<T>> {
+            all.as_ref().map(|all| queries.iter().map(|&query| all[query]).collect())
+        }
+        let values = Vec::from_iter(queries.iter().flat_map(|&query| self.point(query)).copied());
         Self {
-            left_out: rows.map_or(LeftOut::Nothing, LeftOut::Rows),
+            left_out: pick(&self.left_out, queries),
+            floors: pick(&self.floors, queries),
+            ceiling: self.ceiling,
             ..Self::at(self.model, values)
         }
+    }
+
+    /// The same queries, with no floors and no ceiling.
+    pub(super) fn strict(self) -> Self {
+        Self { floors: None, ceiling: f64::INFINITY, ..self }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -47,6 +65,7 @@ impl<'a> Queries<'a> {
     }
 
     /// A query in the data's units.
+    #[inline]
     pub(super) fn point(&self, query: usize) -> &[f64] {
         &self.values[query * self.model.dimension()..][..self.model.dimension()]
     }
@@ -55,22 +74,35 @@ impl<'a> Queries<'a> {
         self.model.coordinates(&self.values, &self.whitened)
     }
 
-    pub(super) fn leave_rows_out(&self) -> bool {
-        !matches!(self.left_out, LeftOut::Nothing)
+    pub(super) fn has_floors(&self) -> bool {
+        self.floors.is_some()
     }
 
-    /// The share of the row that the query leaves out, or 0.
     #[inline]
-    pub(super) fn left_out_share(&self, query: usize) -> f64 {
-        self.left_out(query).map_or(0.0, |row| self.model.sample.share(row))
+    pub(super) fn floor(&self, query: usize) -> f64 {
+        self.floors.as_ref().map_or(0.0, |floors| floors[query])
+    }
+
+    pub(super) fn leave_rows_out(&self) -> bool {
+        self.left_out.is_some()
     }
 
     #[inline]
     pub(super) fn left_out(&self, query: usize) -> Option<usize> {
-        match &self.left_out {
-            LeftOut::Nothing => None,
-            LeftOut::SameIndex => Some(query),
-            LeftOut::Rows(rows) => Some(rows[query]),
-        }
+        self.left_out.as_ref().and_then(|rows| rows[query]).map(|row| row as usize)
+    }
+
+    /// The squared distance from a query to a row that it leaves out, in bandwidths.
+    #[inline]
+    pub(super) fn square_to(&self, query: usize, row: usize) -> f64 {
+        let axes = self.point(query).iter().zip(self.model.sample.row(row)).zip(&self.model.scale);
+        axes.map(|((a, b), scale)| ((a - b) * scale).powi(2)).sum()
+    }
+
+    /// The term that the query leaves out, or 0, for a profile that is a function of `r^2`.
+    #[inline]
+    pub(super) fn left_out_term(&self, query: usize, profile: impl Fn(f64) -> f64) -> f64 {
+        let term = |row| self.model.sample.share(row) * profile(self.square_to(query, row));
+        self.left_out(query).map_or(0.0, term)
     }
 }

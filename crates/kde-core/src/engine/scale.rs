@@ -9,29 +9,40 @@ use crate::parallel;
 /// Values are converted this many at a time.
 const PIECE: usize = 1 << 15;
 
-/// Whether results are densities or their logs.
+/// Whether results are densities, their logs, or the sums themselves.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scale {
     Linear,
     Log,
+    Sum,
 }
 
-impl Scale {
-    pub(super) fn convert_logs(self, model: &Model, logs: &mut [f64]) {
+#[derive(Clone, Copy)]
+pub(super) struct Conversion {
+    pub(super) scale: Scale,
+    /// The log density that a sum of 1 stands for.
+    pub(super) log_peak: f64,
+}
+
+impl Conversion {
+    pub(super) fn convert_logs(self, logs: &mut [f64]) {
+        let Self { scale, log_peak } = self;
         parallel::map(logs.len() > PIECE, logs.chunks_mut(PIECE), |logs| {
             for log in logs {
-                *log += model.log_peak;
-                if self == Self::Linear {
-                    *log = log.exp();
-                }
+                *log = match scale {
+                    Scale::Linear => (*log + log_peak).exp(),
+                    Scale::Log => *log + log_peak,
+                    Scale::Sum => log.exp(),
+                };
             }
         });
     }
 
     /// Returns the indexes of the sums that were NaN. For logs, the others must be normal numbers.
     pub(super) fn convert_sums(self, model: &Model, sums: &mut [f64]) -> Vec<usize> {
+        let Self { scale, log_peak } = self;
         // In two factors, since the peak may overflow where a density does not.
-        let (log_peak, root_peak) = (model.log_peak, (0.5 * model.log_peak).exp().min(f64::MAX));
+        let root_peak = (0.5 * log_peak).exp().min(f64::MAX);
         let convert = |(piece, sums): (usize, &mut [f64])| {
             let mut missing = Vec::new();
             dispatch!(model.level, simd => {
@@ -39,9 +50,10 @@ impl Scale {
                     let indexes = (piece * PIECE..).zip(&*sums);
                     missing.extend(indexes.filter(|(_, sum)| sum.is_nan()).map(|(at, _)| at));
                 }
-                match self {
-                    Self::Linear => update(simd, sums, #[inline(always)] |sum| sum * root_peak * root_peak),
-                    Self::Log => update(simd, sums, #[inline(always)] |sum| ln(sum) + log_peak),
+                match scale {
+                    Scale::Linear => update(simd, sums, #[inline(always)] |sum| sum * root_peak * root_peak),
+                    Scale::Log => update(simd, sums, #[inline(always)] |sum| ln(sum) + log_peak),
+                    Scale::Sum => {}
                 }
             });
             missing

@@ -9,9 +9,6 @@ use super::vector::between;
 use super::{Model, Queries};
 use crate::parallel;
 
-/// On a grid, the error may be relative to this part of the largest value.
-pub(super) const GRID_FLOOR: f64 = 1e-6;
-
 /// Sums are checked this many at a time.
 const PIECE: usize = 1 << 16;
 
@@ -33,7 +30,7 @@ pub(super) fn uniformly(
     // An exact sum of at least `enough` has room for the absolute error.
     let enough = absolute / (model.tolerance - relative);
     let least = |exact: f64| exact * (1.0 + relative) + absolute;
-    let is_large = |sum: &f64| *sum >= least(enough / GRID_FLOOR);
+    let is_large = |sum: &f64| *sum >= least(enough / model.grid_floor);
     if bound == Bound::OnGrid && sums.iter().any(is_large) {
         return sums.iter_mut().for_each(|sum| *sum = if *sum < 0.0 { 0.0 } else { *sum });
     }
@@ -45,26 +42,32 @@ pub(super) fn uniformly(
     });
 }
 
-/// Takes each query's own row out of its sum, which cancels where that row is most of it.
-pub(super) fn leaving_out(
+/// The same for Gaussian sums whose queries have floors, or rows to leave out. Taking a row out
+/// cancels where that row is most of the sum.
+pub(super) fn one_by_one(
     model: &Model,
     queries: &Queries,
     sums: &mut [f64],
     relative: f64,
     absolute: f64,
 ) {
-    for (query, sum) in sums.iter_mut().enumerate() {
-        let error = (relative * *sum + absolute) / (1.0 - relative);
-        let rest = *sum - queries.left_out_share(query);
-        *sum = if error <= model.tolerance * (rest - error) { rest } else { f64::NAN };
-    }
+    let gaussian = |square: f64| if square == 0.0 { 1.0 } else { (-0.5 * square).exp() };
+    parallel::map(sums.len() > PIECE, sums.chunks_mut(PIECE).enumerate(), |(piece, sums)| {
+        for (query, sum) in (piece * PIECE..).zip(sums) {
+            let error = (relative * *sum + absolute) / (1.0 - relative);
+            let rest = *sum - queries.left_out_term(query, gaussian);
+            let is_sure = error <= model.tolerance * (rest - error + queries.floor(query));
+            *sum = if is_sure { rest.max(f64::MIN_POSITIVE) } else { f64::NAN };
+        }
+    });
 }
 
 /// For sums on a grid that each have an error bound of their own. A sum that its error could make 0
 /// is not vouched for, so that a compact kernel's support is exact.
 pub(super) fn each(model: &Model, sums_and_errors: &[[f64; 2]]) -> Vec<f64> {
     let least = sums_and_errors.iter().map(|[sum, error]| sum - error);
-    let floor = GRID_FLOOR * least.fold(0.0, |most, least| if least > most { least } else { most });
+    let floor =
+        model.grid_floor * least.fold(0.0, |most, least| if least > most { least } else { most });
     let checked = sums_and_errors.iter().map(|&[sum, error]| {
         let is_sure =
             (sum >= error) & (error <= model.tolerance * between(sum - error, floor, f64::MAX));

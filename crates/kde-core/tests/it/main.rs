@@ -1,12 +1,14 @@
 //! The estimator through its public interface.
 
 mod bandwidths;
+mod composed;
 mod errors;
 mod known_values;
 mod laws;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saving;
+mod supports;
 
 use proptest::test_runner::{Config, RngSeed, contextualize_config};
 use rand::{RngExt, SeedableRng};

@@ -1,16 +1,18 @@
 //! The saved record.
 
 use kde_core::nalgebra::Matrix2;
-use kde_core::{Kde, Kernel, Profile};
+use kde_core::{Adaptive, Kde, Kernel, Profile, Support};
 
-const SAVED: &str = r#"{"kde/1":{"kernel":"gaussian","bandwidth":{"per_axis":[1.0]},"rule":null,"repairs":[],"tolerance":1e-6,"columns":1,"values":[0.0,1.0,3.0],"weights":[1.0,2.0,3.0]}}"#;
+const SAVED: &str = r#"{"kde/1":{"kernel":"gaussian","bandwidth":{"per_axis":[1.0]},"rule":null,"repairs":[],"tolerance":1e-6,"columns":1,"values":[0.0,1.0,3.0],"weights":[1.0,2.0,3.0],"factors":null,"supports":["unbounded"]}}"#;
 
 #[test]
 fn a_model_comes_back_whole() {
     let sample = [[0.1, 7.0], [1.0 / 3.0, 7.0], [3.0, 7.0]];
+    let week = Support::Periodic { start: 1.0, end: 8.0 };
     let builders = [
         Kde::builder().kernel(Kernel::Cosine).tolerance(1e-3),
         Kde::builder().bandwidth(Matrix2::new(2.0, 0.3, 0.3, 1.0)).weights([1.0, 0.0, 1e-300]),
+        Kde::builder().support(0, 0.0..).support(1, week).adaptive(Adaptive::Abramson),
     ];
     for builder in builders {
         let kde = builder.fit(&sample).unwrap();
@@ -36,7 +38,10 @@ fn a_damaged_record_is_refused() {
         (r#""columns":1"#, r#""columns":2"#, "whole rows"),
         ("[1.0,2.0,3.0]", "[1.0]", "1 weights for 3 rows"),
         ("1e-6", "7.0", "tolerance"),
-        ("null", r#""guess""#, "guess"),
+        (r#""rule":null"#, r#""rule":"guess""#, "guess"),
+        (r#""factors":null"#, r#""factors":[1.0]"#, "1 bandwidth factors"),
+        (r#""unbounded""#, r#"{"bounded":[2.0,null]}"#, "outside"),
+        (r#""unbounded""#, "", "one for each column"),
         ("[]", r#"[{"constant_column":4}]"#, "repair"),
     ];
     for (good, bad, words) in damage {

@@ -104,14 +104,21 @@ impl Cauchy {
         let mut on_lattice = Vec::from_iter(0..queries.len());
         for (level, lattice) in self.ladder.levels.iter().rev().zip(&self.lattices) {
             let terms = &self.ladder.terms[level.clone()];
-            let (peak, floor) =
+            let (peak, absolute) =
                 (terms.iter().map(|term| term.weight).sum::<f64>(), lattice.absolute_error(terms));
+            let profile = |square: f64| match square {
+                0.0 => peak,
+                _ => terms
+                    .iter()
+                    .map(|term| term.weight * (-0.5 * square / term.variance).exp())
+                    .sum(),
+            };
             let parts = lattice.sums(model, queries);
             let unserved =
                 Vec::from_iter(on_lattice.extract_if(.., |query| parts[*query].is_nan()));
             for &query in &on_lattice {
-                sums[query] += parts[query] - peak * queries.left_out_share(query);
-                errors[query] += LATTICE_SHARE * model.tolerance * parts[query] + floor;
+                sums[query] += parts[query] - queries.left_out_term(query, profile);
+                errors[query] += LATTICE_SHARE * model.tolerance * parts[query] + absolute;
             }
             if unserved.is_empty() {
                 continue;
@@ -132,8 +139,9 @@ impl Cauchy {
         // The tree's leaves were laid out for the whole tolerance, so their rounding counts in full.
         let spent = (2.0 * RULE_SHARE + TREE_SHARE + ROUNDING_SHARE) * model.tolerance;
         let allowed = (model.tolerance - spent) / (1.0 + model.tolerance);
-        for (sum, error) in sums.iter_mut().zip(errors) {
-            *sum = if error <= allowed * *sum { *sum } else { f64::NAN };
+        for (query, (sum, error)) in sums.iter_mut().zip(errors).enumerate() {
+            let is_sure = error <= allowed * (*sum + queries.floor(query));
+            *sum = if is_sure { sum.max(f64::MIN_POSITIVE) } else { f64::NAN };
         }
         sums
     }

@@ -82,8 +82,8 @@ impl Lattice {
                 let (mut sums, absolute) =
                     (smoothed.sums(model, queries), smoothed.absolute_error(&GAUSSIAN));
                 let relative = LATTICE_SHARE * model.tolerance;
-                if queries.leave_rows_out() {
-                    vouch::leaving_out(model, queries, &mut sums, relative, absolute);
+                if queries.leave_rows_out() || queries.has_floors() {
+                    vouch::one_by_one(model, queries, &mut sums, relative, absolute);
                 } else {
                     vouch::uniformly(model, bound, &mut sums, relative, absolute);
                 }

@@ -2,7 +2,8 @@
 //!
 //! A set of rows is skipped for a query when its upper bound, its weight times the profile at its
 //! least distance, fits in a part of what is left of `SKIP_SHARE * tolerance * the sum so far`.
-//! Sums only grow, so all that is skipped stays within that share of the final sum.
+//! Sums only grow, so all that is skipped stays within that share of the final sum. A query's floor
+//! counts as part of its sum here.
 
 use fearless_simd::prelude::*;
 
@@ -42,16 +43,21 @@ pub(in crate::engine) struct Block<'a> {
 
     members: LaneSet,
     left_out: [Option<usize>; LANES],
+    /// The coordinates of the rows left out, one entry an axis, and a bound on each one's `r^2`.
+    own: Vec<Lanes>,
+    own_squares: Lanes,
     /// The queries' coordinates, one entry an axis.
     high: Vec<Lanes>,
     low: Vec<Lanes>,
 
     anchor_keys: Lanes,
     anchor_logs: Lanes,
-    /// Relative to the anchors: the sums, their rounding errors, and the bounds skipped so far.
+    /// Relative to the anchors: the sums, their rounding errors, the bounds skipped so far, and the
+    /// floors.
     sums: Lanes,
     lost: Lanes,
     skipped: Lanes,
+    floors: Lanes,
 
     /// For the leaf in hand: offsets from its centre, and squared distances to its rows.
     offsets: Vec<Lanes>,
@@ -75,6 +81,8 @@ impl<'a> Block<'a> {
             least_log_sum: model.kernel.log_profile(reach) + NEGLIGIBLE,
             members: LaneSet::default(),
             left_out: [None; LANES],
+            own: if queries.leave_rows_out() { axes.clone() } else { Vec::new() },
+            own_squares: zeros,
             high: axes.clone(),
             low: axes.clone(),
             anchor_keys: zeros,
@@ -82,6 +90,7 @@ impl<'a> Block<'a> {
             sums: zeros,
             lost: zeros,
             skipped: zeros,
+            floors: zeros,
             offsets: axes,
             squares: Squares::new(queries.len().min(LANES)),
         }
@@ -92,15 +101,38 @@ impl<'a> Block<'a> {
         self.members = LaneSet::first(queries.len());
         self.anchor_keys = Lanes::splat(self.first_anchor.key);
         self.anchor_logs = Lanes::splat(self.first_anchor.log_profile);
-        [self.sums, self.lost, self.skipped] = [Lanes::splat(0.0); 3];
+        [self.sums, self.lost, self.skipped, self.floors] = [Lanes::splat(0.0); 4];
         let coordinates = self.queries.coordinates();
         for (lane, &query) in queries.iter().enumerate() {
             self.sums[lane] = sum(query);
-            self.left_out[lane] = self.queries.left_out(query);
+            if self.queries.floor(query) > 0.0 {
+                self.start_at_floor(lane, self.queries.floor(query));
+            }
+            if self.queries.leave_rows_out() {
+                self.note_own_row(lane, query);
+            }
             for (axis, &high) in coordinates.high(query).iter().enumerate() {
                 self.high[axis][lane] = high;
                 self.low[axis][lane] = coordinates.low(query, axis);
             }
+        }
+    }
+
+    fn start_at_floor(&mut self, lane: usize, floor: f64) {
+        let height = if self.falloff.has_anchors() { floor.min(1.0) } else { 1.0 };
+        let anchor = self.falloff.anchor_at_height(height);
+        (self.anchor_keys[lane], self.anchor_logs[lane]) = (anchor.key, anchor.log_profile);
+        self.floors[lane] = floor / height;
+    }
+
+    fn note_own_row(&mut self, lane: usize, query: usize) {
+        let row = self.queries.left_out(query);
+        let is_away = row.is_some_and(|row| self.queries.square_to(query, row) > 0.0);
+        self.left_out[lane] = row;
+        self.own_squares[lane] = if is_away { f64::INFINITY } else { OWN_ROW_SQUARED };
+        let rows = self.model.rows();
+        for (axis, own) in self.own.iter_mut().enumerate() {
+            own[lane] = row.map_or(f64::MAX, |row| rows.high(row)[axis]);
         }
     }
 
@@ -116,7 +148,11 @@ impl<'a> Block<'a> {
     pub(super) fn log_sum(&self, lane: usize) -> Option<f64> {
         let sum = self.sums[lane] + self.lost[lane];
         let log_sum = sum.ln() + self.anchor_logs[lane];
-        ((sum == 0.0 || sum >= LEAST_SUM) && log_sum >= self.least_log_sum).then_some(log_sum)
+        let (scale, log_scale) = match self.floors[lane] {
+            floor if floor > sum => (floor, floor.ln() + self.anchor_logs[lane]),
+            _ => (sum, log_sum),
+        };
+        ((scale == 0.0 || scale >= LEAST_SUM) && log_scale >= self.least_log_sum).then_some(log_sum)
     }
 
     /// Those of `lanes` whose coordinate on `axis` is above `value`.
@@ -145,8 +181,8 @@ impl<'a> Block<'a> {
         self.skip(simd, lanes, ratios, weight)
     }
 
-    /// Those of `lanes` whose kernel covers the node. With `only_outside`, none that lie in its box,
-    /// where they may be one of its rows.
+    /// Those of `lanes` whose kernel covers the node. None whose own row may be in it and, with
+    /// `only_outside`, none that lie in its box.
     #[inline(always)]
     pub(super) fn covering<S: Simd>(
         &self,
@@ -160,9 +196,12 @@ impl<'a> Block<'a> {
         if self.model.kernel.kernel().is_compact() {
             lanes = lanes.above(all(1.0), distances::to_box::<S, true>(simd, corners, high, scale));
         }
-        if only_outside {
-            lanes =
-                lanes.above(distances::to_box::<S, false>(simd, corners, high, scale), all(0.0));
+        for (applies, points) in [(only_outside, high), (self.queries.leave_rows_out(), &self.own)]
+        {
+            if applies {
+                lanes = lanes
+                    .above(distances::to_box::<S, false>(simd, corners, points, scale), all(0.0));
+            }
         }
         lanes
     }
@@ -180,7 +219,7 @@ impl<'a> Block<'a> {
         else {
             return lanes;
         };
-        let covered = self.covering(simd, lanes, node, self.queries.leave_rows_out());
+        let covered = self.covering(simd, lanes, node, false);
         if covered.is_empty() {
             return lanes;
         }
@@ -203,6 +242,9 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub(super) fn add_leaf<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf) {
         let mut lanes = self.measure(simd, lanes, leaf);
+        if !leaf.narrowing.is_empty() {
+            self.squares.narrow(simd, lanes, leaf);
+        }
         if self.falloff.has_anchors() || self.queries.leave_rows_out() {
             let nearest = self.nearest(simd, lanes, leaf);
             let ratios = self.ratios(simd, nearest.load(simd));
@@ -264,11 +306,9 @@ impl<'a> Block<'a> {
             nearest[lane] = self.squares.least(simd, lane);
         }
         if self.queries.leave_rows_out() && !leaf.merged {
-            let close = [Vector::splat(simd, OWN_ROW_SQUARED); LANE_VECTORS];
-            for lane in lanes.above(close, nearest.load(simd)) {
-                if let Some(slot) =
-                    leaf.rows.iter().position(|&row| Some(row) == self.left_out[lane])
-                {
+            for lane in lanes.above(self.own_squares.load(simd), nearest.load(simd)) {
+                let slot_of = |own: usize| leaf.rows.iter().position(|&row| row == own);
+                if let Some(slot) = self.left_out[lane].and_then(slot_of) {
                     nearest[lane] = self.squares.remove(lane, slot, leaf);
                 }
             }
@@ -293,11 +333,19 @@ impl<'a> Block<'a> {
     fn skip<S: Simd>(
         &mut self,
         simd: S,
-        lanes: LaneSet,
+        mut lanes: LaneSet,
         mut bounds: [Vector<S>; LANE_VECTORS],
         weight: f64,
     ) -> LaneSet {
         let (mut allowed, mut skipped) = (self.sums.load(simd), self.skipped.load(simd));
+        if self.queries.has_floors() {
+            let (sums, mut ceilings) = (allowed, self.floors.load(simd));
+            for at in 0..LANE_VECTORS {
+                allowed[at] += ceilings[at];
+                ceilings[at] *= self.queries.ceiling;
+            }
+            lanes = lanes.without(lanes.above(sums, ceilings));
+        }
         for at in 0..LANE_VECTORS {
             bounds[at] *= weight;
             let budget = allowed[at] * (SKIP_SHARE * self.falloff.tolerance);
@@ -313,9 +361,9 @@ impl<'a> Block<'a> {
 
     fn move_anchor(&mut self, lane: usize, r_squared: f64) {
         let anchor = self.falloff.anchor(r_squared);
-        if self.sums[lane] > 0.0 {
+        if self.sums[lane] + self.floors[lane] > 0.0 {
             let shrink = (self.anchor_logs[lane] - anchor.log_profile).exp();
-            for values in [&mut self.sums, &mut self.lost, &mut self.skipped] {
+            for values in [&mut self.sums, &mut self.lost, &mut self.skipped, &mut self.floors] {
                 values[lane] *= shrink;
             }
         }

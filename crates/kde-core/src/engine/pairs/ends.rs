@@ -21,6 +21,7 @@ use crate::numeric::accurate_sum;
 pub(in crate::engine) fn has_ends(model: &Model) -> bool {
     let kernel = model.kernel.kernel();
     model.dimension() == 1
+        && model.narrowing.is_none()
         && matches!(kernel, Kernel::Triangular | Kernel::Cosine | Kernel::Exponential)
 }
 

@@ -14,6 +14,7 @@ use super::ROUNDING_SHARE;
 use crate::engine::Model;
 use crate::engine::coordinates::Coordinates;
 use crate::engine::falloff::Falloff;
+use crate::engine::model::MOST_NARROWING;
 use crate::engine::vector::{Packed, WIDTH};
 use crate::numeric::accurate_sum;
 
@@ -37,6 +38,8 @@ pub(super) struct Leaf {
     pub(super) centre: Option<Box<[f64]>>,
     /// Each run's shares. Spare slots have none, and are infinitely far away.
     pub(super) shares: Box<[Run]>,
+    /// Each run's part of the model's `narrowing`, if it has one.
+    pub(super) narrowing: Box<[Run]>,
     /// For each run, what [`distances`](super::distances) needs.
     pub(super) data: Box<[Run]>,
     /// The length of each run's part of `data`.
@@ -54,11 +57,11 @@ pub(super) struct Packer<'a> {
 impl<'a> Packer<'a> {
     pub(super) fn new(model: &'a Model) -> Self {
         let rounding = 4.0 * (model.sample.dimension() + 4) as f64 * f64::EPSILON;
-        let slope = Falloff::new(model).log_slope();
+        let slope = Falloff::new(model).log_slope()
+            * model.narrowing.as_ref().map_or(1.0, |_| MOST_NARROWING);
         Self {
             model,
             coordinates: model.rows(),
-
             product_limit: ROUNDING_SHARE * model.tolerance / (rounding * slope),
         }
     }
@@ -66,7 +69,9 @@ impl<'a> Packer<'a> {
     /// Whether these rows can be held as one. Leaving one out then takes its share from their
     /// total, which cancels little since none holds over half of it.
     pub(super) fn can_merge(&self, rows: &[usize]) -> bool {
-        rows.iter().all(|&row| self.coordinates.coincide(row, rows[0])) && {
+        let is_as_narrow =
+            |row: usize| self.model.narrowing.iter().all(|by| by[row] == by[rows[0]]);
+        rows.iter().all(|&row| self.coordinates.coincide(row, rows[0]) && is_as_narrow(row)) && {
             let shares = rows.iter().map(|&row| self.model.sample.raised_share(row));
             2.0 * shares.clone().fold(0.0, f64::max) <= shares.sum()
         }
@@ -103,7 +108,15 @@ impl<'a> Packer<'a> {
             }
             (rows.len()..RUN_ROWS).for_each(|spare| run[0][spare] = f64::INFINITY);
         }
-        (Leaf { rows: listed, weight, merged, centre, shares, data, stride }, corners)
+        let narrowing = self.model.narrowing.iter().flat_map(|by| {
+            rows.chunks(RUN_ROWS).map(|rows| {
+                let mut run = Run::splat(1.0);
+                rows.iter().enumerate().for_each(|(slot, &row)| run[slot] = by[row]);
+                run
+            })
+        });
+        let narrowing = narrowing.collect();
+        (Leaf { rows: listed, weight, merged, centre, shares, narrowing, data, stride }, corners)
     }
 
     /// A leaf that has other weights at some rows' places. No query leaves those out.

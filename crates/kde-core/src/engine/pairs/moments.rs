@@ -41,7 +41,7 @@ impl Monomials {
     pub(super) fn new(model: &Model, queries: usize) -> Option<Self> {
         let (power, factors) = (polynomial_power(model.kernel.kernel())?, model.dimension() + 2);
         let count = (1..=power).fold(1usize, |count, k| count.saturating_mul(factors + k - 1) / k);
-        if count > MOST_TERMS.min(16 + queries / 4) {
+        if count > MOST_TERMS.min(16 + queries / 4) || model.narrowing.is_some() {
             return None;
         }
         let mut terms = vec![([0; 3], 1.0)];

@@ -63,6 +63,23 @@ impl Squares {
         );
     }
 
+    /// Multiplies by the leaf's narrowing.
+    #[inline(always)]
+    pub(super) fn narrow<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf) {
+        for lane in lanes {
+            let (query, mut least) = (&mut self.lanes[lane], Vector::splat(simd, f64::INFINITY));
+            for (run, narrowing) in query.runs.iter_mut().zip(&leaf.narrowing) {
+                let mut squares = run.load(simd);
+                for (square, narrowing) in squares.iter_mut().zip(narrowing.load(simd)) {
+                    *square *= narrowing;
+                    least = least.min(*square);
+                }
+                run.store(squares);
+            }
+            query.least.store([least]);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn least<S: Simd>(&self, simd: S, lane: usize) -> f64 {
         self.lanes[lane].least.load(simd)[0].reduce_min()

@@ -82,7 +82,10 @@ impl<'a> Costs<'a> {
         let mut part = self.survey.part_within(reach + leaf);
         if has_ends(self.model) {
             part = 0.0;
-        } else if polynomial_power(kernel).is_some() && reach > leaf {
+        } else if polynomial_power(kernel).is_some()
+            && self.model.narrowing.is_none()
+            && reach > leaf
+        {
             part -= 0.99 * self.survey.part_within(reach - leaf);
         }
         // Copies of a row cost about one leaf, however many they are.

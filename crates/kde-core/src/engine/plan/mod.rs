@@ -62,6 +62,7 @@ impl Engine {
     pub(super) fn needs(self, model: &Model) -> Option<&'static str> {
         match self {
             Self::Tile | Self::Tree => None,
+            _ if model.narrowing.is_some() => Some("rows that share their bandwidths"),
             Self::Lattice => Lattice::needs(model),
             Self::Stamp => stamp::needs(model),
             Self::Sweep => sweep::needs(model),

@@ -16,7 +16,7 @@ use crate::engine::Model;
 use crate::engine::buckets::Run;
 use crate::engine::falloff::{Falloff, Work};
 use crate::engine::vector::{Four, Quad};
-use crate::engine::vouch::{self, Bound, GRID_FLOOR};
+use crate::engine::vouch::{self, Bound};
 use crate::{Grid, Kernel};
 
 /// The part of the tolerance for relative errors: half for the additions, and half for the terms.
@@ -47,7 +47,7 @@ pub(in crate::engine) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>
 /// The Gaussian's value where it is cut off: below the bound's floor, if the grid's largest sum is
 /// over a thousandth of one row's peak.
 fn cut_off(model: &Model) -> f64 {
-    1e-3 * GRID_FLOOR * model.tolerance / model.sample.len() as f64
+    1e-3 * model.grid_floor * model.tolerance / model.sample.len() as f64
 }
 
 /// The sum at each node, or NaN where it cannot be vouched for.

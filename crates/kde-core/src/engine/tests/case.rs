@@ -183,7 +183,8 @@ impl Case {
         if let Some(weights) = &self.weights {
             builder = builder.weights(weights);
         }
-        builder.model(Points::from_row_major(&self.rows, dimension).unwrap()).unwrap()
+        let whole = builder.definition(Points::whole_rows(&self.rows, dimension)).unwrap();
+        Model::new(whole.sample, whole.kernel, whole.bandwidth, tolerance)
     }
 
     /// A grid over the bulk of the rows, over a small part of it, or off to one side.

@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Engine, Engines, Queries, Scale};
+use super::{Engine, Engines, Model, Queries, Scale};
 use crate::{Grid, Kernel};
 use case::{Case, Settings};
 use oracle::Oracle;
@@ -39,6 +39,11 @@ fn engines(case: &Case, engine: Option<Engine>) -> Option<Engines> {
     let levels = levels();
     model.level = levels[case.settings.seed as usize % levels.len()];
     Engines::new(model, engine).ok()
+}
+
+fn leaving_out(model: &Model) -> Queries<'_> {
+    let rows = (0..model.sample.len() as u32).map(Some).collect();
+    Queries::at(model, model.sample.values()).leaving_out(rows)
 }
 
 /// Checks the results of lowest density, and an even choice of the others.
@@ -79,20 +84,48 @@ fn check_points(settings: Settings, engine: Option<Engine>) -> Result<(), TestCa
     check_logs(&case, one, &engines.evaluate(&Queries::at(model, one), Scale::Log), false)?;
 
     let densities = engines.evaluate(&Queries::at(model, &case.queries), Scale::Linear);
-    for (density, log) in densities.into_iter().zip(logs).filter(|(_, log)| log.abs() < 700.0) {
+    for (density, log) in densities.into_iter().zip(&logs).filter(|(_, log)| log.abs() < 700.0) {
         prop_assert!(
             (density.ln() - log).abs()
                 <= 8.0 * f64::EPSILON * (40.0 + log.abs() + model.log_peak.abs())
         );
     }
-    check_logs(&case, &case.rows, &engines.evaluate(&Queries::leaving_out(model), Scale::Log), true)
+    check_floors(&case, &engines, &logs)?;
+    check_logs(&case, &case.rows, &engines.evaluate(&leaving_out(model), Scale::Log), true)
+}
+
+/// Sums with floors, and comparisons with a level, against `logs` that are known to be right.
+fn check_floors(case: &Case, engines: &Engines, logs: &[f64]) -> Result<(), TestCaseError> {
+    let (model, tolerance) = (engines.model(), case.settings.tolerance);
+    let queries = || Queries::at(model, &case.queries);
+    let sums = Vec::from_iter(logs.iter().map(|log| (log - model.log_peak).exp()));
+    let rounding = 1e-14 * (700.0 + model.log_peak.abs());
+    let (least, most) =
+        ((1.0 - rounding) / (1.0 + tolerance), (1.0 + rounding) / (1.0 - tolerance));
+
+    let floors = Vec::from_iter((0..sums.len()).map(|at| [0.0, 1e-190, 1e-9, 1e-4, 3.0][at % 5]));
+    let rough = engines.evaluate(&queries().with_floors(floors.clone()), Scale::Sum);
+    for ((sum, floor), rough) in sums.iter().zip(floors).zip(rough) {
+        let error = tolerance * (sum * most + floor) + f64::MIN_POSITIVE;
+        prop_assert!(
+            (sum * least - error..=sum * most + error).contains(&rough),
+            "{rough} for {sum}"
+        );
+    }
+
+    let level = logs[case.settings.seed as usize % logs.len()];
+    for (log, reaches) in logs.iter().zip(engines.reaches(queries(), level)) {
+        let is_close = (log - level).abs() <= (most / least).ln() + 1e-14 * log.abs();
+        prop_assert!(reaches == (*log >= level) || is_close, "{log} against {level}");
+    }
+    Ok(())
 }
 
 fn check_grid(settings: Settings, engine: Option<Engine>) -> Result<(), TestCaseError> {
     let case = Case::new(settings);
     let engines = engines(&case, engine).ok_or(TestCaseError::reject("unsuitable"))?;
     let (grid, oracle): (Grid, _) = (case.grid(), Oracle::new(&case));
-    let values = engines.evaluate_grid(&grid);
+    let values = engines.evaluate_grid(&grid, 0.0);
     prop_assert_eq!(values.len(), grid.len());
     prop_assert!(values.iter().all(|&value| value >= 0.0));
 
@@ -232,10 +265,9 @@ fn threads_do_not_change_the_bits() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| {
                 let engines = Engines::new(case.model(), Some(engine)).unwrap();
-                let mut values =
-                    engines.evaluate(&Queries::leaving_out(engines.model()), Scale::Log);
+                let mut values = engines.evaluate(&leaving_out(engines.model()), Scale::Log);
                 if dimension <= 3 {
-                    values.extend(engines.evaluate_grid(&case.grid()));
+                    values.extend(engines.evaluate_grid(&case.grid(), 0.0));
                 }
                 Vec::from_iter(values.into_iter().map(f64::to_bits))
             })

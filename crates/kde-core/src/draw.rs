@@ -1,0 +1,69 @@
+//! Drawing new points from an estimate.
+
+use nalgebra::DMatrix;
+use rand::distr::Distribution;
+use rand::{Rng, RngExt};
+
+use crate::estimate::Definition;
+use crate::{Error, Kde, Result};
+
+/// Drawing from the estimate.
+impl Kde {
+    /// The most values (rows times columns) that one call to [`sample`](Self::sample) may draw.
+    pub const MAX_DRAWN_VALUES: usize = 1 << 30;
+
+    /// Draws `count` new points, exactly from the estimate, one in each row of the matrix.
+    ///
+    /// A `Kde` is also a [`Distribution`] of single points, which draws the same ones.
+    ///
+    /// ```
+    /// use rand::{RngExt, SeedableRng};
+    ///
+    /// let kde = kde_core::Kde::fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 2.0]])?;
+    /// let drawn = kde.sample(5, &mut rand_pcg::Pcg64::seed_from_u64(1))?;
+    /// assert_eq!(drawn.shape(), (5, 2));
+    ///
+    /// let first: Vec<f64> = rand_pcg::Pcg64::seed_from_u64(1).sample(&kde);
+    /// assert_eq!(first, [drawn[(0, 0)], drawn[(0, 1)]]);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    pub fn sample<R: Rng + ?Sized>(&self, count: usize, rng: &mut R) -> Result<DMatrix<f64>> {
+        let (width, limit) = (self.dimension(), Self::MAX_DRAWN_VALUES);
+        if count > limit / width {
+            return Err(Error::DrawTooLarge { count, width, limit });
+        }
+        let mut drawn = DMatrix::zeros(count, width);
+        let mut point = vec![0.0; width];
+        for mut row in drawn.row_iter_mut() {
+            self.draw(rng, &mut point);
+            row.copy_from_slice(&point);
+        }
+        Ok(drawn)
+    }
+
+    fn draw<R: Rng + ?Sized>(&self, rng: &mut R, point: &mut [f64]) {
+        let definition @ Definition { sample, kernel, bandwidth, supports, .. } = self.definition();
+        let row = match sample.running_shares() {
+            Some(shares) => {
+                // Strictly under the total, so that it falls to a row of positive weight.
+                let total = shares[shares.len() - 1];
+                let mass = (rng.random::<f64>() * total).min(total.next_down());
+                shares.partition_point(|&share| share <= mass)
+            }
+            None => rng.random_range(0..sample.len()),
+        };
+        kernel.sample_into(rng, point);
+        bandwidth.to_data_units(point);
+        for ((x, centre), support) in point.iter_mut().zip(sample.row(row)).zip(supports) {
+            *x = support.fold(centre + *x * definition.factor(row));
+        }
+    }
+}
+
+impl Distribution<Vec<f64>> for Kde {
+    fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Vec<f64> {
+        let mut point = vec![0.0; self.dimension()];
+        self.draw(rng, &mut point);
+        point
+    }
+}

@@ -1,0 +1,50 @@
+//! Everything that defines an estimate, checked.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::sample::Sample;
+use crate::{FittedBandwidth, Support, UnitKernel};
+
+#[derive(Clone)]
+pub(crate) struct Definition {
+    /// Its rows of positive weight lie in the supports.
+    pub(crate) sample: Arc<Sample>,
+    pub(crate) kernel: UnitKernel,
+    pub(crate) bandwidth: FittedBandwidth,
+    /// Each row's multiple of the bandwidth.
+    pub(crate) factors: Option<Vec<f64>>,
+    /// One for each column.
+    pub(crate) supports: Vec<Support>,
+    pub(crate) tolerance: f64,
+}
+
+impl Definition {
+    pub(crate) fn has_images(&self) -> bool {
+        self.supports.iter().any(|support| support.has_images())
+    }
+
+    pub(crate) fn factor(&self, row: usize) -> f64 {
+        self.factors.as_ref().map_or(1.0, |factors| factors[row])
+    }
+
+    pub(crate) fn contains(&self, point: &[f64]) -> bool {
+        self.supports.iter().zip(point).all(|(support, &x)| support.contains(x))
+    }
+}
+
+/// The points, with each periodic column brought into its period.
+pub(crate) fn wrapped<'a>(
+    supports: &[Support],
+    values: impl Into<Cow<'a, [f64]>>,
+) -> Cow<'a, [f64]> {
+    let mut values = values.into();
+    for (column, support) in supports.iter().enumerate().filter(|(_, s)| s.is_periodic()) {
+        for at in (column..values.len()).step_by(supports.len()) {
+            if !support.contains(values[at]) {
+                values.to_mut()[at] = support.fold(values[at]);
+            }
+        }
+    }
+    values
+}

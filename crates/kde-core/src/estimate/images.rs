@@ -1,0 +1,142 @@
+//! The images of a point, in the other copies of the supports, that matter to its density.
+//!
+//! # What is left out
+//!
+//! Write `p(r)` for the profile. An image at distance `r` from the box around the rows has a sum of
+//! at most `p(r)`. Past a radius `R`, `p(r) <= p(R)^(7/8) p(r)^(1/8)`, and the second factor, summed
+//! over all images, is at most the product over the columns of 2 for one bound, or of `3 + 16 / W`
+//! for a width of `W` bandwidths. That gives the radius past which all images together are
+//! negligible.
+//!
+//! Far out in a tail that radius is large, so there is a second limit. Along a column of finite
+//! width every row has an image within `W`. Beside that one, its images over `W + R` away are
+//! negligible in the same sense: for the Gaussian because it is a product over the columns, and for
+//! the exponential because it is allowed only in one dimension.
+
+use kde_kernels::SUPPORT_SQUARED;
+
+use crate::engine::Model;
+use crate::{Error, Kernel, Result, Support};
+
+/// About the most images that a point may have within a kernel's reach.
+pub(crate) const MOST_IMAGES: usize = 1 << 17;
+
+/// Lists images for one model.
+pub(crate) struct Images<'a> {
+    model: &'a Model,
+    supports: &'a [Support],
+    /// The columns that have images, each with the farthest copy of its support that can matter.
+    folded: Vec<(usize, i32)>,
+    open: Vec<usize>,
+    /// The log of the sum of `p(r)^(1/8)` over all images.
+    log_crowd: f64,
+}
+
+impl<'a> Images<'a> {
+    /// `log_negligible` is the log of the part of a density that the second limit may lose.
+    pub(crate) fn new(
+        model: &'a Model,
+        supports: &'a [Support],
+        log_negligible: f64,
+    ) -> Result<Self> {
+        let (folded, open): (Vec<usize>, _) =
+            (0..supports.len()).partition(|&column| supports[column].has_images());
+        let widths = folded
+            .iter()
+            .map(|&column| supports[column].width() / model.bandwidth.per_axis()[column]);
+        check_kernel(
+            model,
+            folded.iter().copied().find(|&column| supports[column].width().is_finite()),
+        )?;
+
+        let crowd = |width: f64| if width.is_finite() { 3.0 + 16.0 / width } else { 2.0 };
+        let log_crowd = widths.clone().map(|width| crowd(width).ln()).sum::<f64>();
+        let drop = log_crowd + (folded.len() as f64).ln() - log_negligible;
+        let reach = squared_reach(model, drop).sqrt();
+        let count =
+            |width: f64| if width.is_finite() { 3.0 + 2.0 * (reach / width).floor() } else { 2.0 };
+        let images: f64 = widths.clone().map(count).product();
+        if images > MOST_IMAGES as f64 {
+            return Err(Error::TooManyImages { images, limit: MOST_IMAGES });
+        }
+        let farthest = widths.map(|width| count(width) as i32 / 2 + 1);
+        let folded = folded.iter().copied().zip(farthest).collect();
+        Ok(Self { model, supports, folded, open, log_crowd })
+    }
+
+    /// Appends the images of a point in the supports, other than itself, until those left out have a
+    /// sum of at most `exp(log_negligible)`.
+    pub(crate) fn list(&self, point: &[f64], log_negligible: f64, images: &mut Vec<f64>) {
+        let squared_reach = squared_reach(self.model, self.log_crowd - log_negligible);
+        let used = self.open.iter().map(|&column| self.squared_gap(column, point[column])).sum();
+        // The last point in `images` is the one being worked on.
+        images.extend_from_slice(point);
+        self.descend(&self.folded, point, [used, squared_reach], false, images);
+        images.truncate(images.len() - point.len());
+    }
+
+    fn descend(
+        &self,
+        folded: &[(usize, i32)],
+        point: &[f64],
+        [used, squared_reach]: [f64; 2],
+        has_moved: bool,
+        images: &mut Vec<f64>,
+    ) {
+        let Some((&(column, farthest), rest)) = folded.split_first() else {
+            if has_moved {
+                images.extend_from_within(images.len() - point.len()..);
+            }
+            return;
+        };
+        let mut visit = |copy: i32| {
+            let x = self.supports[column].image(point[column], copy);
+            let used = used + self.squared_gap(column, x);
+            let is_near = x.is_finite() && used <= squared_reach;
+            if is_near {
+                let last = images.len() - point.len();
+                images[last + column] = x;
+                self.descend(rest, point, [used, squared_reach], has_moved || copy != 0, images);
+            }
+            is_near
+        };
+        visit(0);
+        for direction in [-1, 1] {
+            (1..=farthest).all(|steps| visit(direction * steps));
+        }
+    }
+
+    /// From a coordinate to the rows' range, in bandwidths.
+    fn squared_gap(&self, column: usize, x: f64) -> f64 {
+        let (low, high) = self.model.sample.range(column);
+        ((low - x).max(x - high).max(0.0) / self.model.bandwidth.per_axis()[column]).powi(2)
+    }
+}
+
+fn check_kernel(model: &Model, endless_column: Option<usize>) -> Result<()> {
+    let kernel = model.kernel.kernel();
+    let falls_quickly = match kernel {
+        Kernel::Gaussian => true,
+        Kernel::Exponential => model.sample.dimension() == 1,
+        _ => kernel.is_compact(),
+    };
+    match endless_column {
+        _ if model.bandwidth.matrix().is_some() => Err(Error::SupportWithMatrix),
+        Some(column) if !falls_quickly => {
+            Err(Error::SupportWithHeavyTails { column, kernel: kernel.name().to_owned() })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The `R^2` at which `p(R)^(7/8)` has fallen to `exp(-drop)`; infinite for a heavy tail.
+fn squared_reach(model: &Model, drop: f64) -> f64 {
+    let drop = drop.max(0.0) * (8.0 / 7.0);
+    match model.kernel.kernel() {
+        Kernel::Gaussian => 2.0 * drop,
+        Kernel::Exponential => drop * drop,
+        // With room for the rounding of a gap.
+        kernel if kernel.is_compact() => SUPPORT_SQUARED + 1e-9,
+        _ => f64::INFINITY,
+    }
+}

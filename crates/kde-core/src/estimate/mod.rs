@@ -1,0 +1,155 @@
+//! An estimate with supports and a bandwidth for each row, as a sum of plain ones.
+//!
+//! The engines know one bandwidth and no supports. The density at a point is a sum of positive
+//! terms, one for each of its [`images`] and each of the sample's [`parts`].
+//!
+//! # Error bound
+//!
+//! Most terms lie far in their part's tail, where relative accuracy is dear and of no use. So each is
+//! asked for with a *floor*, and is good to `TERM_SHARE * tolerance * (term + floor)`. The floors of
+//! the point's own terms, and those of its images' terms, each add up to at most `FLOOR_SHARE` of a
+//! known lower bound on the density. Each of the two limits on the images loses at most
+//! `NEGLECT_SHARE * tolerance` of it. In all that is `3/4 * (1 + 2/10) + 2/32 < 1` of the tolerance.
+
+mod definition;
+pub(crate) mod images;
+mod parts;
+mod terms;
+
+pub(crate) use definition::{Definition, wrapped};
+pub(crate) use parts::Part;
+
+use crate::engine::{BATCH, Engines, GRID_FLOOR, Queries, Scale};
+use crate::{Engine, Grid, Result, log_sum_exp, parallel};
+use images::Images;
+use parts::Place;
+
+const TERM_SHARE: f64 = 3.0 / 4.0;
+const FLOOR_SHARE: f64 = 1.0 / 10.0;
+const NEGLECT_SHARE: f64 = 1.0 / 32.0;
+
+pub(crate) struct Estimate {
+    pub(crate) definition: Definition,
+    pub(crate) parts: Vec<Part>,
+    places: Vec<Option<Place>>,
+}
+
+/// Finite points, one after another, and the row that each leaves out.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    points: &'a [f64],
+    left_out: Option<&'a [usize]>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn at(points: &'a [f64]) -> Self {
+        Self { points, left_out: None }
+    }
+
+    /// The points must be those rows.
+    pub(crate) fn leaving_out(points: &'a [f64], rows: &'a [usize]) -> Self {
+        Self { points, left_out: Some(rows) }
+    }
+}
+
+impl Estimate {
+    pub(crate) fn new(definition: Definition, forced: Option<Engine>) -> Result<Self> {
+        let is_plain = definition.factors.is_none() && !definition.has_images();
+        let tolerance = definition.tolerance * if is_plain { 1.0 } else { TERM_SHARE };
+        let (parts, places) = parts::split(&definition, tolerance, forced)?;
+        let estimate = Self { definition, parts, places };
+        if estimate.definition.has_images() {
+            estimate.parts.iter().try_for_each(|part| estimate.images(part).map(drop))?;
+        }
+        Ok(estimate)
+    }
+
+    /// The engines, if they are the whole estimate.
+    pub(crate) fn plain(&self) -> Option<&Engines> {
+        (self.places.is_empty() && !self.definition.has_images()).then(|| &self.parts[0].engines)
+    }
+
+    /// The engines that have the most rows.
+    pub(crate) fn main_engines(&self) -> &Engines {
+        let largest = self.parts.iter().max_by_key(|part| part.model().sample.len());
+        &largest.unwrap_or(&self.parts[0]).engines
+    }
+
+    /// It fails for no part of an estimate that was made.
+    pub(crate) fn images<'a>(&'a self, part: &'a Part) -> Result<Images<'a>> {
+        let log_negligible = (NEGLECT_SHARE * self.definition.tolerance).ln();
+        Images::new(part.model(), &self.definition.supports, log_negligible)
+    }
+
+    /// Densities or their logs.
+    pub(crate) fn evaluate(&self, call: Call, scale: Scale) -> Vec<f64> {
+        if let Some(engines) = self.plain() {
+            return engines.evaluate(&self.queries(0, call), scale);
+        }
+        let points = wrapped(&self.definition.supports, call.points);
+        let call = Call { points: &points, ..call };
+        let mut logs = self.own_terms(call);
+        if self.definition.has_images() {
+            let add = |log: &mut f64, term: f64| *log = log_sum_exp([*log, term]);
+            self.image_terms(call, &logs.clone(), |query, term| add(&mut logs[query], term));
+            for (log, point) in logs.iter_mut().zip(points.chunks(self.dimension())) {
+                *log = if self.definition.contains(point) { *log } else { f64::NEG_INFINITY };
+            }
+        }
+        if scale == Scale::Linear {
+            logs.iter_mut().for_each(|log| *log = log.exp());
+        }
+        logs
+    }
+
+    /// Whether each log density is at least `log_level`.
+    pub(crate) fn reaches(&self, call: Call, log_level: f64) -> Vec<bool> {
+        match self.plain() {
+            Some(engines) => engines.reaches(self.queries(0, call), log_level),
+            None => self.evaluate(call, Scale::Log).iter().map(|&log| log >= log_level).collect(),
+        }
+    }
+
+    pub(crate) fn evaluate_grid(&self, grid: &Grid) -> Vec<f64> {
+        if let Some(engines) = self.plain() {
+            return engines.evaluate_grid(grid, 0.0);
+        }
+        let batches = parallel::spans(grid.len(), BATCH);
+        let mut axes = grid.axes().iter().zip(&self.definition.supports);
+        if !axes
+            .all(|(axis, support)| support.contains(axis.start()) && support.contains(axis.end()))
+        {
+            let evaluate = |nodes| self.evaluate(Call::at(&grid.nodes(nodes)), Scale::Linear);
+            return batches.flat_map(evaluate).collect();
+        }
+        let mut values = vec![0.0; grid.len()];
+        for part in &self.parts {
+            let terms = part.engines.evaluate_grid(grid, part.log_mass);
+            values.iter_mut().zip(terms).for_each(|(value, term)| *value += term);
+        }
+        if self.definition.has_images() {
+            let floor = GRID_FLOOR * values.iter().copied().fold(0.0, f64::max).min(f64::MAX);
+            for nodes in batches {
+                let (points, values) = (grid.nodes(nodes.clone()), &mut values[nodes]);
+                let logs = Vec::from_iter(values.iter().map(|value| value.max(floor).ln()));
+                self.image_terms(Call::at(&points), &logs, |node, term| values[node] += term.exp());
+            }
+        }
+        values
+    }
+
+    fn dimension(&self) -> usize {
+        self.definition.sample.dimension()
+    }
+
+    /// The call, for the engines of the part with this index.
+    fn queries<'a>(&'a self, part: usize, call: Call<'a>) -> Queries<'a> {
+        let queries = Queries::at(self.parts[part].model(), call.points);
+        let Some(rows) = call.left_out else { return queries };
+        let in_part = |&row: &usize| match self.places.get(row) {
+            None => Some(row as u32),
+            Some(place) => place.filter(|place| place.part as usize == part).map(|place| place.row),
+        };
+        queries.leaving_out(rows.iter().map(in_part).collect())
+    }
+}

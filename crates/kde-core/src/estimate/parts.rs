@@ -1,0 +1,119 @@
+//! A sample with many bandwidths, as a sum of estimates that each have one.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Definition;
+use crate::engine::{Engines, Model};
+use crate::sample::Sample;
+use crate::{Engine, Points, Result};
+
+/// This many rows with one factor repay a pass of their own over the queries.
+const CROWD: usize = 1024;
+
+/// So does each factor, where there are at most this many and each has a few rows on average.
+const FEW_FACTORS: usize = 128;
+const FEW_ROWS: usize = 16;
+
+/// The log weights within one part span at most this, so that none underflows beside the largest.
+const LOG_WEIGHT_SPAN: f64 = 600.0;
+
+/// Rows of like bandwidth. The whole density is the sum over parts of `exp(log_mass)` times theirs.
+pub(crate) struct Part {
+    pub(crate) engines: Engines,
+    pub(crate) log_mass: f64,
+}
+
+/// Where a row of the sample went.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) part: u32,
+    pub(super) row: u32,
+}
+
+impl Part {
+    pub(crate) fn model(&self) -> &Model {
+        self.engines.model()
+    }
+
+    /// The log density that a sum of 1 from this part's engines stands for.
+    pub(crate) fn log_unit(&self) -> f64 {
+        self.log_mass + self.model().log_peak
+    }
+}
+
+/// The parts, and each row's place in them. A row of weight 0 has none, and there are no places
+/// where the one part is the whole sample.
+pub(super) fn split(
+    whole: &Definition,
+    tolerance: f64,
+    forced: Option<Engine>,
+) -> Result<(Vec<Part>, Vec<Option<Place>>)> {
+    let Some(factors) = &whole.factors else {
+        let Definition { sample, kernel, bandwidth, .. } = whole.clone();
+        let engines = Engines::new(Model::new(sample, kernel, bandwidth, tolerance), forced)?;
+        return Ok((vec![Part { engines, log_mass: 0.0 }], Vec::new()));
+    };
+    let groups = groups(whole, factors);
+    let mut places = vec![None; factors.len()];
+    let mut parts = Vec::with_capacity(groups.len());
+    for (part, rows) in (0..).zip(&groups) {
+        (0..).zip(rows).for_each(|(row, &at)| places[at] = Some(Place { part, row }));
+        let (mut model, log_mass) = model_of(whole, rows, tolerance)?;
+        // The floors of a grid's parts add up, and must leave room for those of its images.
+        model.grid_floor /= 8.0 * groups.len() as f64;
+        parts.push(Part { engines: Engines::new(model, forced)?, log_mass });
+    }
+    Ok((parts, places))
+}
+
+/// Rows that share a common factor go together, and the rest go by their factor's octave.
+fn groups(whole: &Definition, factors: &[f64]) -> Vec<Vec<usize>> {
+    let rows = whole.sample.counted_rows();
+    let mut counts = FxHashMap::<u64, usize>::default();
+    rows.clone().for_each(|row| *counts.entry(factors[row].to_bits()).or_default() += 1);
+    let are_few = counts.len() <= FEW_FACTORS.min(rows.clone().count() / FEW_ROWS);
+
+    let (sample, dimension) = (&whole.sample, whole.sample.dimension() as f64);
+    let mut groups = FxHashMap::<_, Vec<usize>>::default();
+    for row in rows {
+        let bits = factors[row].to_bits();
+        let is_common = are_few || counts[&bits] >= CROWD;
+        let octave = bits >> (f64::MANTISSA_DIGITS - 1);
+        let log_height = sample.log_share(row) - dimension * factors[row].ln();
+        let tier = (log_height / LOG_WEIGHT_SPAN).round() as i64;
+        groups.entry((octave, is_common.then_some(bits), tier)).or_default().push(row);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_unstable_by_key(|(key, _)| *key);
+    groups.into_iter().map(|(_, rows)| rows).collect()
+}
+
+/// A model with the widest of these rows' bandwidths, and its log mass. A narrower kernel is higher,
+/// which goes into its row's weight.
+fn model_of(whole: &Definition, rows: &[usize], tolerance: f64) -> Result<(Model, f64)> {
+    let (sample, dimension) = (&whole.sample, whole.sample.dimension());
+    let widest = rows.iter().map(|&row| whole.factor(row)).fold(0.0, f64::max);
+    let narrowing = |row: usize| widest / whole.factor(row);
+    let is_even = rows.iter().all(|&row| narrowing(row) == 1.0);
+
+    let log_weight = |&row: &usize| sample.log_share(row) + dimension as f64 * narrowing(row).ln();
+    let (weights, log_largest) = if is_even && sample.weights().is_none() {
+        (None, log_weight(&rows[0]))
+    } else {
+        let logs = Vec::from_iter(rows.iter().map(log_weight));
+        let largest = logs.iter().copied().fold(f64::MIN, f64::max);
+        (Some(logs.iter().map(|log| (log - largest).exp()).collect()), largest)
+    };
+    let values = Vec::from_iter(rows.iter().flat_map(|&row| sample.row(row)).copied());
+    let part = Arc::new(Sample::new(Points::whole_rows(&values, dimension), weights)?);
+    let log_mass = log_largest + part.log_total_weight();
+
+    let mut model =
+        Model::new(part, whole.kernel.clone(), whole.bandwidth.times(widest)?, tolerance);
+    // Rounded down, so that a row at exactly the edge of a compact kernel stays inside.
+    let squared = |&row: &usize| (narrowing(row).powi(2) * (1.0 - 2.0 * f64::EPSILON)).max(1.0);
+    model.narrowing = (!is_even).then(|| rows.iter().map(squared).collect());
+    Ok((model, log_mass))
+}
