@@ -1,6 +1,6 @@
 //! Closed forms for the built-in kernels, each with a profile `g` that is 1 at the centre.
 
-use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::f64::consts::{FRAC_PI_2, LN_2, PI, TAU};
 
 use rand::{Rng, RngExt};
 use rand_distr::{Exp1, Open01};
@@ -10,8 +10,8 @@ use crate::geometry::{draw_normal, log_ball_volume, within_support};
 /// The standard normal's upper quartile. The standard Cauchy's is 1.
 const NORMAL_QUARTILE: f64 = 0.674_489_750_196_081_7;
 
-/// Terms of the cosine's series. The first one left out is under (pi/2)^24 / 25! = 3e-21.
-const COSINE_TERMS: u8 = 12;
+/// Terms of the cosine's series. The first one left out is under 3! pi^28 / 31! = 7e-20.
+const COSINE_TERMS: u8 = 14;
 
 /// The built-in kernels, grouped by their formulas. `d` is the dimension throughout.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +55,23 @@ impl Family {
             Self::Beta { power } => (1..=power).map(f64::from).map(|j| j / (0.5 * d + j)).product(),
         };
         -mean_over_ball.ln() - log_ball_volume(d)
+    }
+
+    /// The log of the integral of `g^2` over all space.
+    pub(crate) fn log_squared_mass(self, d: f64) -> f64 {
+        let squared_triangle = 2.0 / ((d + 1.0) * (d + 2.0));
+        let mean_over_ball = match self {
+            Self::Gaussian => return 0.5 * d * PI.ln(),
+            Self::Cauchy => {
+                return 0.5 * d * PI.ln() + libm::lgamma(0.5 * d + 1.0) - libm::lgamma(d + 1.0);
+            }
+            Self::Exponential => return -self.log_peak(d) - d * LN_2,
+            Self::Beta { power } => return -Self::Beta { power: 2 * power }.log_peak(d),
+            Self::Triangular => squared_triangle,
+            // g^2 = (1 - cos(pi (1 - r))) / 2, expanded as in `cosine_moment`.
+            Self::Cosine => squared_triangle * FRAC_PI_2 * FRAC_PI_2 * cosine_series(PI, d + 1.0),
+        };
+        mean_over_ball.ln() + log_ball_volume(d)
     }
 
     /// The standard deviation along one axis, `sqrt(E[r^2] / d)`.
@@ -103,10 +120,13 @@ impl Family {
 /// Expanding the cosine as the sine of `a (1 - r)`, with `a = pi / 2`, gives the sum over `k` of
 /// `(-1)^k a^(2k + 1) / (d (d + 1) .. (d + 2k + 1))`, whose terms shrink from the first in any `d`.
 fn cosine_moment(d: f64) -> f64 {
-    let series = (1..COSINE_TERMS).rev().map(f64::from).fold(1.0, |rest, k| {
-        1.0 - rest * FRAC_PI_2 * FRAC_PI_2 / ((d + 2.0 * k) * (d + 2.0 * k + 1.0))
-    });
-    series * FRAC_PI_2 / (d * (d + 1.0))
+    cosine_series(FRAC_PI_2, d) * FRAC_PI_2 / (d * (d + 1.0))
+}
+
+/// The sum over `k` of `(-1)^k a^(2k) / ((m + 2) (m + 3) .. (m + 2k + 1))`.
+fn cosine_series(a: f64, m: f64) -> f64 {
+    let step = |rest: f64, k: f64| 1.0 - rest * a * a / ((m + 2.0 * k) * (m + 2.0 * k + 1.0));
+    (1..COSINE_TERMS).rev().map(f64::from).fold(1.0, step)
 }
 
 /// Draws from Beta(a, b) for a whole `b`, as the product of Beta(a + j, 1) over `j < b`.

@@ -82,12 +82,13 @@ impl PartialEq for Profile {
     }
 }
 
-/// A profile divided by its value at the centre.
+/// A profile divided by its value at the centre, or a power of that.
 #[derive(Clone, Debug)]
 pub(crate) struct Relative {
     profile: Profile,
     /// What the function returns at 0.
     centre: f64,
+    power: f64,
 }
 
 /// One checked evaluation of a [`Relative`] profile.
@@ -109,8 +110,12 @@ impl Relative {
         } else if centre.is_infinite() || (profile.compact && centre <= 0.0) {
             Err(KernelError::BadPeak { value: if profile.compact { centre } else { centre.exp() } })
         } else {
-            Ok(Self { profile: profile.clone(), centre })
+            Ok(Self { profile: profile.clone(), centre, power: 1.0 })
         }
+    }
+
+    pub(crate) fn squared(&self) -> Self {
+        Self { power: 2.0 * self.power, ..self.clone() }
     }
 
     /// The largest radius at which the function may be called.
@@ -137,10 +142,10 @@ impl Relative {
         let log_height = self.evaluate(radius)?;
         let rises = log_height > inner.log_height
             && if self.profile.compact {
-                log_height.exp() - inner.log_height.exp() > ROUNDING
+                log_height.exp() - inner.log_height.exp() > ROUNDING * self.power
             } else {
                 let magnitude = 1.0 + self.centre.abs() + log_height.min(0.0).abs();
-                log_height - inner.log_height > ROUNDING * magnitude
+                log_height - inner.log_height > ROUNDING * self.power * magnitude
             };
         if rises {
             return Err(KernelError::Increasing { from: inner.radius, to: radius });
@@ -153,11 +158,11 @@ impl Relative {
         if value.is_nan() {
             Err(KernelError::NotANumber { radius })
         } else if !self.profile.compact {
-            Ok(value - self.centre)
+            Ok(self.power * (value - self.centre))
         } else if value < -ROUNDING * self.centre {
             Err(KernelError::Negative { radius, value })
         } else {
-            Ok((value / self.centre).max(0.0).ln())
+            Ok(self.power * (value / self.centre).max(0.0).ln())
         }
     }
 }

@@ -30,6 +30,7 @@ pub struct UnitKernel {
     dimension: usize,
     log_peak: f64,
     deviation: f64,
+    log_roughness: f64,
     law: Law,
 }
 
@@ -68,7 +69,14 @@ impl UnitKernel {
                 (-shells.log_mass() - log_ball_volume(d), custom_deviation(shells, dimension)?)
             }
         };
-        Ok(Self { kernel: kernel.clone(), dimension, log_peak, deviation, law })
+        let log_squared_mass = match &law {
+            Law::BuiltIn(family) => family.log_squared_mass(d),
+            Law::Custom(shells) => {
+                Shells::new(&shells.profile().squared(), dimension)?.log_mass() + log_ball_volume(d)
+            }
+        };
+        let log_roughness = 2.0 * log_peak + log_squared_mass;
+        Ok(Self { kernel: kernel.clone(), dimension, log_peak, deviation, log_roughness, law })
     }
 
     /// The kernel's shape.
@@ -117,6 +125,19 @@ impl UnitKernel {
     /// radius.
     pub fn deviation(&self) -> f64 {
         self.deviation
+    }
+
+    /// `log R(k)`, where the roughness `R(k)` is the integral of `k^2`.
+    ///
+    /// From `n` rows at bandwidth `s`, an estimate `f` has a variance of about `f R(k) / (n s^d)`.
+    ///
+    /// ```
+    /// let kernel = kde_kernels::Kernel::Epanechnikov.in_dimension(1)?;
+    /// assert!((kernel.log_roughness().exp() - 0.6).abs() < 1e-15);
+    /// # Ok::<(), kde_kernels::KernelError>(())
+    /// ```
+    pub fn log_roughness(&self) -> f64 {
+        self.log_roughness
     }
 
     /// Draws one point from the kernel, exactly, in time proportional to the dimension.

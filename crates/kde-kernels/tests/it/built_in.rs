@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use kde_kernels::{Kernel, Kernel::*, KernelError, UnitKernel, norm};
+use kde_kernels::{Kernel, Kernel::*, KernelError, Profile, UnitKernel, norm};
 use proptest::{collection::vec, num::f64::ANY, prelude::*, sample::select};
 
 use crate::{assert_close, config, kernels};
@@ -45,6 +45,39 @@ fn one_dimensional_values_and_variances_are_the_textbook_ones() {
         let unit = unit(kernel, 1);
         assert_close(unit.value(&[-0.5]), at_half, 1e-15, &unit);
         assert_close(unit.deviation().powi(2), variance, 1e-15, &unit);
+    }
+}
+
+#[test]
+fn one_dimensional_roughnesses_are_the_textbook_ones() {
+    let table = [
+        (Gaussian, 0.5 / PI.sqrt()),
+        (Uniform, 0.5),
+        (Triangular, 2.0 / 3.0),
+        (Epanechnikov, 0.6),
+        (Cauchy, 0.5 / PI),
+        (Biweight, 5.0 / 7.0),
+        (Triweight, 350.0 / 429.0),
+        (Cosine, PI * PI / 16.0),
+        (Exponential, 0.25),
+    ];
+    for (kernel, roughness) in table {
+        let unit = unit(kernel, 1);
+        assert_close(unit.log_roughness().exp(), roughness, 2e-15, &unit);
+    }
+}
+
+#[test]
+fn closed_forms_of_the_roughness_match_the_integral_of_the_profile() {
+    for (kernel, d) in Kernel::BUILT_IN.iter().flat_map(|kernel| [2, 7, 60].map(|d| (kernel, d))) {
+        let closed = unit(kernel.clone(), d);
+        let (expected, log_profile) = (closed.log_roughness(), move |r| closed.log_profile(r));
+        let profile = if kernel.is_compact() {
+            Profile::compact("copy", move |r| log_profile(r).exp())
+        } else {
+            Profile::unbounded_log("copy", log_profile)
+        };
+        assert_close(unit(profile.into(), d).log_roughness(), expected, 1e-10, (kernel, d));
     }
 }
 
