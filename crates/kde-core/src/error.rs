@@ -117,6 +117,21 @@ pub enum Error {
     )]
     InvalidAxis { start: f64, end: f64, len: usize },
 
+    #[error("no region holds the probability {value:?}: it must be above 0 and below 1")]
+    InvalidMass { value: f64 },
+
+    #[error("a {operation} needs the Gaussian kernel, not {kernel}")]
+    NotGaussian { operation: &'static str, kernel: String },
+
+    #[error("column {column} is listed twice")]
+    RepeatedColumn { column: usize },
+
+    #[error("no column would be left")]
+    NoColumnsLeft,
+
+    #[error("cannot condition on {value:?} in column {column}: the estimate has no density there")]
+    ImpossibleCondition { column: usize, value: f64 },
+
     #[error("the grid has {found} axes, but the sample has {expected} columns")]
     GridWidth { expected: usize, found: usize },
 

@@ -3,15 +3,18 @@
 mod adaptive;
 mod bandwidth;
 mod builder;
+mod columns;
 mod draw;
 mod engine;
 mod error;
 mod estimate;
 mod grid;
 mod kde;
+mod level;
 mod numeric;
 mod parallel;
 mod points;
+mod recentred;
 #[cfg(feature = "serde")]
 mod record;
 mod sample;

@@ -1,10 +1,12 @@
 //! The estimator through its public interface.
 
 mod bandwidths;
+mod columns;
 mod composed;
 mod errors;
 mod known_values;
 mod laws;
+mod levels;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saving;

@@ -1,0 +1,246 @@
+//! The estimate of some columns: alone, or given the values of the others.
+//!
+//! A Gaussian's marginals and conditionals are Gaussians, so both are estimates again.
+
+use std::f64::consts::TAU;
+
+use nalgebra::DMatrix;
+
+use crate::estimate::Definition;
+use crate::{Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Kernel, Points, Result, Support};
+
+/// Folded into a support this many times narrower than its deviation, a Gaussian is flat to 1e-19.
+const FLAT_WIDTHS: f64 = 3.0;
+
+/// An image with under this part of the nearest one's term adds nothing to their sum.
+const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
+
+/// Marginals and conditionals, for the Gaussian kernel.
+impl Kde {
+    /// The estimate of these columns, in this order, with the others integrated out.
+    ///
+    /// It keeps the rows, weights, factors, supports and tolerance, and those columns' part of the
+    /// bandwidth. A bandwidth chosen for fewer columns would be narrower: fit them anew for that.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth([1.0, 5.0]).fit(&[[0.0, 7.0], [1.0, 9.0]])?;
+    /// assert!((kde.marginal(&[0])?.density_at(&[0.0])? - 0.320_457).abs() < 1e-6);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// For another kernel, for no columns, and for one that is repeated or does not exist.
+    pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
+        self.other_columns("marginal", columns)?;
+        let sample = &self.definition().sample;
+        let row = |row: usize| columns.iter().map(move |&column| sample.row(row)[column]);
+        let builder = self.builder_for(columns)?.bandwidth(selected(self.bandwidth(), columns));
+        let builder = self.weights().into_iter().fold(builder, KdeBuilder::weights);
+        let builder = self.factors().into_iter().fold(builder, KdeBuilder::adaptive);
+        let values = Vec::from_iter((0..sample.len()).flat_map(row));
+        builder.fit(Points::whole_rows(&values, columns.len()))
+    }
+
+    /// The estimate of the other columns, in their order, given each `(column, value)`: the joint
+    /// density over the [`marginal`](Self::marginal) one at those values.
+    ///
+    /// Each row is weighted by its kernel at the values. Under a matrix bandwidth it also moves
+    /// along the kernel's line of regression. The values may lie any distance from the rows. Rows
+    /// whose weights come to under 1e-308 of the largest are dropped, which shows only where the
+    /// result is below about 1e-290 of its peak.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[[0.0, 10.0], [5.0, 20.0]])?;
+    /// let far_right = kde.conditional(&[(0, 1e6)])?;
+    /// assert!((far_right.density_at(&[20.0])? - 0.398_942).abs() < 1e-6);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// For another kernel, if no column is left, for one that is repeated or does not exist, and
+    /// for a value that is not finite or is out of its column's bounds.
+    pub fn conditional(&self, given: &[(usize, f64)]) -> Result<Self> {
+        let definition @ Definition { sample, kernel, supports, .. } = self.definition();
+        let fixed = Vec::from_iter(given.iter().map(|&(column, _)| column));
+        let free = self.other_columns("conditional", &fixed)?;
+        let builder = self.builder_for(&free)?;
+        let ordered = selected(self.bandwidth(), &[fixed, free.clone()].concat());
+        let bandwidth = ordered.fit(sample, kernel, supports)?;
+        let condition = Condition::new(definition, given, &bandwidth)?;
+
+        let (mut term, mut best) = (condition.blank(), condition.blank());
+        let mut offset = vec![0.0; self.dimension()];
+        for (at, row) in sample.counted_rows().enumerate() {
+            condition.write_term(row, &mut term)?;
+            if at == 0 || condition.log_ratio(&term, &best, &mut offset) > 0.0 {
+                std::mem::swap(&mut term, &mut best);
+            }
+        }
+
+        let (mut values, mut weights, mut factors) = (Vec::new(), Vec::new(), Vec::new());
+        for row in sample.counted_rows() {
+            condition.write_term(row, &mut term)?;
+            let weight = condition.log_ratio(&term, &best, &mut offset).min(0.0).exp();
+            if weight.is_normal() {
+                term.offset[given.len()..].fill(0.0);
+                bandwidth.to_data_units(&mut term.offset);
+                let shifts = free.iter().zip(&term.offset[given.len()..]);
+                values.extend(shifts.map(|(&column, shift)| sample.row(row)[column] + shift));
+                weights.push(weight);
+                factors.push(definition.factor(row));
+            }
+        }
+        let builder = builder.bandwidth(remaining(&bandwidth, given.len())).weights(weights);
+        let builder = if self.factors().is_some() { builder.adaptive(factors) } else { builder };
+        builder.fit(Points::whole_rows(&values, free.len()))
+    }
+
+    /// Checks the kernel and a list of columns, and returns those that are not in it.
+    fn other_columns(&self, operation: &'static str, listed: &[usize]) -> Result<Vec<usize>> {
+        let (kernel, columns) = (self.kernel().kernel(), self.dimension());
+        if *kernel != Kernel::Gaussian {
+            return Err(Error::NotGaussian { operation, kernel: kernel.name().to_owned() });
+        }
+        let mut is_listed = vec![false; columns];
+        for &column in listed {
+            let seen = is_listed.get_mut(column).ok_or(Error::NoSuchColumn { column, columns })?;
+            if std::mem::replace(seen, true) {
+                return Err(Error::RepeatedColumn { column });
+            }
+        }
+        Ok((0..columns).filter(|&column| !is_listed[column]).collect())
+    }
+
+    /// A builder with the tolerance, and with these columns' supports.
+    fn builder_for(&self, columns: &[usize]) -> Result<KdeBuilder> {
+        if columns.is_empty() {
+            return Err(Error::NoColumnsLeft);
+        }
+        let supports = columns.iter().map(|&column| self.supports()[column]).enumerate();
+        let builder = Self::builder().tolerance(self.tolerance());
+        Ok(supports.fold(builder, |builder, (at, support)| builder.support(at, support)))
+    }
+}
+
+/// The part of a bandwidth for these columns.
+fn selected(bandwidth: &FittedBandwidth, columns: &[usize]) -> Bandwidth {
+    match bandwidth.matrix() {
+        Some(matrix) => matrix.select_rows(columns).select_columns(columns).into(),
+        None => Vec::from_iter(columns.iter().map(|&column| bandwidth.per_axis()[column])).into(),
+    }
+}
+
+/// The bandwidth that is left when the first `fixed` columns are known. Of a matrix, it is the
+/// square of the last block of the Cholesky factor, which takes no subtraction.
+fn remaining(bandwidth: &FittedBandwidth, fixed: usize) -> Bandwidth {
+    if bandwidth.matrix().is_none() {
+        return bandwidth.per_axis()[fixed..].into();
+    }
+    let size = bandwidth.per_axis().len();
+    let mut factor = DMatrix::<f64>::identity(size, size);
+    factor.as_mut_slice().chunks_mut(size).for_each(|column| bandwidth.to_data_units(column));
+    let block = factor.view_range(fixed.., fixed..);
+    (block * block.transpose()).into()
+}
+
+/// The values of some columns.
+struct Condition<'a> {
+    definition: &'a Definition,
+    /// Periodic values are wrapped.
+    given: Vec<(usize, f64)>,
+    /// With the given columns first.
+    bandwidth: &'a FittedBandwidth,
+}
+
+/// A row's kernel at the given values: `exp(log_height - |offset / factor|^2 / 2)`.
+struct Term {
+    row: usize,
+    /// The image of each value that is nearest to the row.
+    images: Vec<f64>,
+    /// From the row to those, in the kernel's units. The entries past them mean nothing.
+    offset: Vec<f64>,
+    log_height: f64,
+}
+
+impl<'a> Condition<'a> {
+    fn new(
+        definition: &'a Definition,
+        given: &[(usize, f64)],
+        bandwidth: &'a FittedBandwidth,
+    ) -> Result<Self> {
+        let wrap = |&(column, value): &(usize, f64)| {
+            let support = definition.supports[column];
+            let is_possible =
+                value.is_finite() && (support.is_periodic() || support.contains(value));
+            let wrapped = is_possible.then(|| (column, support.fold(value)));
+            wrapped.ok_or(Error::ImpossibleCondition { column, value })
+        };
+        Ok(Self { definition, given: given.iter().map(wrap).collect::<Result<_>>()?, bandwidth })
+    }
+
+    fn blank(&self) -> Term {
+        let offset = vec![0.0; self.definition.sample.dimension()];
+        Term { row: 0, images: vec![0.0; self.given.len()], offset, log_height: 0.0 }
+    }
+
+    fn write_term(&self, row: usize, term: &mut Term) -> Result<()> {
+        let Definition { sample, supports, bandwidth, .. } = self.definition;
+        let (centre, factor) = (sample.row(row), self.definition.factor(row));
+        term.row = row;
+        term.log_height = sample.log_share(row) - self.given.len() as f64 * factor.ln();
+        for (image, &(column, value)) in term.images.iter_mut().zip(&self.given) {
+            let (log_gain, deviation);
+            deviation = factor * bandwidth.per_axis()[column];
+            (*image, log_gain) = folded(supports[column], value, centre[column], deviation);
+            term.log_height += log_gain;
+        }
+        let centres = self.given.iter().map(|&(column, _)| centre[column]);
+        self.bandwidth.write_offset(term.images.iter().copied().zip(centres), &mut term.offset);
+        match self.given.iter().zip(&term.offset).find(|(_, x)| !(*x / factor).is_finite()) {
+            Some((&(column, value), _)) => Err(Error::ImpossibleCondition { column, value }),
+            None => Ok(()),
+        }
+    }
+
+    /// The log of one term over another. Far out, the squares would round their difference away, so
+    /// it is taken as `(a - b) (a + b)`, with `a - b` from the rows themselves.
+    fn log_ratio(&self, term: &Term, other: &Term, gaps: &mut [f64]) -> f64 {
+        /// Keeps a sum of products from overflowing both ways.
+        const LARGEST: f64 = 1e300;
+
+        let rows = [term, other].map(|term| self.definition.sample.row(term.row));
+        let ends = self.given.iter().enumerate().map(|(at, &(column, _))| {
+            (rows[1][column] + (term.images[at] - other.images[at]), rows[0][column])
+        });
+        self.bandwidth.write_offset(ends, gaps);
+        let [own, others] = [term, other].map(|term| self.definition.factor(term.row));
+        let half_excess = |at: usize| {
+            let (a, b) = (term.offset[at] / own, other.offset[at] / others);
+            let difference = if own == others { gaps[at] / own } else { a - b };
+            (difference.clamp(f64::MIN, f64::MAX) * a.midpoint(b)).clamp(-LARGEST, LARGEST)
+        };
+        term.log_height - other.log_height - (0..self.given.len()).map(half_excess).sum::<f64>()
+    }
+}
+
+/// The image of a value that is nearest to a Gaussian's centre, and the log of the Gaussian's sum
+/// over all images, relative to that one.
+fn folded(support: Support, value: f64, centre: f64, deviation: f64) -> (f64, f64) {
+    if !support.has_images() {
+        return (value, 0.0);
+    } else if deviation > FLAT_WIDTHS * support.width() {
+        return (centre, (TAU.sqrt() * deviation / support.width()).ln());
+    }
+    let gap = |copy: i32| ((support.image(value, copy) - centre) / deviation).abs();
+    let nearest =
+        [-1, 1].into_iter().fold(0, |best, to| if gap(to) < gap(best) { to } else { best });
+    let least = gap(nearest);
+    let ratio = |copy: i32| ((least - gap(copy)) * least.midpoint(gap(copy))).exp();
+    let side = |direction: i32| {
+        let ratios = (1..).map(|steps| ratio(nearest + direction * steps));
+        ratios.take_while(|&ratio| ratio > NEGLIGIBLE).sum::<f64>()
+    };
+    (support.image(value, nearest), (side(-1) + side(1)).ln_1p())
+}

@@ -1,0 +1,136 @@
+//! The law of `f(X)` from a grid, in one or two dimensions.
+//!
+//! Counting whole cells as inside or outside a region would leave an error of the order of the step.
+//! Instead, the densities in a cell are taken as spread evenly over a range that has their true
+//! mean and variance. That cancels the error of second order as well.
+
+use crate::numeric::accurate_sum;
+use crate::{Grid, Kde, Kernel, Result, Support};
+
+/// The grid has at least this many cells to the kernel's deviation, along each axis.
+const CELLS_PER_DEVIATION: f64 = 4.0;
+
+/// By dimension, a coarser grid is refined to this many cells, which take a few milliseconds.
+const FEWEST_CELLS: [f64; 2] = [16_384.0, 262_144.0];
+
+/// More cells would take over 100 MB, and longer than draws do.
+const MOST_CELLS: f64 = 2_097_152.0;
+
+/// In bandwidths. A Gaussian has under 1e-11 of its mass further out along an axis.
+const GAUSSIAN_REACH: f64 = 7.0;
+
+/// Under a peak from `e^-300` to `e^300`, the densities that matter have squares in `f64`'s range.
+const LARGEST_LOG_PEAK: f64 = 300.0;
+
+pub(super) struct Cells {
+    ranges: Vec<Range>,
+    /// The largest density at a node.
+    highest: f64,
+}
+
+/// The densities in one cell.
+#[derive(Clone, Copy)]
+struct Range {
+    low: f64,
+    high: f64,
+}
+
+impl Cells {
+    /// `None` where no grid of a fair size resolves the estimate.
+    pub(super) fn new(kde: &Kde) -> Result<Option<Self>> {
+        let Some(grid) = resolving_grid(kde) else { return Ok(None) };
+        let densities = kde.density_on(&grid)?;
+        let range = |(node, &density): (usize, &f64)| {
+            let (mut mean, mut squared_slope, mut stride) = (density, 0.0, 1);
+            for (axis, support) in grid.axes().iter().zip(kde.supports()).rev() {
+                let (index, last) = (node / stride % axis.len(), axis.len() - 1);
+                // Past a bound lies the mirror image, and past an open end next to nothing.
+                let wrap =
+                    if matches!(support, Support::Periodic { .. }) { last * stride } else { 0 };
+                let behind = densities[if index > 0 { node - stride } else { node + wrap }];
+                let ahead = densities[if index < last { node + stride } else { node - wrap }];
+                mean += (ahead - 2.0 * density + behind) / 24.0;
+                squared_slope += ((ahead - behind) / 2.0).powi(2);
+                stride *= axis.len();
+            }
+            let half = f64::sqrt(squared_slope) / 2.0;
+            Range { low: mean - half, high: mean + half }
+        };
+        let ranges = densities.iter().enumerate().map(range).filter(|range| range.high > 0.0);
+        let highest = densities.iter().copied().fold(0.0, f64::max);
+        Ok(Some(Self { ranges: ranges.collect(), highest }))
+    }
+
+    /// The highest level with at most this part of the mass below it.
+    pub(super) fn quantile(&self, part: f64) -> f64 {
+        let mut left = part * accurate_sum(self.ranges.iter().map(Range::mass));
+        let (mut low, mut high, mut open) = (0.0f64, self.highest, self.ranges.clone());
+        // Each halving settles the cells that no level in the bracket cuts.
+        while low.next_up() < high {
+            let middle = low.midpoint(high);
+            let below: f64 = open.iter().map(|range| range.mass_below(middle)).sum();
+            *(if below <= left { &mut low } else { &mut high }) = middle;
+            open.retain(|range| {
+                left -= if range.high < low { range.mass() } else { 0.0 };
+                range.high >= low && range.low < high
+            });
+        }
+        low
+    }
+}
+
+/// Masses are in units of the cell's volume.
+impl Range {
+    fn mass(&self) -> f64 {
+        self.mass_below(f64::MAX)
+    }
+
+    fn mass_below(&self, level: f64) -> f64 {
+        let (bottom, top) = (self.low.max(0.0), self.high.min(level));
+        if level <= bottom {
+            0.0
+        } else if self.low == self.high {
+            top
+        } else {
+            bottom.midpoint(top) * ((top - bottom) / (self.high - self.low))
+        }
+    }
+}
+
+/// The centres of small cells that tile the estimate's mass.
+fn resolving_grid(kde: &Kde) -> Option<Grid> {
+    let fewest = FEWEST_CELLS.get(kde.dimension() - 1)?;
+    let reach = match kde.kernel().kernel() {
+        _ if kde.log_kernel_peak().abs() > LARGEST_LOG_PEAK => return None,
+        // A step in the profile is no slope.
+        Kernel::Uniform | Kernel::Custom(_) => return None,
+        Kernel::Gaussian => GAUSSIAN_REACH,
+        kernel => kernel.is_compact().then_some(1.0)?,
+    };
+    let definition = kde.definition();
+    let factors = definition.sample.counted_rows().map(|row| definition.factor(row));
+    let (narrowest, widest) =
+        (factors.clone().fold(f64::MAX, f64::min), factors.fold(0.0, f64::max));
+    let step = narrowest * kde.kernel().deviation() / CELLS_PER_DEVIATION;
+    let span = |(column, stretch): (usize, f64)| {
+        let (least, greatest) = definition.sample.range(column);
+        let margin = reach * widest * kde.bandwidth().per_axis()[column];
+        let (start, end) = match kde.supports()[column] {
+            Support::Periodic { start, end } => (start, end),
+            Support::Bounded { low, high } => {
+                (low.max(least - margin), high.min(greatest + margin))
+            }
+            Support::Unbounded => (least - margin, greatest + margin),
+        };
+        (start, end, ((end - start) * stretch / step).max(2.0))
+    };
+    let spans = Vec::from_iter(kde.bandwidth().stretches().into_iter().enumerate().map(span));
+    let cells: f64 = spans.iter().map(|span| span.2).product();
+    let refinement = (fewest / cells).max(1.0).powf(1.0 / spans.len() as f64);
+    let axes = spans.iter().map(|&(start, end, cells)| {
+        let cells = (cells * refinement).round();
+        let half = (end - start) / cells / 2.0;
+        (start + half, end - half, cells as usize)
+    });
+    (cells <= MOST_CELLS).then(|| Grid::new(axes).ok())?
+}

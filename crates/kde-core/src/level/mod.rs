@@ -1,0 +1,74 @@
+//! The density level whose region holds a given probability.
+//!
+//! That level is a quantile of `f(X)`, for `X` drawn from the estimate. The law of `f(X)` comes from
+//! the [`cells`] of a grid where one can resolve the kernel, and from [`draws`] everywhere else.
+
+mod cells;
+mod draws;
+mod radii;
+
+use crate::{Error, Kde, Result};
+use cells::Cells;
+use draws::Draws;
+
+/// The regions of highest density.
+impl Kde {
+    /// The level whose region, `{x : f(x) >= level}`, holds this probability under the estimate. No
+    /// region that holds as much is smaller.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[[0.0, 0.0]])?;
+    /// assert!((kde.level_holding(0.685_840_734_641)? - 0.05).abs() < 1e-5);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    ///
+    /// Where the density is flat at the level, as the uniform kernel's is, the whole plateau is
+    /// inside, so the region may hold more.
+    ///
+    /// # Accuracy
+    ///
+    /// The level comes from a numerical integral, whose error the tolerance does not bound. The same
+    /// model always gives the same level.
+    ///
+    /// | Model | Method | Error in the probability held |
+    /// |---|---|---|
+    /// | One or two columns; the Gaussian or a continuous, compact, built-in kernel; rows that span up to about 300 of the kernel's deviations on each of two axes, or 500,000 on one | A grid | Usually under 1e-4, and up to 5e-4 where lone rows lie far apart |
+    /// | Any other | 131,072 evenly spread draws | About 3e-4 up to three columns. Above that, a standard error of up to `0.003 sqrt(p (1 - p))` |
+    ///
+    /// Near 1, the probability left outside is also good to about a fifth of itself, down to 1e-6.
+    ///
+    /// # Errors
+    ///
+    /// Unless the probability is above 0 and below 1.
+    pub fn level_holding(&self, probability: f64) -> Result<f64> {
+        Ok(self.log_levels_holding(&[probability])?[0].exp())
+    }
+
+    /// The log of [`level_holding`](Self::level_holding) for each probability, at about the cost
+    /// of one. It is finite where the level itself would overflow or underflow.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 2.0]])?;
+    /// let contours = kde.log_levels_holding(&[0.5, 0.8, 0.95])?;
+    /// assert!(contours[0] > contours[1] && contours[1] > contours[2]);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    pub fn log_levels_holding(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
+        if let Some(&value) = probabilities.iter().find(|&&p| !(p > 0.0 && p < 1.0)) {
+            return Err(Error::InvalidMass { value });
+        }
+        let (kde, _) = self.recentred()?;
+        // Two densities on one plateau can come out this far apart, and both must be inside.
+        let margin = 2.0 * kde.tolerance();
+        let levels = |log_quantile: &dyn Fn(f64) -> f64| {
+            probabilities.iter().map(|inside| log_quantile(1.0 - inside) - margin).collect()
+        };
+        Ok(match Cells::new(&kde)? {
+            Some(cells) => levels(&|outside| cells.quantile(outside).ln()),
+            None => {
+                let draws = Draws::new(&kde)?;
+                levels(&|outside| draws.log_quantile(outside))
+            }
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! The level whose region holds a probability.
+
+use std::f64::consts::{PI, TAU};
+
+use kde_core::nalgebra::Matrix2;
+use kde_core::{Adaptive, Error, Grid, Kde, KdeBuilder, Kernel, Points, Profile, Support};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::{assert_close, normals, seeded};
+
+const PROBABILITIES: [f64; 7] = [0.01, 0.1, 0.3, 0.5, 0.8, 0.95, 0.999];
+
+fn one_row(kernel: Kernel, dimension: usize) -> Kde {
+    let builder = Kde::builder().kernel(kernel).bandwidth(1.0);
+    builder.fit(Points::single(&vec![0.0; dimension])).unwrap()
+}
+
+/// Checks each level against the mass of its region, which is a function of the log level.
+#[track_caller]
+fn assert_holds(kde: &Kde, allowed: f64, mass_above: impl Fn(f64) -> f64) {
+    for (log, wanted) in
+        kde.log_levels_holding(&PROBABILITIES).unwrap().into_iter().zip(PROBABILITIES)
+    {
+        let mass = mass_above(log);
+        assert!((mass - wanted).abs() <= allowed, "{mass} is not {wanted} for {kde:?}");
+    }
+}
+
+/// The mass above a log level, counted on a fine grid over a box that holds the estimate.
+fn counted(kde: &Kde, ends: &[(f64, f64)], cells: usize) -> impl Fn(f64) -> f64 + use<> {
+    let centres = |&(low, high): &(f64, f64)| {
+        let half = (high - low) / cells as f64 / 2.0;
+        (low + half, high - half, cells)
+    };
+    let grid = Grid::new(ends.iter().map(centres)).unwrap();
+    let (densities, volume) = (kde.density_on(&grid).unwrap(), grid.cell_volume());
+    move |log| {
+        let level = log.exp();
+        densities.iter().filter(|&&density| density >= level).sum::<f64>() * volume
+    }
+}
+
+#[test]
+fn one_row_gives_the_closed_forms() {
+    let plane = one_row(Kernel::Gaussian, 2);
+    assert_close(plane.level_holding(0.685_840_734_641).unwrap(), 0.05, 2e-5 / (TAU * 0.05));
+    assert_holds(&plane, 1e-4, |log| 1.0 - TAU * log.exp());
+    assert_holds(&one_row(Kernel::Epanechnikov, 2), 1e-4, |log| {
+        1.0 - (PI / 2.0 * log.exp()).powi(2)
+    });
+    assert_holds(&one_row(Kernel::Triangular, 1), 1e-4, |log| 1.0 - log.exp().powi(2));
+    assert_holds(&one_row(Kernel::Exponential, 1), 1e-4, |log| 1.0 - 2.0 * log.exp());
+    assert_holds(&one_row(Kernel::Cauchy, 1), 1e-4, |log| {
+        2.0 / PI * (PI * log.exp()).sqrt().acos()
+    });
+    let cone = Profile::compact("cone", |r| 1.0 - r);
+    assert_holds(&one_row(cone.into(), 1), 1e-4, |log| 1.0 - log.exp().powi(2));
+}
+
+#[test]
+fn a_high_dimension_has_a_log_level() {
+    for dimension in [4, 16, 40] {
+        let kde =
+            Kde::builder().bandwidth(1e-100).fit(Points::single(&vec![0.0; dimension])).unwrap();
+        // Half the squared radius is a gamma variable, whose tail is a Poisson sum.
+        assert_holds(&kde, 1e-4, |log| {
+            let half = kde.log_kernel_peak() - log;
+            let term = |k: usize| (1..=k).fold((-half).exp(), |term, j| term * half / j as f64);
+            1.0 - (0..dimension / 2).map(term).sum::<f64>()
+        });
+    }
+}
+
+#[test]
+fn a_thin_tail_is_relatively_accurate() {
+    for outside in [1e-3, 1e-4, 1e-6] {
+        let level =
+            |kernel, dimension| one_row(kernel, dimension).level_holding(1.0 - outside).unwrap();
+        assert_close(TAU * level(Kernel::Gaussian, 2), outside, 0.01);
+        assert_close(2.0 * level(Kernel::Exponential, 1), outside, 0.2);
+    }
+}
+
+#[test]
+fn a_plateau_is_inside_and_no_region_is_empty() {
+    for probability in [1e-300, 0.5, 1.0 - f64::EPSILON] {
+        let flat = one_row(Kernel::Uniform, 2);
+        let level = flat.level_holding(probability).unwrap();
+        assert_close(level, 1.0 / PI, 1e-5);
+        assert!(flat.density_at(&[0.7, 0.7]).unwrap() >= level);
+        for kernel in [Kernel::Gaussian, Kernel::Cauchy, Kernel::Triangular] {
+            let kde = one_row(kernel, 1);
+            let level = kde.level_holding(probability).unwrap();
+            assert!(level > 0.0 && level <= kde.density_at(&[0.0]).unwrap());
+        }
+    }
+    let rows = Vec::from_iter((0..200).map(f64::from));
+    let even = Kde::builder().bandwidth(3.0).fit(&rows).unwrap();
+    let level = even.level_holding(0.5).unwrap();
+    assert!(even.density(&rows[20..180]).unwrap().iter().all(|&density| density >= level));
+    assert_close(level, 0.005, 1e-5);
+}
+
+#[test]
+fn a_matrix_and_a_far_outlier_are_no_obstacle() {
+    let (rows, builder) =
+        (normals(120, 1), Kde::builder().bandwidth(Matrix2::new(0.2, 0.15, 0.15, 0.3)));
+    let kde = builder.fit(rows.as_chunks::<2>().0).unwrap();
+    let mass_above = counted(&kde, &[(-7.0, 7.0); 2], 700);
+    assert_holds(&kde, 3e-4, &mass_above);
+
+    let with_outlier = [rows, vec![1e9, 0.0]].concat();
+    let kde =
+        builder.weights([vec![1.0; 60], vec![1e-9]].concat()).fit(with_outlier.as_chunks::<2>().0);
+    assert_holds(&kde.unwrap(), 2e-3, &mass_above);
+}
+
+#[test]
+fn three_columns_match_a_fine_grid() {
+    let kde = Kde::builder().bandwidth(0.6).fit(normals(90, 2).as_chunks::<3>().0).unwrap();
+    assert_holds(&kde, 2e-3, counted(&kde, &[(-6.5, 6.5); 3], 100));
+}
+
+#[test]
+fn a_probability_must_be_between_0_and_1() {
+    for value in [0.0, 1.0, -0.5, f64::INFINITY] {
+        assert_eq!(
+            one_row(Kernel::Gaussian, 1).level_holding(value),
+            Err(Error::InvalidMass { value })
+        );
+    }
+    assert!(one_row(Kernel::Gaussian, 1).log_levels_holding(&[0.5, f64::NAN]).is_err());
+}
+
+proptest! {
+    #![proptest_config(seeded(16))]
+
+    #[test]
+    fn the_region_holds_the_probability(
+        kernel in select(Kernel::BUILT_IN.to_vec()), support in 0..3usize, is_adaptive: bool, rows in 5..150usize, seed: u64,
+    ) {
+        prop_assume!(!matches!(kernel, Kernel::Uniform | Kernel::Cauchy));
+        let support = [Support::Unbounded, (0.0..).into(), Support::Periodic { start: 0.0, end: 3.0 }][support];
+        let weights = Vec::from_iter(normals(rows, !seed).into_iter().map(f64::exp));
+        let allowed = if kernel == Kernel::Exponential { 1e-3 } else { 3e-4 };
+        let builder = Kde::builder().kernel(kernel).bandwidth(0.2).weights(weights).support(0, support);
+        let builder = is_adaptive.then_some(Adaptive::Abramson).into_iter().fold(builder, KdeBuilder::adaptive);
+        let kde = builder.fit(&Vec::from_iter(normals(rows, seed).into_iter().map(f64::abs)))?;
+        let ends = (support.ends().0.max(-12.0), support.ends().1.min(16.0));
+        assert_holds(&kde, allowed, counted(&kde, &[ends], 200_000));
+    }
+
+    #[test]
+    fn units_and_weightless_rows_do_not_matter(
+        kernel in select(vec![Kernel::Gaussian, Kernel::Cauchy]), dimension in 1..5usize, seed: u64,
+        shift in select(vec![0.0, 1.7e9, -1.7e15]), power in -60..60i32,
+    ) {
+        let (rows, unit) = (Vec::from_iter(normals(12 * dimension, seed).iter().map(|x| (8.0 * x).round())), 2f64.powi(power));
+        let builder = Kde::builder().kernel(kernel);
+        let plain = builder.clone().bandwidth(3.0).fit(Points::from_row_major(&rows[..10 * dimension], dimension)?)?;
+        let moved = Vec::from_iter(rows.iter().map(|x| (x + shift) * unit));
+        let builder = builder.bandwidth(3.0 * unit).weights([vec![unit; 10], vec![0.0; 2]].concat());
+        let moved = builder.fit(Points::from_row_major(&moved, dimension)?)?;
+        let log_ratio = moved.log_levels_holding(&[0.9])?[0] - plain.log_levels_holding(&[0.9])?[0];
+        prop_assert!((log_ratio + dimension as f64 * unit.ln()).abs() < 1e-5);
+    }
+}
