@@ -30,7 +30,7 @@ pub use grid::{Axis, Grid};
 pub use kde::Kde;
 pub use kde_kernels::{Kernel, KernelError, Profile, UnitKernel};
 pub use nalgebra;
-pub use numeric::log_sum_exp;
+pub use numeric::{least_tie, log_sum_exp};
 pub use points::Points;
 pub use support::Support;
 

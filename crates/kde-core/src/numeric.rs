@@ -20,6 +20,22 @@ where
     largest + accurate_sum(logs.map(|log| (log - largest).exp())).ln()
 }
 
+/// The least log density that may equal `log_density` in exact arithmetic, when each of the two
+/// was computed within the relative `tolerance`. Counting those from here up as ties makes a
+/// decision the same whatever the units, the order of the rows or the batch.
+///
+/// ```
+/// let (high, low) = (1.01_f64.ln(), 0.99_f64.ln());
+/// assert!(low >= kde_core::least_tie(high, 0.01));
+/// assert!(low < kde_core::least_tie(high, 0.009));
+/// ```
+pub fn least_tie(log_density: f64, tolerance: f64) -> f64 {
+    /// The rounding of two logs, relative to their size.
+    const ROUNDING: f64 = 8.0 * f64::EPSILON;
+    // 2 atanh(t) = ln((1 + t) / (1 - t)): the gap between the two ends of the error bound.
+    log_density - 2.0 * tolerance.atanh() - ROUNDING * log_density.abs().max(1.0)
+}
+
 /// A sum whose rounding error does not grow with the number of terms.
 pub(crate) fn accurate_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, lost) = terms.into_iter().fold((0.0, 0.0), |(sum, lost), term| {
