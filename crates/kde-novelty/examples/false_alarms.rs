@@ -11,7 +11,7 @@ const ROWS: usize = 2000;
 fn main() -> Result<(), kde_novelty::Error> {
     let mut rng = Pcg64::seed_from_u64(1);
     println!("columns  nominal flagged  twice as wide flagged");
-    for columns in [1, 2, 5, 20] {
+    for columns in [1, 2, 5, 20, 50] {
         let mut draw = || DMatrix::<f64>::from_fn(ROWS, columns, |_, _| rng.sample(StandardNormal));
         let detector = NoveltyDetector::builder().alpha(0.05).fit(&draw())?;
         let percent = |flags: Vec<bool>| {

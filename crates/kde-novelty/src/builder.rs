@@ -1,9 +1,12 @@
 //! The settings of a detector, checked once in `fit`.
 
+use std::sync::Arc;
+
 use kde_core::KdeBuilder;
 
+use crate::calibration::Calibration;
 use crate::detector::Cut;
-use crate::{Bandwidth, Kde, Kernel, NoveltyDetector, Points, Result};
+use crate::{Adaptive, Bandwidth, Error, Kde, Kernel, NoveltyDetector, Points, Result, Support};
 
 /// Settings for a [`NoveltyDetector`]. No setter fails: [`fit`](Self::fit) checks everything.
 ///
@@ -11,9 +14,12 @@ use crate::{Bandwidth, Kde, Kernel, NoveltyDetector, Points, Result};
 /// |---|---|---|
 /// | [`alpha`](Self::alpha) | 0.05 | above 0 and below 1; at least `1 / (rows + 1)` |
 /// | [`threshold`](Self::threshold) | from `alpha` | positive and finite |
+/// | [`calibration`](Self::calibration) | the training rows, each left out in turn | finite rows within the bounds |
 /// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
 /// | [`bandwidth`](Self::bandwidth) | the default rule | any [`Bandwidth`] |
 /// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
+/// | [`support`](Self::support) | unbounded | any [`Support`] |
+/// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`] |
 /// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |
 ///
 /// Of `alpha` and `threshold`, the one set last holds.
@@ -30,11 +36,14 @@ use crate::{Bandwidth, Kde, Kernel, NoveltyDetector, Points, Result};
 pub struct NoveltyDetectorBuilder {
     density: KdeBuilder,
     cut: Cut,
+    /// One row after another, and their width.
+    calibration: Option<(Arc<[f64]>, usize)>,
 }
 
 impl Default for NoveltyDetectorBuilder {
     fn default() -> Self {
-        Self { density: Kde::builder(), cut: Cut::Alpha(NoveltyDetector::DEFAULT_ALPHA) }
+        let cut = Cut::Alpha(NoveltyDetector::DEFAULT_ALPHA);
+        Self { density: Kde::builder(), cut, calibration: None }
     }
 }
 
@@ -47,6 +56,14 @@ impl NoveltyDetectorBuilder {
     /// The least density of a nominal point, in the data's units.
     pub fn threshold(self, gamma: f64) -> Self {
         Self { cut: Cut::Threshold(gamma), ..self }
+    }
+
+    /// Nominal points that are not in the sample, drawn as new points will be. P-values are then
+    /// ranks among these, each counted once, and [the guarantee](crate#the-guarantee) holds however
+    /// the density was fitted. [`NoveltyDetector::discover`] needs them.
+    pub fn calibration<'a>(self, points: impl Into<Points<'a>>) -> Self {
+        let points = points.into();
+        Self { calibration: Some((points.to_row_major().into(), points.dimension())), ..self }
     }
 
     /// The kernel of the density.
@@ -65,6 +82,16 @@ impl NoveltyDetectorBuilder {
         Self { density: self.density.weights(weights), ..self }
     }
 
+    /// A column's bounds or period. A point out of bounds has the least possible p-value.
+    pub fn support(self, column: usize, support: impl Into<Support>) -> Self {
+        Self { density: self.density.support(column, support), ..self }
+    }
+
+    /// Gives each row a bandwidth of its own.
+    pub fn adaptive(self, adaptive: impl Into<Adaptive>) -> Self {
+        Self { density: self.density.adaptive(adaptive), ..self }
+    }
+
     /// The relative error allowed in each density. Scores this close tie, in favour of nominal, so
     /// a loose tolerance flags less.
     pub fn tolerance(self, tolerance: f64) -> Self {
@@ -73,6 +100,10 @@ impl NoveltyDetectorBuilder {
 
     /// Checks the settings and the sample of nominal points, and sets the threshold.
     pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<NoveltyDetector> {
-        NoveltyDetector::new(self.density.fit(sample)?, self.cut, None)
+        self.cut.check()?;
+        let held_out = self.calibration.as_ref();
+        let held_out = held_out.map(|(values, width)| Points::from_row_major(values, *width));
+        let held_out = held_out.transpose().map_err(Error::Calibration)?;
+        NoveltyDetector::new(Calibration::new(self.density.fit(sample)?, held_out)?, self.cut)
     }
 }

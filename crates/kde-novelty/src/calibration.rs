@@ -1,4 +1,7 @@
-//! The training rows' leave-one-out scores, which p-values are measured against.
+//! The nominal scores that a new point is ranked among: a calibration set's, or else the training
+//! rows' own.
+//!
+//! A calibration row is scored just as a new point is, so the point's rank among them is uniform.
 //!
 //! A training row's score sums over `n - 1` rows and a new point's over `n`. New points are ranked
 //! among the rows' *sums*, on the scale of the whole sample's density. Had the point joined the
@@ -6,23 +9,103 @@
 //! lowers the rows' sums, so the p-value errs upward. Dividing those sums by `n - 1` would raise
 //! them instead, and flag too much on tied data.
 
-use crate::Kde;
-use crate::ranking::{Ranking, Subject};
+use std::sync::OnceLock;
 
+use crate::lazy::get_or_compute;
+use crate::ranking::{Ranking, Subject};
+use crate::scorer::{Score, Scorer};
+use crate::{Error, Kde, Points, Result, Support};
+
+/// With a given threshold, flags need none of this, so each part is computed on first use.
 #[derive(Debug)]
 pub(crate) struct Calibration {
-    /// Each row's log density under the other rows, unless only one row has any weight.
-    pub(crate) left_out: kde_core::Result<Vec<f64>>,
-    pub(crate) new_points: Ranking,
+    pub(crate) scorer: Scorer,
+    /// The calibration set's scores.
+    pub(crate) held_out: Option<Vec<Score>>,
+    /// An error if only one row has any weight.
+    left_out: OnceLock<kde_core::Result<Vec<Score>>>,
+    ranking: OnceLock<Ranking>,
 }
 
 impl Calibration {
-    pub(crate) fn new(kde: &Kde, left_out: kde_core::Result<Vec<f64>>) -> Self {
-        let log_sum = |(row, share): (usize, f64)| match &left_out {
-            Ok(log_densities) => log_densities[row] + (-share).ln_1p(),
-            Err(_) => f64::NEG_INFINITY,
-        };
-        let log_sums = kde.shares().enumerate().map(log_sum);
-        Self { new_points: Ranking::new(kde, log_sums, Subject::NewPoint), left_out }
+    pub(crate) fn new(kde: Kde, held_out: Option<Points>) -> Result<Self> {
+        let mut calibration = Self::restore(kde, None, None);
+        if let Some(points) = held_out {
+            if points.is_empty() {
+                return Err(Error::Calibration(kde_core::Error::NoRows));
+            }
+            calibration.held_out = Some(calibration.scorer.at(points).map_err(Error::Calibration)?);
+            check_bounds(points, calibration.scorer.kde.supports())?;
+        }
+        Ok(calibration)
     }
+
+    /// From scores that are already known.
+    pub(crate) fn restore(
+        kde: Kde,
+        held_out: Option<Vec<Score>>,
+        left_out: Option<Vec<Score>>,
+    ) -> Self {
+        let left_out = left_out.map(Ok).map(OnceLock::from).unwrap_or_default();
+        Self { scorer: Scorer::new(kde), held_out, left_out, ranking: OnceLock::new() }
+    }
+
+    /// Each training row's score under all the others.
+    pub(crate) fn left_out(&self) -> Result<&[Score]> {
+        let scores = get_or_compute(&self.left_out, || self.scorer.leaving_out());
+        Ok(scores.as_deref().map_err(Clone::clone)?)
+    }
+
+    /// Gives new points their p-values.
+    pub(crate) fn ranking(&self) -> &Ranking {
+        let kde = &self.scorer.kde;
+        get_or_compute(&self.ranking, || match &self.held_out {
+            Some(scores) => Ranking::of_calibration_set(scores, kde.tolerance()),
+            None => {
+                let left_out = self.left_out();
+                let as_sum =
+                    |(row, share): (usize, f64)| match left_out.as_ref().map(|all| all[row]) {
+                        Ok(Score::Reached(log_density)) => {
+                            Score::Reached(log_density + (-share).ln_1p())
+                        }
+                        Ok(unreached) => unreached,
+                        Err(_) => Score::LOWEST,
+                    };
+                Ranking::of_sample(kde, kde.shares().enumerate().map(as_sum), Subject::NewPoint)
+            }
+        })
+    }
+
+    /// Refuses a `rate` that is below the least p-value that the subject can have.
+    pub(crate) fn check_size(&self, rate: f64, subject: Subject) -> Result<()> {
+        let held_out =
+            self.held_out.as_ref().filter(|_| subject == Subject::NewPoint).map(Vec::len);
+        let rows = held_out.map_or_else(|| self.scorer.kde.effective_size(), |rows| rows as f64);
+        if subject.p_value(0.0, rows) <= rate {
+            return Ok(());
+        }
+        // 1 / rate may round either way, so ask the p-value itself.
+        let about = (1.0 / rate).floor() - 1.0;
+        let needed = (about + f64::from(Subject::NewPoint.p_value(0.0, about) > rate)) as usize;
+        Err(match held_out {
+            Some(rows) => Error::TooFewCalibrationRows { alpha: rate, needed, rows },
+            None => Error::TooFewRows { alpha: rate, needed, rows },
+        })
+    }
+}
+
+/// Nominal rows out of bounds would all tie at the lowest score, where they hide any outlier.
+fn check_bounds(points: Points, supports: &[Support]) -> Result<()> {
+    let width = supports.len();
+    for (at, &value) in points.to_row_major().iter().enumerate() {
+        if matches!(supports[at % width], Support::Bounded { low, high } if value < low || value > high)
+        {
+            return Err(Error::CalibrationOutOfBounds {
+                row: at / width,
+                column: at % width,
+                value,
+            });
+        }
+    }
+    Ok(())
 }

@@ -1,10 +1,13 @@
 //! The fitted detector.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use kde_core::least_tie;
 
 use crate::calibration::Calibration;
-use crate::ranking::{Ranking, Subject, effective_rows, least_tie};
+use crate::ranking::{Ranking, Subject};
+use crate::scorer::Score;
 use crate::{Error, Kde, NoveltyDetectorBuilder, Points, Result, Scores};
 
 /// Where nominal ends and novel begins, as the user asked for it.
@@ -14,16 +17,24 @@ pub(crate) enum Cut {
     Threshold(f64),
 }
 
+impl Cut {
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Alpha(alpha) if alpha > 0.0 && alpha < 1.0 => Ok(()),
+            Self::Alpha(value) => Err(Error::InvalidAlpha { value }),
+            Self::Threshold(gamma) if gamma > 0.0 && gamma.is_finite() => Ok(()),
+            Self::Threshold(value) => Err(Error::InvalidThreshold { value }),
+        }
+    }
+}
+
 /// A novelty detector: `x` is nominal where the density `f(x)` is at least a threshold `gamma`.
 ///
-/// A new point's p-value is `(1 + k) / (n + 1)`, where `k` of the `n` training rows score no
-/// higher when each is left out of its own sum. Scores within the tolerance tie. With `alpha`,
-/// `gamma` is the density below which that p-value is at most `alpha`.
-///
-/// A fresh nominal point is then flagged with probability at most `alpha`, in any dimension, if it
-/// and the rows are exchangeable and equally weighted and the bandwidth was chosen apart from them.
-/// With a bandwidth rule the rate is approximate. So it is with weights, where `n` is the
-/// [effective size](Kde::effective_size) and `k` is `n` times those rows' share of the weight.
+/// A new point's p-value is `(1 + k) / (n + 1)`, where `k` of `n` nominal rows score no higher:
+/// the calibration set if there is one, else the training rows, each left out of its own sum.
+/// Scores within the tolerance tie. With `alpha`, `gamma` is the density below which that p-value
+/// is at most `alpha`, and a fresh nominal point is flagged with at most that probability, in any
+/// dimension, under [these conditions](crate#the-guarantee).
 ///
 /// ```
 /// let mut sample: Vec<f64> = (0..29).map(f64::from).collect();
@@ -34,10 +45,8 @@ pub(crate) enum Cut {
 /// ```
 #[derive(Clone)]
 pub struct NoveltyDetector {
-    kde: Kde,
+    pub(crate) calibration: Arc<Calibration>,
     pub(crate) cut: Cut,
-    /// With a given threshold, only p-values need it.
-    calibration: Arc<OnceLock<Calibration>>,
 }
 
 /// Fitting, and what was fitted.
@@ -55,49 +64,25 @@ impl NoveltyDetector {
         NoveltyDetectorBuilder::default()
     }
 
-    pub(crate) fn new(kde: Kde, cut: Cut, calibration: Option<Calibration>) -> Result<Self> {
-        let calibration = Arc::new(calibration.map(OnceLock::from).unwrap_or_default());
-        let detector = Self { kde, cut, calibration };
-        match cut {
-            Cut::Alpha(alpha) if alpha > 0.0 && alpha < 1.0 => {
-                detector.check_size(alpha, Subject::NewPoint)?;
-                detector.left_out()?;
+    /// `cut` has passed its [check](Cut::check).
+    pub(crate) fn new(calibration: Calibration, cut: Cut) -> Result<Self> {
+        if let Cut::Alpha(alpha) = cut {
+            calibration.check_size(alpha, Subject::NewPoint)?;
+            if calibration.held_out.is_none() {
+                calibration.left_out()?;
             }
-            Cut::Alpha(value) => return Err(Error::InvalidAlpha { value }),
-            Cut::Threshold(gamma) if gamma > 0.0 && gamma.is_finite() => {}
-            Cut::Threshold(value) => return Err(Error::InvalidThreshold { value }),
         }
-        Ok(detector)
-    }
-
-    /// Refuses an `alpha` that is below the least possible p-value.
-    fn check_size(&self, alpha: f64, subject: Subject) -> Result<()> {
-        let rows = effective_rows(&self.kde);
-        if subject.p_value(0.0, rows) <= alpha {
-            return Ok(());
-        }
-        // 1 / alpha may round either way, so ask the p-value itself.
-        let about = (1.0 / alpha).floor() - 1.0;
-        let needed = about + f64::from(Subject::NewPoint.p_value(0.0, about) > alpha);
-        Err(Error::TooFewRows { alpha, needed: needed as usize, rows })
-    }
-
-    fn calibration(&self) -> &Calibration {
-        // Not `get_or_init`: a pool's thread that waits for its sums may take up another task that
-        // comes here, and would then wait for itself.
-        self.calibration.get().unwrap_or_else(|| {
-            let calibration = Calibration::new(&self.kde, self.kde.leave_one_out_log_density());
-            self.calibration.get_or_init(|| calibration)
-        })
-    }
-
-    pub(crate) fn left_out(&self) -> Result<&[f64]> {
-        Ok(self.calibration().left_out.as_deref().map_err(Clone::clone)?)
+        Ok(Self { calibration: Arc::new(calibration), cut })
     }
 
     /// The density of the nominal points, with its bandwidth and any repair.
     pub fn kde(&self) -> &Kde {
-        &self.kde
+        &self.calibration.scorer.kde
+    }
+
+    /// The number of rows in the calibration set, if one was given.
+    pub fn calibration_size(&self) -> Option<usize> {
+        self.calibration.held_out.as_ref().map(Vec::len)
     }
 
     /// The false-alarm rate, or `None` if the threshold was given.
@@ -119,14 +104,17 @@ impl NoveltyDetector {
 
     /// The least log density at which a new point is nominal.
     ///
-    /// It is minus infinity, and **no new point is novel**, when about `alpha` of the training rows
-    /// or more have no other row within a compact kernel's reach: a density of 0 is then too common
-    /// among nominal points to flag. A wider bandwidth or the Gaussian kernel avoids this.
+    /// It is minus infinity when about `alpha` of the nominal rows or more have a density of 0.
+    /// Such points are then flagged [by how far out they are](crate#compact-kernels).
     pub fn log_threshold(&self) -> f64 {
+        self.least_nominal().log_density()
+    }
+
+    fn least_nominal(&self) -> Score {
         match self.cut {
-            Cut::Alpha(alpha) => self.calibration().new_points.threshold(alpha),
+            Cut::Alpha(alpha) => self.calibration.ranking().threshold(alpha),
             // A density that is `gamma` but for rounding is nominal.
-            Cut::Threshold(gamma) => least_tie(gamma.ln(), 0.0),
+            Cut::Threshold(gamma) => Score::Reached(least_tie(gamma.ln(), 0.0)),
         }
     }
 }
@@ -139,9 +127,16 @@ impl NoveltyDetector {
     }
 
     /// Whether each new point is novel.
+    ///
+    /// This is faster than [`score`](Self::score), since a point's sum stops as soon as its bounds
+    /// are on one side of the threshold. The flag is the exact sum's, unless that is within the
+    /// tolerance of the threshold.
     pub fn is_novel<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<bool>> {
         let log_threshold = self.log_threshold();
-        Ok(self.kde.log_density(points)?.into_iter().map(|score| score < log_threshold).collect())
+        if log_threshold == f64::NEG_INFINITY {
+            return Ok(self.score(points)?.flags().collect());
+        }
+        Ok(negated(self.kde().reaches(points, log_threshold)?))
     }
 
     /// The log density, p-value and flag of each new point.
@@ -149,8 +144,8 @@ impl NoveltyDetector {
     /// A training row passed here is hidden by its own kernel: use
     /// [`score_training_rows`](Self::score_training_rows).
     pub fn score<'a>(&self, points: impl Into<Points<'a>>) -> Result<Scores> {
-        let log_densities = self.kde.log_density(points)?;
-        Ok(Scores::new(log_densities, &self.calibration().new_points, self.log_threshold()))
+        let scores = self.calibration.scorer.at(points.into())?;
+        Ok(Scores::new(&scores, self.calibration.ranking(), self.least_nominal()))
     }
 
     /// The log density, p-value and flag of each training row, under the density of all other rows.
@@ -158,25 +153,49 @@ impl NoveltyDetector {
     /// The p-value is `k / n`, where `k` counts the row itself. A given threshold applies as it is.
     /// With `alpha`, these rows have [their own](Scores::log_threshold), close to the one for new
     /// points, because each sees `n - 1` rows and is ranked among `n`; and it takes one more row.
+    /// A calibration set plays no part.
     pub fn score_training_rows(&self) -> Result<Scores> {
-        let log_densities = self.left_out()?;
-        let ranking = Ranking::new(&self.kde, log_densities.iter().copied(), Subject::TrainingRow);
-        let log_threshold = match self.cut {
+        let scores = self.calibration.left_out()?;
+        let ranking = Ranking::of_sample(self.kde(), scores.iter().copied(), Subject::TrainingRow);
+        let threshold = match self.cut {
             Cut::Alpha(alpha) => {
-                self.check_size(alpha, Subject::TrainingRow)?;
+                self.calibration.check_size(alpha, Subject::TrainingRow)?;
                 ranking.threshold(alpha)
             }
-            Cut::Threshold(_) => self.log_threshold(),
+            Cut::Threshold(_) => self.least_nominal(),
         };
-        Ok(Scores::new(log_densities.to_vec(), &ranking, log_threshold))
+        Ok(Scores::new(scores, &ranking, threshold))
     }
+
+    /// Whether each training row is an outlier: the flags of
+    /// [`score_training_rows`](Self::score_training_rows). With a given threshold and no weights,
+    /// sums stop early as in [`is_novel`](Self::is_novel).
+    ///
+    /// ```
+    /// let builder = kde_novelty::NoveltyDetector::builder().bandwidth(1.0).threshold(0.01);
+    /// assert_eq!(builder.fit(&[0.0, 1.0, 9.0])?.outliers()?, [false, false, true]);
+    /// # Ok::<(), kde_novelty::Error>(())
+    /// ```
+    pub fn outliers(&self) -> Result<Vec<bool>> {
+        let (kde, rows) = (self.kde(), self.kde().points().len() as f64);
+        if self.alpha().is_some() || kde.weights().is_some() || rows == 1.0 {
+            return Ok(self.score_training_rows()?.flags().collect());
+        }
+        // Each sum lacks one row's share, so the threshold is lowered to match.
+        Ok(negated(kde.leave_one_out_reaches(self.log_threshold() + (-rows.recip()).ln_1p())?))
+    }
+}
+
+fn negated(flags: Vec<bool>) -> Vec<bool> {
+    flags.into_iter().map(|flag| !flag).collect()
 }
 
 impl fmt::Debug for NoveltyDetector {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("NoveltyDetector")
-            .field("kde", &self.kde)
+            .field("kde", self.kde())
+            .field("calibration_size", &self.calibration_size())
             .field("alpha", &self.alpha())
             .field("log_threshold", &self.log_threshold())
             .finish_non_exhaustive()

@@ -20,6 +20,27 @@ pub enum Error {
     )]
     TooFewRows { alpha: f64, needed: usize, rows: f64 },
 
+    /// `alpha` is the false-alarm rate, or the false-discovery rate.
+    #[error(
+        "a rate of {alpha:?} needs at least {needed} calibration rows to flag a point, but there \
+         are {rows}: give more rows or a greater rate"
+    )]
+    TooFewCalibrationRows { alpha: f64, needed: usize, rows: usize },
+
+    #[error(
+        "the calibration set's value at row {row}, column {column} is {value:?}, out of bounds"
+    )]
+    CalibrationOutOfBounds { row: usize, column: usize, value: f64 },
+
+    #[error("in the calibration set, {0}")]
+    Calibration(kde_core::Error),
+
+    #[error("the false-discovery rate is {value:?}; it must be above 0 and below 1")]
+    InvalidRate { value: f64 },
+
+    #[error("controlling false discoveries needs a calibration set, apart from the training rows")]
+    NoCalibrationSet,
+
     #[error(transparent)]
     Density(#[from] kde_core::Error),
 }

@@ -3,16 +3,21 @@
 mod builder;
 mod calibration;
 mod detector;
+mod discoveries;
 mod error;
+mod lazy;
 mod ranking;
 #[cfg(feature = "serde")]
 mod record;
+mod scorer;
 mod scores;
 
 pub use builder::NoveltyDetectorBuilder;
 pub use detector::NoveltyDetector;
 pub use error::Error;
-pub use kde_core::{self, Bandwidth, Kde, Kernel, Points, Profile, Rule, nalgebra};
+pub use kde_core::{
+    self, Adaptive, Bandwidth, Kde, Kernel, Points, Profile, Rule, Support, nalgebra,
+};
 pub use scores::Scores;
 
 /// The result of anything in this crate that can meet bad input.

@@ -1,9 +1,10 @@
-//! Where a score falls among the training rows' scores: p-values, and their inverse.
+//! Where a score falls among nominal rows' scores: p-values, and their inverse.
 
 use crate::Kde;
+use crate::scorer::Score;
 
-/// What is being ranked among the `n` training rows.
-#[derive(Clone, Copy, Debug)]
+/// What is being ranked among the `n` rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Subject {
     /// One more point: `p = (1 + rank) / (n + 1)`.
     NewPoint,
@@ -22,33 +23,48 @@ impl Subject {
     }
 }
 
-/// The p-value as a rising step function of the log score. Thresholds are read from the same
+/// The p-value as a rising step function of the score. Thresholds are read from the same
 /// steps, so `p <= alpha` exactly where the score is under the threshold for `alpha`.
 #[derive(Debug)]
 pub(crate) struct Ranking {
-    /// The least score that has each p-value, from minus infinity up. The last p-value is 1.
+    /// The least score that has each p-value, from the lowest up. The last p-value is 1.
     steps: Vec<Step>,
 }
 
 #[derive(Debug)]
 struct Step {
-    score: f64,
+    score: Score,
     p_value: f64,
 }
 
 impl Ranking {
-    /// From one log score for each row of `kde`.
-    pub(crate) fn new(kde: &Kde, scores: impl Iterator<Item = f64>, subject: Subject) -> Self {
+    /// From one score for each row of `kde`.
+    pub(crate) fn of_sample(
+        kde: &Kde,
+        scores: impl Iterator<Item = Score>,
+        subject: Subject,
+    ) -> Self {
         // Relative to the heaviest, equal weights are exactly 1 and their ranks are whole numbers.
         let heaviest = kde.shares().fold(0.0, f64::max);
-        let mut rows: Vec<(f64, f64)> = scores
-            .zip(kde.shares())
-            .filter(|&(_, share)| share > 0.0)
-            .map(|(score, share)| (least_tie(score, kde.tolerance()), share / heaviest))
-            .collect();
-        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let rows = scores.zip(kde.shares().map(|share| share / heaviest));
+        Self::new(rows.filter(|row| row.1 > 0.0), kde.effective_size(), kde.tolerance(), subject)
+    }
+
+    pub(crate) fn of_calibration_set(scores: &[Score], tolerance: f64) -> Self {
+        let rows = scores.iter().map(|&score| (score, 1.0));
+        Self::new(rows, scores.len() as f64, tolerance, Subject::NewPoint)
+    }
+
+    /// From each row's score and weight. Together they count as `size` rows.
+    fn new(
+        rows: impl Iterator<Item = (Score, f64)>,
+        size: f64,
+        tolerance: f64,
+        subject: Subject,
+    ) -> Self {
+        let mut rows = Vec::from_iter(rows.map(|row| (row.0.least_tie(tolerance), row.1)));
+        rows.sort_by(|a, b| a.0.order(&b.0));
         let total: f64 = rows.iter().map(|row| row.1).sum();
-        let size = effective_rows(kde);
         let rows_per_weight = size / total;
 
         let mut below = 0.0;
@@ -57,33 +73,15 @@ impl Ranking {
             let rank = if below < total { size.min(below * rows_per_weight) } else { size };
             Step { score, p_value: subject.p_value(rank, size) }
         };
-        Self { steps: [(f64::NEG_INFINITY, 0.0)].into_iter().chain(rows).map(step).collect() }
+        Self { steps: [(Score::LOWEST, 0.0)].into_iter().chain(rows).map(step).collect() }
     }
 
-    pub(crate) fn p_value(&self, score: f64) -> f64 {
+    pub(crate) fn p_value(&self, score: Score) -> f64 {
         self.steps[self.steps.partition_point(|step| step.score <= score) - 1].p_value
     }
 
     /// The least score whose p-value is above `alpha`, which is below 1.
-    pub(crate) fn threshold(&self, alpha: f64) -> f64 {
+    pub(crate) fn threshold(&self, alpha: f64) -> Score {
         self.steps[self.steps.partition_point(|step| step.p_value <= alpha)].score
     }
-}
-
-/// The effective size, as a whole number where it is one but for rounding. With equal weights, a
-/// p-value such as 1/20 must equal an `alpha` of 0.05 and not miss it by an ulp.
-pub(crate) fn effective_rows(kde: &Kde) -> f64 {
-    /// The rounding of the few operations behind a ratio of accurate sums.
-    const ROUNDING: f64 = 16.0 * f64::EPSILON;
-    let size = kde.effective_size();
-    if (size - size.round()).abs() <= ROUNDING * size { size.round() } else { size }
-}
-
-/// The least log score that may equal `score` in exact arithmetic, when each of the two is within
-/// the relative `tolerance`.
-pub(crate) fn least_tie(score: f64, tolerance: f64) -> f64 {
-    /// The rounding of two logs, relative to their size.
-    const ROUNDING: f64 = 8.0 * f64::EPSILON;
-    // 2 atanh(t) = ln((1 + t) / (1 - t)).
-    score - 2.0 * tolerance.atanh() - ROUNDING * score.abs().max(1.0)
 }

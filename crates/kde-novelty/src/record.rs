@@ -1,11 +1,14 @@
 //! The saved form of a [`NoveltyDetector`]: versioned, apart from the internal types, and checked.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use kde_core::least_tie;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::calibration::Calibration;
 use crate::detector::Cut;
-use crate::ranking::least_tie;
-use crate::{Kde, NoveltyDetector};
+use crate::scorer::Score;
+use crate::{Kde, NoveltyDetector, Support};
+
+type Fault = Box<dyn std::error::Error>;
 
 #[derive(Serialize, Deserialize)]
 enum Record {
@@ -18,59 +21,119 @@ enum Record {
 struct V1 {
     density: Kde,
     cut: SavedCut,
+    /// `None` for a single row, which cannot be left out.
+    reference: Option<Reference>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[serde(rename_all = "snake_case")]
 enum SavedCut {
+    Alpha(f64),
     Threshold(f64),
-    Calibrated {
-        alpha: f64,
-        /// Each row's leave-one-out log density: `None` for a density of 0, since not every format
-        /// can hold an infinity.
-        scores: Vec<Option<f64>>,
-    },
+}
+
+/// The scores that p-values are ranks among.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reference {
+    TrainingRows(SavedScores),
+    CalibrationSet(SavedScores),
+}
+
+/// `None` stands for minus infinity, which not every format can hold.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedScores {
+    log_densities: Vec<Option<f64>>,
+    /// For each density of 0 in turn, the log sum that ranks it among the others.
+    unreached: Vec<Option<f64>>,
+}
+
+impl SavedScores {
+    fn save(scores: &[Score]) -> Self {
+        let finite = |log: f64| log.is_finite().then_some(log);
+        let unreached = |score: &Score| match *score {
+            Score::Unreached(log) => Some(finite(log)),
+            Score::Reached(_) => None,
+        };
+        Self {
+            log_densities: scores.iter().map(|score| finite(score.log_density())).collect(),
+            unreached: scores.iter().filter_map(unreached).collect(),
+        }
+    }
+
+    fn restore(self, kde: &Kde) -> Result<Vec<Score>, Fault> {
+        let ceiling = log_density_ceiling(kde);
+        let is_possible =
+            |log: &f64| log.is_finite() && least_tie(*log, kde.tolerance()) <= ceiling;
+        if !self.log_densities.iter().flatten().all(is_possible)
+            || !self.unreached.iter().flatten().all(|log| log.is_finite())
+        {
+            return Err("a score is not a log density that this model can have".into());
+        }
+        let mut unreached =
+            self.unreached.iter().map(|log| log.map_or(Score::LOWEST, Score::Unreached));
+        let score = |log: &Option<f64>| log.map(Score::Reached).or_else(|| unreached.next());
+        let scores: Option<Vec<Score>> = self.log_densities.iter().map(score).collect();
+        match (scores, unreached.next()) {
+            (Some(scores), None) if scores.is_empty() => Err("there are no scores".into()),
+            (Some(scores), None) => Ok(scores),
+            _ => Err("there is not one unreached score for each density of 0".into()),
+        }
+    }
+}
+
+/// The peak of the narrowest kernel. A support folds a kernel onto itself, to any height.
+fn log_density_ceiling(kde: &Kde) -> f64 {
+    if kde.supports().iter().any(|support| *support != Support::Unbounded) {
+        return f64::INFINITY;
+    }
+    let narrowest = kde.factors().into_iter().flatten().copied().fold(1.0, f64::min);
+    kde.log_kernel_peak() - kde.dimension() as f64 * narrowest.ln()
 }
 
 impl V1 {
-    fn save(detector: &NoveltyDetector) -> crate::Result<Self> {
-        let cut = match detector.cut {
-            Cut::Threshold(gamma) => SavedCut::Threshold(gamma),
-            Cut::Alpha(alpha) => {
-                let saved = |&score: &f64| score.is_finite().then_some(score);
-                let scores = detector.left_out()?.iter().map(saved).collect();
-                SavedCut::Calibrated { alpha, scores }
-            }
-        };
-        Ok(Self { density: detector.kde().clone(), cut })
+    fn save(detector: &NoveltyDetector) -> Self {
+        let calibration = &detector.calibration;
+        Self {
+            density: detector.kde().clone(),
+            cut: match detector.cut {
+                Cut::Alpha(alpha) => SavedCut::Alpha(alpha),
+                Cut::Threshold(gamma) => SavedCut::Threshold(gamma),
+            },
+            reference: match &calibration.held_out {
+                Some(scores) => Some(Reference::CalibrationSet(SavedScores::save(scores))),
+                None => {
+                    calibration.left_out().ok().map(SavedScores::save).map(Reference::TrainingRows)
+                }
+            },
+        }
     }
 
-    fn restore(self) -> Result<NoveltyDetector, Box<dyn std::error::Error>> {
+    fn restore(self) -> Result<NoveltyDetector, Fault> {
         let kde = self.density;
-        let (cut, calibration) = match self.cut {
-            SavedCut::Threshold(gamma) => (Cut::Threshold(gamma), None),
-            SavedCut::Calibrated { alpha, scores } => {
-                if scores.len() != kde.points().len() {
-                    return Err("there is not one score for each row".into());
-                }
-                let is_possible =
-                    |&score: &f64| least_tie(score, kde.tolerance()) <= kde.log_kernel_peak();
-                if !scores.iter().flatten().all(is_possible) {
-                    return Err("a score is not a log density that this model can have".into());
-                }
-                let scores = scores.into_iter().map(|score| score.unwrap_or(f64::NEG_INFINITY));
-                (Cut::Alpha(alpha), Some(Calibration::new(&kde, Ok(scores.collect()))))
-            }
+        let cut = match self.cut {
+            SavedCut::Alpha(alpha) => Cut::Alpha(alpha),
+            SavedCut::Threshold(gamma) => Cut::Threshold(gamma),
         };
-        Ok(NoveltyDetector::new(kde, cut, calibration)?)
+        cut.check()?;
+        let (held_out, left_out) = match self.reference {
+            Some(Reference::CalibrationSet(scores)) => (Some(scores.restore(&kde)?), None),
+            Some(Reference::TrainingRows(scores)) => (None, Some(scores.restore(&kde)?)),
+            None => (None, None),
+        };
+        if left_out.as_ref().is_some_and(|scores| scores.len() != kde.points().len()) {
+            return Err("there is not one score for each row".into());
+        }
+        Ok(NoveltyDetector::new(Calibration::restore(kde, held_out, left_out), cut)?)
     }
 }
 
-/// Saves the density and the threshold, or `alpha` with the training rows' scores. A custom kernel
-/// is an error.
+/// Saves the density, `alpha` or the threshold, and the scores that p-values are ranks among. A
+/// custom kernel is an error.
 impl Serialize for NoveltyDetector {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Record::V1(V1::save(self).map_err(ser::Error::custom)?).serialize(serializer)
+        Record::V1(V1::save(self)).serialize(serializer)
     }
 }
 

@@ -1,11 +1,11 @@
 //! What a detector says about a batch of points.
 
 use crate::ranking::Ranking;
+use crate::scorer::Score;
 
 /// The log density, p-value and flag of each point, in the order of the points.
 ///
-/// A point is novel exactly where its log density is below [`log_threshold`](Self::log_threshold)
-/// and, if the detector has an `alpha`, exactly where its p-value is at most that.
+/// If the flags come from an `alpha`, a point is novel exactly where its p-value is at most that.
 ///
 /// ```
 /// let sample: Vec<f64> = (0..99).map(f64::from).collect();
@@ -18,13 +18,18 @@ use crate::ranking::Ranking;
 pub struct Scores {
     log_densities: Vec<f64>,
     p_values: Vec<f64>,
+    flags: Vec<bool>,
     log_threshold: f64,
 }
 
 impl Scores {
-    pub(crate) fn new(log_densities: Vec<f64>, ranking: &Ranking, log_threshold: f64) -> Self {
-        let p_values = log_densities.iter().map(|&score| ranking.p_value(score)).collect();
-        Self { log_densities, p_values, log_threshold }
+    pub(crate) fn new(scores: &[Score], ranking: &Ranking, threshold: Score) -> Self {
+        Self {
+            log_densities: scores.iter().map(|score| score.log_density()).collect(),
+            p_values: scores.iter().map(|&score| ranking.p_value(score)).collect(),
+            flags: scores.iter().map(|&score| score < threshold).collect(),
+            log_threshold: threshold.log_density(),
+        }
     }
 
     /// The log density at each point. Lower is more novel.
@@ -39,10 +44,11 @@ impl Scores {
 
     /// Whether each point is novel.
     pub fn flags(&self) -> impl ExactSizeIterator<Item = bool> + Clone {
-        self.log_densities.iter().map(|&score| score < self.log_threshold)
+        self.flags.iter().copied()
     }
 
-    /// The least log density that is nominal among these points.
+    /// The least log density that is nominal among these points. Where it is minus infinity, those
+    /// of density 0 are flagged [by how far out they are](crate#compact-kernels).
     pub fn log_threshold(&self) -> f64 {
         self.log_threshold
     }

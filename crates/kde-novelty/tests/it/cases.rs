@@ -1,7 +1,7 @@
 //! Small inputs with known answers, and bad ones.
 
 use kde_novelty::kde_core::Error as Density;
-use kde_novelty::{Error, Kernel, NoveltyDetector};
+use kde_novelty::{Error, Kernel, NoveltyDetector, Support};
 
 use crate::{flagged, ramp};
 
@@ -74,23 +74,62 @@ fn one_row_serves_a_given_threshold_but_cannot_be_left_out() {
     let scores = detector.score(&[0.0, 9.0]).unwrap();
     assert_eq!((flagged(&scores), scores.p_values()), (vec![1], &[1.0, 1.0][..]));
     assert_eq!(detector.score_training_rows(), Err(Density::NothingLeft.into()));
+    assert_eq!(detector.outliers(), Err(Density::NothingLeft.into()));
     assert_eq!(builder.alpha(0.5).fit(&[0.0]).unwrap_err(), Density::NothingLeft.into());
 }
 
 #[test]
-fn zero_density_is_novel_only_while_it_is_rare_among_the_rows() {
-    let fit = |isolated: &[f64]| {
-        let builder = NoveltyDetector::builder().kernel(Kernel::Epanechnikov).bandwidth(2.0);
-        builder.fit(&[ramp(39 - isolated.len() as u32), isolated.to_vec()].concat()).unwrap()
-    };
-    let rare = fit(&[100.0]);
-    assert_eq!(rare.score(&[-50.0]).unwrap().p_values(), [0.05]);
-    assert_eq!(rare.is_novel_at(&[-50.0]), Ok(true));
-    assert_eq!(flagged(&rare.score_training_rows().unwrap()), [38]);
+fn points_out_of_a_compact_kernels_reach_are_ranked_by_distance() {
+    let sample = [ramp(36), vec![100.0, 110.0, 200.0, 400.0]].concat();
+    for kernel in Kernel::BUILT_IN.into_iter().filter(Kernel::is_compact) {
+        let detector =
+            NoveltyDetector::builder().kernel(kernel).bandwidth(2.0).fit(&sample).unwrap();
+        assert_eq!(detector.threshold(), 0.0);
+        let queries = [-1e6, -150.0, -50.0, -5.0];
+        let scores = detector.score(&queries).unwrap();
+        assert_eq!(scores.log_densities(), [f64::NEG_INFINITY; 4]);
+        assert_eq!(scores.p_values(), [1.0, 2.0, 3.0, 5.0].map(|rank| rank / 41.0));
+        assert_eq!(detector.is_novel(&queries).unwrap(), [true, true, false, false]);
+        assert_eq!(flagged(&detector.score_training_rows().unwrap()), [38, 39]);
+    }
+}
 
-    let common = fit(&[100.0, 200.0]);
-    assert_eq!(common.score(&[-50.0]).unwrap().p_values(), [0.075]);
-    assert_eq!((common.threshold(), common.is_novel_at(&[-50.0])), (0.0, Ok(false)));
+#[test]
+fn supports_and_factors_reach_the_scores() {
+    let hours: Vec<f64> = (0..40).map(|step| 22.0 + f64::from(step) / 20.0).collect();
+    let builder = NoveltyDetector::builder().bandwidth(0.5);
+    let is_novel = |builder: kde_novelty::NoveltyDetectorBuilder, at: f64| {
+        builder.fit(&hours).unwrap().is_novel_at(&[at]).unwrap()
+    };
+    let day = Support::Periodic { start: 0.0, end: 24.0 };
+    assert!(is_novel(builder.clone(), -1.0) && !is_novel(builder.clone().support(0, day), -1.0));
+    assert!(is_novel(builder.clone().support(0, 22.0..), 21.999));
+
+    let given = builder.threshold(0.01);
+    assert!(is_novel(given.clone(), 26.0) && !is_novel(given.adaptive([4.0; 40]), 26.0));
+}
+
+#[test]
+fn a_calibration_set_alone_decides_the_p_values() {
+    let builder = NoveltyDetector::builder().bandwidth(1.0).calibration(&ramp(19));
+    let detector = builder.fit(&[0.0]).unwrap();
+    assert_eq!(detector.calibration_size(), Some(19));
+    let scores = detector.score(&[0.0, -9.5, 18.0, 18.1]).unwrap();
+    assert_eq!((scores.p_values(), flagged(&scores)), (&[1.0, 0.5, 0.1, 0.05][..], vec![3]));
+}
+
+#[test]
+fn a_bad_calibration_set_is_named() {
+    let builder = NoveltyDetector::builder().support(0, 0.0..);
+    let refusal = |rows: &[f64]| builder.clone().calibration(rows).fit(&ramp(30)).unwrap_err();
+    let too_few = Error::TooFewCalibrationRows { alpha: 0.05, needed: 19, rows: 18 };
+    assert_eq!(refusal(&ramp(18)), too_few);
+    assert_eq!(refusal(&[]), Error::Calibration(Density::NoRows));
+    let out_of_bounds = Error::CalibrationOutOfBounds { row: 1, column: 0, value: -2.0 };
+    assert_eq!(refusal(&[1.0, -2.0]), out_of_bounds);
+    assert!(refusal(&[1.0, f64::NAN]).to_string().contains("calibration set, the value at row 1"));
+    let wide = builder.calibration(&[[0.0; 2]; 30]).fit(&ramp(30)).unwrap_err();
+    assert_eq!(wide, Error::Calibration(Density::QueryWidth { expected: 1, found: 2 }));
 }
 
 #[test]

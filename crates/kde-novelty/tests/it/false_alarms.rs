@@ -1,16 +1,10 @@
 //! The share of fresh nominal points that is flagged.
 
-use kde_novelty::NoveltyDetector;
-use kde_novelty::nalgebra::DMatrix;
+use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder};
 use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
-use crate::{flagged, ramp};
-
-fn normal(rows: usize, columns: usize, rng: &mut Pcg64) -> DMatrix<f64> {
-    DMatrix::from_fn(rows, columns, |_, _| rng.sample(StandardNormal))
-}
+use crate::{flagged, normal, ramp};
 
 fn mean_rate(trials: u32, mut flags: impl FnMut(&mut Pcg64) -> Vec<bool>) -> f64 {
     let mut rng = Pcg64::seed_from_u64(1);
@@ -18,17 +12,53 @@ fn mean_rate(trials: u32, mut flags: impl FnMut(&mut Pcg64) -> Vec<bool>) -> f64
     flags.iter().filter(|&&is_novel| is_novel).count() as f64 / flags.len() as f64
 }
 
-/// One trial's rate has a deviation of 0.03, and the mean of 100 has 0.003. The bound is 5 of
-/// those beyond 0.01 for the bandwidth rule's bias: it fails by chance under once in a million.
+/// Asks for 10% from 199 normal rows. One trial's rate has a deviation of 0.03, and the mean of 150
+/// has 0.0025. The bound is 4 of those, so a true rate of 10% fails once in 15,000 calls, and one
+/// that is off by a point fails half of the time.
+fn assert_rate_is_alpha(columns: usize, builder: impl Fn(&mut Pcg64) -> NoveltyDetectorBuilder) {
+    let rate = mean_rate(150, |rng| {
+        let detector = builder(rng).alpha(0.1).fit(&normal(199, columns, rng)).unwrap();
+        detector.is_novel(&normal(200, columns, rng)).unwrap()
+    });
+    assert!((rate - 0.1).abs() < 0.01, "{columns} columns: {rate}");
+}
+
 #[test]
-fn the_rate_is_alpha_in_few_dimensions_and_in_many() {
-    for columns in [1, 20] {
-        let rate = mean_rate(100, |rng| {
-            let detector = NoveltyDetector::builder().alpha(0.1).fit(&normal(200, columns, rng));
-            detector.unwrap().is_novel(&normal(200, columns, rng)).unwrap()
-        });
-        assert!((rate - 0.1).abs() < 0.025, "{columns} columns: {rate}");
+fn the_rate_is_alpha_with_a_given_bandwidth() {
+    for columns in [2, 20, 50] {
+        assert_rate_is_alpha(columns, |_| NoveltyDetector::builder().bandwidth(0.7));
     }
+}
+
+#[test]
+fn the_rate_is_alpha_with_the_default_bandwidth() {
+    for columns in [1, 5, 20, 50] {
+        assert_rate_is_alpha(columns, |_| NoveltyDetector::builder());
+    }
+}
+
+#[test]
+fn the_rate_is_alpha_with_adaptive_bandwidths() {
+    for columns in [1, 5] {
+        assert_rate_is_alpha(columns, |_| NoveltyDetector::builder().adaptive(Adaptive::Abramson));
+    }
+}
+
+#[test]
+fn the_rate_is_alpha_when_most_rows_are_out_of_each_others_reach() {
+    let narrow = NoveltyDetector::builder().kernel(Kernel::Epanechnikov).bandwidth(0.5);
+    assert_rate_is_alpha(5, |_| narrow.clone());
+}
+
+#[test]
+fn the_rate_is_alpha_with_a_calibration_set_whatever_the_weights() {
+    assert_rate_is_alpha(50, |rng| {
+        let weights: Vec<f64> = ramp(199).iter().map(|row| (row / 10.0).exp()).collect();
+        NoveltyDetector::builder()
+            .bandwidth(1.0)
+            .weights(weights)
+            .calibration(&normal(199, 50, rng))
+    });
 }
 
 /// Each trial asks about all 50 values, so its rate is exact. The mean of 400 has a deviation near

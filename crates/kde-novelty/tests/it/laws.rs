@@ -45,8 +45,10 @@ proptest! {
             rows().filter(|&row| Some(row) != skipped).map(term).sum()
         };
         // Exact ties must count, and scores past both errors and the allowance must not.
+        // Sums of 0 are ordered among themselves, which `cases` tests.
         let ranks = |scores: &[f64], score: f64| [1e-12, 5e-6].map(|margin| {
-            let below = rows().filter(|&row| scores[row] <= score * (1.0 + margin));
+            let is_settled = score > 0.0 || margin > 1e-6;
+            let below = rows().filter(|&row| is_settled && scores[row] <= score * (1.0 + margin));
             size * below.map(|row| weights[row]).sum::<f64>() / total
         });
         let is_within = |p: f64, [low, high]: [f64; 2]| low - 1e-12 <= p && p <= high + 1e-12;
@@ -77,13 +79,44 @@ proptest! {
         let builder = NoveltyDetector::builder().kernel(kernel).tolerance(tolerance).alpha(alpha);
         let detector = builder.weights(&weights[..sample.len()]).fit(&sample).unwrap();
         let new = detector.score(&queries).unwrap();
-        prop_assert!(new.flags().eq(detector.is_novel(&queries).unwrap()));
+        let quick = detector.is_novel(&queries).unwrap();
+        for ((flag, quick), log) in new.flags().zip(quick).zip(new.log_densities()) {
+            prop_assert!(flag == quick || (log - new.log_threshold()).abs() <= 2.1 * tolerance);
+        }
         prop_assert_eq!(new.log_threshold().exp(), detector.threshold());
         for scores in [new, detector.score_training_rows().unwrap()] {
-            let is_low = |&score: &f64| score < scores.log_threshold();
-            prop_assert!(scores.flags().eq(scores.log_densities().iter().map(is_low)));
+            for (flag, &log) in scores.flags().zip(scores.log_densities()) {
+                let is_unreached = log.max(scores.log_threshold()) == f64::NEG_INFINITY;
+                prop_assert!(is_unreached || flag == (log < scores.log_threshold()));
+            }
             prop_assert!(scores.flags().eq(scores.p_values().iter().map(|&p| p <= alpha)));
             prop_assert!(scores.p_values().iter().all(|&p| p > 0.0 && p <= 1.0));
+        }
+    }
+
+    #[test]
+    fn flags_that_stop_early_are_the_plain_sums_outside_the_tolerance(
+        sample in vec([-3.0..3.0, -3.0..3.0, -3.0..3.0, -3.0..3.0], 2..400),
+        queries in vec([-4.0..4.0, -4.0..4.0, -4.0..4.0, -4.0..4.0], 1..50),
+        kernel in select(Kernel::BUILT_IN.to_vec()),
+        log_gamma in -12.0..-6.0_f64,
+        tolerance in select(vec![1e-9_f64, 1e-6, 0.1]),
+    ) {
+        let unit = kernel.in_dimension(4).unwrap();
+        let builder = NoveltyDetector::builder().kernel(kernel).bandwidth(1.0).tolerance(tolerance);
+        let detector = builder.threshold(log_gamma.exp()).fit(&sample).unwrap();
+        let agrees = |is_novel: bool, point: &[f64; 4], skipped: Option<usize>| {
+            let rows = (0..sample.len()).filter(|&row| Some(row) != skipped);
+            let term = |row: usize| unit.value(&[0, 1, 2, 3].map(|at| point[at] - sample[row][at]));
+            let density = rows.clone().map(term).sum::<f64>() / rows.count() as f64;
+            let gap = density.ln() - log_gamma;
+            is_novel == (gap < 0.0) || gap.abs() <= 1.1 * tolerance
+        };
+        for (point, is_novel) in queries.iter().zip(detector.is_novel(&queries).unwrap()) {
+            prop_assert!(agrees(is_novel, point, None));
+        }
+        for (row, is_outlier) in detector.outliers().unwrap().into_iter().enumerate().take(20) {
+            prop_assert!(agrees(is_outlier, &sample[row], Some(row)));
         }
     }
 
@@ -93,13 +126,15 @@ proptest! {
         queries in values(),
         scale in select(vec![1e-170, -60.0, 1e170]),
         weight in select(vec![1e-320, 0.1, 1e308]),
+        kernel in select(vec![Kernel::Gaussian, Kernel::Biweight]),
     ) {
-        let plain = NoveltyDetector::fit(&sample).unwrap();
+        let builder = NoveltyDetector::builder().kernel(kernel);
+        let plain = builder.fit(&sample).unwrap();
 
         let convert = |xs: &[f64]| xs.iter().map(|x| (x + 32.0) * scale).collect::<Vec<_>>();
         let weights = [vec![weight; sample.len()], vec![0.0; 3]].concat();
         let padded = convert(&[&sample[..], &[0.0, 50.0, 1e6]].concat());
-        let converted = NoveltyDetector::builder().weights(weights).fit(&padded).unwrap();
+        let converted = builder.weights(weights).fit(&padded).unwrap();
 
         let (expected, found) = (plain.score(&queries), converted.score(&convert(&queries)));
         let (expected, found) = (expected.unwrap(), found.unwrap());

@@ -1,10 +1,20 @@
 //! The detector, through its public interface.
 
 mod cases;
+mod discoveries;
 mod false_alarms;
 mod laws;
 #[cfg(feature = "serde")]
 mod saved;
+
+use kde_novelty::nalgebra::DMatrix;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
+
+fn normal(rows: usize, columns: usize, rng: &mut Pcg64) -> DMatrix<f64> {
+    DMatrix::from_fn(rows, columns, |_, _| rng.sample(StandardNormal))
+}
 
 /// The whole numbers from 0, `count` of them.
 fn ramp(count: u32) -> Vec<f64> {

@@ -1,18 +1,25 @@
 //! Saving and loading.
 
-use kde_novelty::{Kernel, NoveltyDetector, NoveltyDetectorBuilder};
+use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder};
 use serde_json::json;
 
 use crate::ramp;
 
 /// The last row is out of every other's reach, so its score is minus infinity.
 fn fit(builder: NoveltyDetectorBuilder) -> NoveltyDetector {
-    builder.kernel(Kernel::Biweight).fit(&[ramp(50), vec![500.0]].concat()).unwrap()
+    builder.kernel(Kernel::Biweight).bandwidth(5.0).fit(&[ramp(50), vec![500.0]].concat()).unwrap()
 }
 
 #[test]
 fn a_loaded_detector_gives_the_same_bits() {
-    for saved in [NoveltyDetector::builder(), NoveltyDetector::builder().threshold(0.01)].map(fit) {
+    let builder = NoveltyDetector::builder;
+    let builders = [
+        builder(),
+        builder().threshold(0.01),
+        builder().calibration(&ramp(99)),
+        builder().support(0, 0.0..).adaptive(Adaptive::Abramson),
+    ];
+    for saved in builders.map(fit) {
         let text = serde_json::to_string(&saved).unwrap();
         let loaded: NoveltyDetector = serde_json::from_str(&text).unwrap();
         assert_eq!((loaded.alpha(), loaded.threshold()), (saved.alpha(), saved.threshold()));
@@ -22,17 +29,28 @@ fn a_loaded_detector_gives_the_same_bits() {
 }
 
 #[test]
+fn loading_takes_the_saved_scores_and_computes_none() {
+    let saved = fit(NoveltyDetector::builder().threshold(0.01));
+    let mut record = serde_json::to_value(saved).unwrap();
+    record["novelty/1"]["reference"]["training_rows"]["log_densities"][3] = json!(-77.0);
+    let loaded: NoveltyDetector = serde_json::from_value(record).unwrap();
+    assert_eq!(loaded.score_training_rows().unwrap().log_densities()[3], -77.0);
+}
+
+#[test]
 fn an_edited_record_is_refused() {
     let record = serde_json::to_value(fit(NoveltyDetector::builder())).unwrap();
     for (path, value, cause) in [
-        ("", json!({"threshold": -1.0}), "threshold is -1.0"),
-        ("/calibrated/alpha", json!(1.5), "alpha is 1.5"),
-        ("/calibrated/alpha", json!(0.001), "999 rows"),
-        ("/calibrated/scores", json!([-3.0]), "one score for each row"),
-        ("/calibrated/scores/0", json!(9.0), "not a log density"),
+        ("cut", json!({"threshold": -1.0}), "threshold is -1.0"),
+        ("cut/alpha", json!(1.5), "alpha is 1.5"),
+        ("cut/alpha", json!(0.001), "999 rows"),
+        ("reference/training_rows/log_densities", json!([null]), "one score for each row"),
+        ("reference/training_rows/log_densities/0", json!(9.0), "not a log density"),
+        ("reference/training_rows/log_densities/0", json!(null), "each density of 0"),
+        ("reference/training_rows/log_densities/50", json!(-9.0), "each density of 0"),
     ] {
         let mut edited = record.clone();
-        *edited.pointer_mut(&format!("/novelty~11/cut{path}")).unwrap() = value;
+        *edited.pointer_mut(&format!("/novelty~11/{path}")).unwrap() = value;
         let refusal = serde_json::from_value::<NoveltyDetector>(edited).unwrap_err();
         assert!(refusal.to_string().contains(cause), "{path}: {refusal}");
     }
