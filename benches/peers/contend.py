@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median_low
 
 import numpy as np
+from analyses import ANALYSIS_PEERS
 from libraries import BATCH_PEERS, DIVISIBLE_PEERS, Evaluate, Fit
 from scipy.spatial import KDTree
 from task import Array, Task, Unsuited
@@ -86,9 +87,14 @@ def time_divisible(task: Task, fit: Fit) -> tuple[float, bool, Array]:
     return seconds, is_scaled, evaluate(task.queries[task.checked])
 
 
-def main(directory: Path, peer: str) -> None:
-    np.seterr(all="ignore")
-    task = Task(directory)
+def time_analysis(task: Task, peer: str) -> dict[str, object]:
+    work = ANALYSIS_PEERS[peer](task)
+    answers: list[str] = []
+    seconds = median_seconds(task, lambda: answers.append(work()))
+    return {"seconds": seconds, "is_scaled": False, "answer": answers[0]}
+
+
+def time_kernel_sums(task: Task, peer: str) -> dict[str, object]:
     if peer in BATCH_PEERS:
         work = BATCH_PEERS[peer](task)
         seconds, is_scaled = median_seconds(task, work), False
@@ -97,8 +103,14 @@ def main(directory: Path, peer: str) -> None:
         seconds, is_scaled, values = time_divisible(task, DIVISIBLE_PEERS[peer](task))
     if task.is_leave_one_out:
         values = task.without_own_terms(values)
-    values.astype("<f8").tofile(directory / "values")
-    report = {"seconds": seconds, "is_scaled": is_scaled}
+    values.astype("<f8").tofile(task.directory / "values")
+    return {"seconds": seconds, "is_scaled": is_scaled}
+
+
+def main(directory: Path, peer: str) -> None:
+    np.seterr(all="ignore")
+    task = Task(directory)
+    report = (time_analysis if task.is_analysis else time_kernel_sums)(task, peer)
     (directory / "report.json").write_text(json.dumps(report))
 
 

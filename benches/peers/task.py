@@ -15,9 +15,7 @@ class Unsuited(Exception):
 
 class Task:
     def __init__(self, directory: Path) -> None:
-        def read(name: str) -> Array:
-            return np.fromfile(directory / name, dtype="<f8")
-
+        self.directory = directory
         record = json.loads((directory / "task.json").read_text())
         workload = record["workload"]
         self.kernel: str = workload["kernel"]
@@ -29,19 +27,25 @@ class Task:
         self.is_one_query: bool = workload["job"] == "OneQuery"
         self.is_leave_one_out: bool = workload["job"] == "LeaveOneOut"
         self.is_log: bool = self.is_leave_one_out or workload["job"] == "LogDensity"
-        self.checked = read("checked").astype(np.intp)
+        self.is_analysis: bool = record["analysis"] is not None
+        self.checked = self.read("checked").astype(np.intp)
 
-        self.sample = read("sample").reshape(-1, self.dimension)
+        self.sample = self.read("sample").reshape(-1, self.dimension)
         self.is_weighted: bool = workload["is_weighted"]
-        weights = read("weights") if self.is_weighted else np.ones(len(self.sample))
+        weights = (
+            self.read("weights") if self.is_weighted else np.ones(len(self.sample))
+        )
         self.shares: Array = weights / weights.sum()
 
         self.axes: list[Array] = [np.linspace(*axis) for axis in record["axes"]]
         if self.axes:
             queries = np.stack(np.meshgrid(*self.axes, indexing="ij"), axis=-1)
         else:
-            queries = self.sample if self.is_leave_one_out else read("queries")
+            queries = self.sample if self.is_leave_one_out else self.read("queries")
         self.queries: Array = queries.reshape(-1, self.dimension)
+
+    def read(self, name: str) -> Array:
+        return np.fromfile(self.directory / name, dtype="<f8")
 
     def from_sums(self, sums: Array) -> Array:
         """The job's quantity, given weighted means of a profile that is 1 at 0."""

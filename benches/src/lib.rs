@@ -1,4 +1,4 @@
-//! Seeded workloads for the benchmarks, and a plain oracle to check the answers against.
+//! Seeded workloads and labelled tables to measure on, and a plain oracle to check answers against.
 //!
 //! ```
 //! use kde_benches::{Job, Workload};
@@ -12,8 +12,10 @@
 mod oracle;
 mod problem;
 mod shape;
+mod table;
 mod workload;
 
 pub use problem::Problem;
 pub use shape::Shape;
+pub use table::Table;
 pub use workload::{Job, Workload};

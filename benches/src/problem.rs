@@ -61,7 +61,8 @@ impl Problem {
         Grid::new(self.axes.iter().copied())
     }
 
-    fn points<'a>(&self, values: &'a [f64]) -> Result<Points<'a>> {
+    /// The sample or the queries, as the estimators take them.
+    pub fn points<'a>(&self, values: &'a [f64]) -> Result<Points<'a>> {
         Points::from_row_major(values, self.workload.dimension)
     }
 }

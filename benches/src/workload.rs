@@ -112,6 +112,17 @@ impl Workload {
         }
     }
 
+    /// How the data differ from the usual case, as words to add to a name.
+    pub fn variation(&self) -> String {
+        let Self { shape, bandwidth_factor, is_weighted, .. } = *self;
+        let words = [
+            (shape != Shape::Mixture).then(|| format!(" {shape:?}")),
+            (bandwidth_factor != 1.0).then(|| format!(" bandwidth x{bandwidth_factor}")),
+            is_weighted.then(|| " weighted".into()),
+        ];
+        words.into_iter().flatten().collect()
+    }
+
     /// Draws the input.
     pub fn generate(&self) -> Problem {
         let rng = &mut Pcg64::seed_from_u64(self.seed);
@@ -158,12 +169,6 @@ impl fmt::Display for Workload {
         if matches!(self.job, Job::Density | Job::LogDensity) && self.queries != self.rows {
             write!(out, " m={:e}", self.queries)?;
         }
-        if self.shape != Shape::Mixture {
-            write!(out, " {:?}", self.shape)?;
-        }
-        if self.bandwidth_factor != 1.0 {
-            write!(out, " bandwidth x{}", self.bandwidth_factor)?;
-        }
-        if self.is_weighted { write!(out, " weighted") } else { Ok(()) }
+        out.write_str(&self.variation())
     }
 }

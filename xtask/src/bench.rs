@@ -1,12 +1,15 @@
 //! Builds and runs the comparisons of `benches/src/bin/compare`, with the peers that they need.
 
-use std::{fs, process::Command};
+use std::{
+    fs,
+    path::{self, PathBuf},
+};
 
 use anyhow::Result;
 
 use crate::{
-    shell::{Run, cargo},
-    venv::Venv,
+    measure::{install_peers, measurer},
+    shell::Run,
     workspace::Workspace,
 };
 
@@ -20,6 +23,12 @@ pub(crate) struct TableArgs {
     /// A multiplier of the usual bandwidth.
     #[arg(long, default_value_t = 1.0)]
     bandwidth_factor: f64,
+    /// Divide the numbers of rows and queries by this, for a quick trial.
+    #[arg(long, default_value_t = 1)]
+    shrink: usize,
+    /// A folder with `classify/letter.csv` and `classify/magic.csv`, for the classifier's jobs.
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
     /// Run no peer, and so need no Python.
     #[arg(long)]
     ours_only: bool,
@@ -41,10 +50,14 @@ pub(crate) fn table(args: &TableArgs) -> Result<()> {
     let directory = Workspace::load()?.target_directory.join("bench");
     fs::create_dir_all(&directory)?;
     let (results, chart) = (directory.join("results.json"), directory.join("ratios.svg"));
+    let data = args.data.as_ref().map(path::absolute).transpose()?;
     let peers = (!args.ours_only).then(install_peers).transpose()?;
-    compare("table", peers.as_ref())
+    measurer("compare", peers.as_ref())?
+        .arg("table")
         .arg(format!("--shape={}", args.shape))
         .arg(format!("--bandwidth-factor={}", args.bandwidth_factor))
+        .arg(format!("--shrink={}", args.shrink))
+        .args(data.into_iter().flat_map(|data| ["--data".into(), data]))
         .arg("--json")
         .arg(&results)
         .args(&args.filter)
@@ -58,21 +71,9 @@ pub(crate) fn table(args: &TableArgs) -> Result<()> {
 
 pub(crate) fn sweep(args: &SweepArgs) -> Result<()> {
     let peers = args.peers.then(install_peers).transpose()?;
-    compare("sweep", peers.as_ref())
+    measurer("compare", peers.as_ref())?
+        .arg("sweep")
         .arg(format!("--seed={}", args.seed))
         .args(args.numbers.iter().map(u32::to_string))
         .run()
-}
-
-fn install_peers() -> Result<Venv> {
-    Venv::prepare("peers", "benches/peers/requirements.txt")
-}
-
-fn compare(mode: &str, peers: Option<&Venv>) -> Command {
-    let mut command = cargo("run --release --package kde-benches --bin compare --");
-    if let Some(peers) = peers {
-        command.arg("--python").arg(peers.python("").get_program());
-    }
-    command.arg(mode);
-    command
 }

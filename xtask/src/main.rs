@@ -1,6 +1,8 @@
 //! The project's checks and measurements, run as `cargo xtask TASK`. Each task is one module.
 
 mod bench;
+mod measure;
+mod quality;
 mod shell;
 mod venv;
 mod verify;
@@ -18,6 +20,8 @@ enum Task {
     Bench(bench::TableArgs),
     /// Look for configurations where the planner chooses badly or an answer is wrong.
     Sweep(bench::SweepArgs),
+    /// Measure how good the default settings are, on known densities and on labelled tables.
+    Quality(quality::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -25,5 +29,6 @@ fn main() -> anyhow::Result<()> {
         Task::Verify(args) => verify::run(&args),
         Task::Bench(args) => bench::table(&args),
         Task::Sweep(args) => bench::sweep(&args),
+        Task::Quality(args) => quality::run(&args),
     }
 }

@@ -4,6 +4,9 @@
 //! A contender gets a directory with `task.json` and the arrays `sample`, `queries` and `weights`,
 //! and adds `report.json` and the array `values`. Arrays are raw little-endian `f64`. We return
 //! every value; a peer returns those listed in the array `checked`.
+//!
+//! An [`Analysis`] has no oracle, so it returns no values. The classifier also gets the array
+//! `labels`, of the sample and then of the queries; the command gets the sample as `sample.csv`.
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Read, Write};
@@ -17,7 +20,9 @@ use kde_core::Engine;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use crate::analysis::Analysis;
 use crate::check::{Check, Errors};
+use crate::command;
 use crate::units::Seconds;
 
 /// The exit code of a contender that cannot do this kind of job.
@@ -38,6 +43,7 @@ pub(crate) struct Timing {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Task {
     pub(crate) workload: Workload,
+    pub(crate) analysis: Option<Analysis>,
     pub(crate) axes: Vec<(f64, f64, usize)>,
     pub(crate) timing: Timing,
     bandwidth: f64,
@@ -46,13 +52,17 @@ pub(crate) struct Task {
 }
 
 /// What a contender tells.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(crate) seconds: f64,
     /// Whether the time was scaled up from part of the queries.
     pub(crate) is_scaled: bool,
     pub(crate) engine: Option<String>,
     pub(crate) peak_bytes: Option<f64>,
+    /// For a stream: the peak on a short one.
+    pub(crate) baseline_bytes: Option<f64>,
+    /// What an analysis found, in a few words, to show that the contenders do the same job.
+    pub(crate) answer: Option<String>,
 }
 
 /// A report, with the error of its answers.
@@ -105,6 +115,7 @@ impl fmt::Display for Outcome {
 /// One problem, laid out on disk.
 pub(crate) struct Arena {
     problem: Problem,
+    analysis: Option<Analysis>,
     directory: TempDir,
     check_size: usize,
     /// Chosen from the first answer of ours, and then the same for all.
@@ -114,11 +125,32 @@ pub(crate) struct Arena {
 impl Arena {
     /// Answers will be compared with the oracle at about `check_size` outputs.
     pub(crate) fn new(workload: &Workload, check_size: usize) -> Result<Self> {
-        let (problem, directory) = (workload.generate(), TempDir::new()?);
+        Self::lay_out(workload.generate(), check_size)
+    }
+
+    pub(crate) fn for_analysis(
+        analysis: &Analysis,
+        problem: Problem,
+        labels: &[f64],
+    ) -> Result<Self> {
+        let arena = Self { analysis: Some(analysis.clone()), ..Self::lay_out(problem, 0)? };
+        write_array(&arena.directory.path().join("labels"), labels)?;
+        if matches!(analysis, Analysis::Command | Analysis::Stream) {
+            command::write_sample(arena.directory.path(), &arena.problem)?;
+        }
+        Ok(arena)
+    }
+
+    fn lay_out(problem: Problem, check_size: usize) -> Result<Self> {
+        let directory = TempDir::new()?;
         write_array(&directory.path().join("sample"), &problem.sample)?;
         write_array(&directory.path().join("queries"), &problem.queries)?;
         write_array(&directory.path().join("weights"), &problem.weights)?;
-        Ok(Self { problem, directory, check_size, check: None })
+        Ok(Self { problem, analysis: None, directory, check_size, check: None })
+    }
+
+    pub(crate) fn workload(&self) -> &Workload {
+        &self.problem.workload
     }
 
     pub(crate) fn run_ours(&mut self, engine: Option<Engine>, timing: Timing) -> Result<Outcome> {
@@ -133,7 +165,10 @@ impl Arena {
         peer: &str,
         timing: Timing,
     ) -> Result<Outcome> {
-        let checked: Vec<f64> = self.check(&[])?.indices().map(|index| index as f64).collect();
+        let checked: Vec<f64> = match self.analysis {
+            None => self.check(&[])?.indices().map(|index| index as f64).collect(),
+            Some(_) => Vec::new(),
+        };
         write_array(&self.directory.path().join("checked"), &checked)?;
         let mut command = Command::new(python);
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/contend.py"));
@@ -161,7 +196,10 @@ impl Arena {
         Ok(match output.status.code() {
             Some(0) => Outcome::Finished(Run {
                 report: serde_json::from_slice(&fs::read(directory.join("report.json"))?)?,
-                errors: errors(self, &read_array(&directory.join("values"))?)?,
+                errors: match self.analysis {
+                    None => errors(self, &read_array(&directory.join("values"))?)?,
+                    Some(_) => Errors::default(),
+                },
             }),
             Some(UNSUITED) => Outcome::Unsuited,
             Some(CUT_OFF) => Outcome::CutOff(timing.limit),
@@ -175,10 +213,10 @@ impl Arena {
     }
 
     fn task(&self, timing: Timing) -> Result<Task> {
-        let Problem { workload, axes, .. } = &self.problem;
+        let (workload, axes) = (self.problem.workload.clone(), self.problem.axes.clone());
         let bandwidth = workload.bandwidth();
         let log_peak = workload.log_kernel_peak()?;
-        Ok(Task { workload: workload.clone(), axes: axes.clone(), timing, bandwidth, log_peak })
+        Ok(Task { workload, analysis: self.analysis.clone(), axes, timing, bandwidth, log_peak })
     }
 }
 

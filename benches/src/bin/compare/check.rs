@@ -12,7 +12,7 @@ const GRID_FLOOR: f64 = 1e-6;
 const LOG_ULPS: f64 = 16.0;
 
 /// The largest errors over the checked outputs.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub(crate) struct Errors {
     /// In the sense of our error bound.
     pub(crate) relative: f64,

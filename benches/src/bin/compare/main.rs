@@ -2,8 +2,10 @@
 //!
 //! `cargo xtask bench` and `cargo xtask sweep` build this and provide the Python environment.
 
+mod analysis;
 mod arena;
 mod check;
+mod command;
 mod ours;
 mod rows;
 mod sweep;

@@ -3,23 +3,38 @@
 use kde_benches::{Job, Workload};
 use kde_core::Kernel::{Cauchy, Epanechnikov, Gaussian};
 
+use crate::analysis::Analysis;
+
 pub(crate) struct Row {
     pub(crate) workload: Workload,
+    /// What is done with the workload's data, if not its own job.
+    pub(crate) analysis: Option<Analysis>,
     /// The fastest peer's time over ours should be at least this.
-    pub(crate) target: f64,
-    /// Names from `peers/libraries.py`.
+    pub(crate) target: Option<f64>,
+    /// Names from `peers/libraries.py`, or for an analysis from `peers/analyses.py`.
     pub(crate) peers: &'static [&'static str],
+}
+
+impl Row {
+    pub(crate) fn name(&self) -> String {
+        let workload = &self.workload;
+        self.analysis.as_ref().map_or(workload.to_string(), |analysis| analysis.name(workload))
+    }
 }
 
 /// Enough calls to time together, and too many to stay in the processor's nearest cache.
 const SINGLE_QUERIES: usize = 10_000;
 
 pub(crate) fn all() -> Vec<Row> {
+    kernel_sums().into_iter().chain(analyses()).collect()
+}
+
+fn kernel_sums() -> Vec<Row> {
     use Job::{Density, Grid, OneQuery};
     let row = |job, kernel, dimension, rows, target, peers| {
         let queries = if job == OneQuery { SINGLE_QUERIES } else { rows };
         let workload = Workload { kernel, queries, ..Workload::new(job, dimension, rows) };
-        Row { workload, target, peers }
+        Row { workload, analysis: None, target: Some(target), peers }
     };
     vec![
         row(Grid(512), Gaussian, 1, 1000, 2.0, &["statsmodels", "KDEpy"]),
@@ -42,5 +57,35 @@ pub(crate) fn all() -> Vec<Row> {
         row(Density, Epanechnikov, 5, 100_000, 15.0, &["mlpack", "scikit-learn"]),
         row(Density, Cauchy, 2, 100_000, 50.0, &["KeOps", "NumPy"]),
         row(OneQuery, Gaussian, 2, 100_000, 500.0, &["scikit-learn", "NumPy"]),
+    ]
+}
+
+fn analyses() -> Vec<Row> {
+    use Analysis::{Bandwidth, Classifier, Clustering, Command, Novelty, Stream};
+    let data = |d, rows, queries| Workload { queries, ..Workload::new(Job::Density, d, rows) };
+    let row = |analysis, workload, target, peers| Row {
+        workload,
+        analysis: Some(analysis),
+        target: Some(target),
+        peers,
+    };
+    let grid = Workload::new(Job::Grid(512), 2, 1_000_000);
+    vec![
+        row(Bandwidth("sheather-jones".into()), data(1, 1_000_000, 0), 2.0, &["KDEpy ISJ"]),
+        row(Bandwidth("likelihood".into()), data(4, 5000, 0), 100.0, &["scikit-learn CV"]),
+        row(Novelty, data(4, 10_000, 10_000), 100.0, &["PyOD KDE"]),
+        row(Clustering, data(2, 1_000_000, 0), 20.0, &["fast-hdbscan"]),
+        row(Clustering, data(5, 100_000, 0), 2.0, &["fast-hdbscan"]),
+        // A classifier's sizes are its table's.
+        row(Classifier("letter".into()), data(0, 0, 0), 2.0, &["SVC"]),
+        row(Classifier("magic".into()), data(0, 0, 0), 2.0, &["SVC"]),
+        row(Command, grid, 3.0, &["pandas, KDEpy"]),
+        row(Command, data(2, 1_000_000, 0), 3.0, &["pandas, KDEpy"]),
+        Row {
+            workload: data(2, 10_000, 1_000_000),
+            analysis: Some(Stream),
+            target: None,
+            peers: &[],
+        },
     ]
 }

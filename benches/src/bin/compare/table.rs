@@ -1,19 +1,24 @@
 //! The table of our times beside the fastest peer's.
 
 use std::fs;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use kde_benches::{Shape, Workload};
 use serde::Serialize;
 
-use crate::arena::{Arena, Outcome, Timing};
+use crate::analysis::{self, Analysis};
+use crate::arena::{Arena, Outcome, Run, Timing};
 use crate::rows::{self, Row};
-use crate::units::rounded;
+use crate::units::{MEGABYTE, megabytes, rounded};
 
 const TIMING: Timing = Timing { budget: 1.0, limit: 30.0 };
+/// An analysis cannot be timed on a part of its input, so it may take longer.
+const ANALYSIS_TIMING: Timing = Timing { limit: 600.0, ..TIMING };
+/// A long stream may take this many times a short one's memory, for the allocator's chance ways.
+const STREAM_SLACK: f64 = 1.1;
 const CHECK_SIZE: usize = 300;
-const MEGABYTE: f64 = 1e6;
 const COLUMNS: [&str; 12] = [
     "Job",
     "Engine",
@@ -23,8 +28,8 @@ const COLUMNS: [&str; 12] = [
     "Ratio",
     "Target",
     "Met",
-    "Error",
-    "Its error",
+    "Error or answer",
+    "Its error or answer",
     "Memory",
     "Limit",
 ];
@@ -39,6 +44,12 @@ pub(crate) struct Options {
     /// A multiplier of the usual bandwidth
     #[arg(long, default_value_t = 1.0)]
     bandwidth_factor: f64,
+    /// Divide the numbers of rows and queries by this, for a quick trial
+    #[arg(long, default_value_t = NonZero::<usize>::MIN)]
+    shrink: NonZero<usize>,
+    /// A folder with the classifier's tables, `classify/letter.csv` and `classify/magic.csv`
+    #[arg(long)]
+    data: Option<PathBuf>,
     /// Where to write every contender's result
     #[arg(long)]
     json: Option<PathBuf>,
@@ -51,23 +62,46 @@ pub(crate) fn run(options: &Options, python: Option<&Path>) -> Result<()> {
         "the bandwidth factor must be positive, not {bandwidth_factor}"
     );
     let mut rows = rows::all();
-    rows.retain(|row| has_words(&row.workload.to_string(), &options.filter.join(" ")));
+    rows.retain(|row| has_words(&row.name(), &options.filter.join(" ")));
     ensure!(!rows.is_empty(), "no job's name has all of the words {:?}", options.filter);
+    let shrunk = |count: usize| count.div_ceil(options.shrink.get());
 
     println!("| {} |\n|{}", COLUMNS.join(" | "), "---|".repeat(COLUMNS.len()));
-    let mut lines = Vec::new();
+    let (mut lines, mut skipped) = (Vec::new(), Vec::new());
     for row in rows {
-        let workload = Workload { shape, bandwidth_factor, ..row.workload };
-        let line = Line::measure(Row { workload, ..row }, python)?;
+        let (rows, queries) = (shrunk(row.workload.rows), shrunk(row.workload.queries));
+        let workload = Workload { shape, bandwidth_factor, rows, queries, ..row.workload };
+        let row = Row { workload, ..row };
+        let Some(arena) = arena(&row, options.data.as_deref())? else {
+            skipped.push(row.name());
+            continue;
+        };
+        let line = Line::measure(row, arena, python)?;
         println!("| {} |", line.cells().map(|cell| cell.unwrap_or("-".into())).join(" | "));
         lines.push(line);
         if let Some(path) = &options.json {
             fs::write(path, serde_json::to_vec_pretty(&lines)?)?;
         }
     }
+    if !skipped.is_empty() {
+        println!("\nSkipped, since no --data folder was given: {}.", skipped.join(", "));
+    }
     let wrong: Vec<_> = lines.iter().filter(|line| line.has_failed()).map(|l| &l.job).collect();
     ensure!(wrong.is_empty(), "a contender failed, or we broke the error bound: {wrong:?}");
     Ok(())
+}
+
+/// `None` if the job needs a table, and there is no folder of them.
+fn arena(row: &Row, tables: Option<&Path>) -> Result<Option<Arena>> {
+    let Some(analysis) = &row.analysis else {
+        return Arena::new(&row.workload, CHECK_SIZE).map(Some);
+    };
+    let (problem, labels) = match (analysis, tables) {
+        (Analysis::Classifier(_), None) => return Ok(None),
+        (Analysis::Classifier(name), Some(tables)) => analysis::labelled(tables, name)?,
+        _ => (row.workload.generate(), Vec::new()),
+    };
+    Arena::for_analysis(analysis, problem, &labels).map(Some)
 }
 
 fn has_words(name: &str, words: &str) -> bool {
@@ -82,24 +116,25 @@ struct Line {
     /// The fastest first.
     peers: Vec<(&'static str, Outcome)>,
     ratio: Option<f64>,
-    target: f64,
+    target: Option<f64>,
 }
 
 impl Line {
-    fn measure(Row { workload, target, peers: names }: Row, python: Option<&Path>) -> Result<Self> {
-        let mut arena = Arena::new(&workload, CHECK_SIZE)?;
-        let ours = arena.run_ours(None, TIMING)?;
+    fn measure(row: Row, mut arena: Arena, python: Option<&Path>) -> Result<Self> {
+        let timing = if row.analysis.is_some() { ANALYSIS_TIMING } else { TIMING };
+        let ours = arena.run_ours(None, timing)?;
         let mut peers = Vec::new();
         if let Some(python) = python {
-            for &name in names {
-                peers.push((name, arena.run_peer(python, name, TIMING)?));
+            for &name in row.peers {
+                peers.push((name, arena.run_peer(python, name, timing)?));
             }
         }
         let seconds = |outcome: &Outcome| outcome.finished().map(|run| run.report.seconds);
         let or_never = |outcome: &Outcome| seconds(outcome).unwrap_or(f64::INFINITY);
         peers.sort_by(|a, b| or_never(&a.1).total_cmp(&or_never(&b.1)));
         let ratio = peers.first().and_then(|(_, peer)| Some(seconds(peer)? / seconds(&ours)?));
-        Ok(Self { job: workload.to_string(), workload, ours, peers, ratio, target })
+        let workload = arena.workload().clone();
+        Ok(Self { job: row.name(), workload, ours, peers, ratio, target: row.target })
     }
 
     /// A peer that crashed may have been the fastest, so the ratio cannot be trusted.
@@ -111,20 +146,18 @@ impl Line {
     fn cells(&self) -> [Option<String>; COLUMNS.len()] {
         let (ours, peer) = (self.ours.finished(), self.peers.first());
         let peak_bytes = ours.and_then(|run| run.report.peak_bytes);
-        let megabytes = |bytes: f64| format!("{:.0} MB", bytes / MEGABYTE);
-        let verdict = |ratio| match () {
+        let verdict = match () {
             () if self.ours.is_wrong() => "no: error",
             () if peak_bytes > Some(self.memory_limit()) => "no: memory",
-            () if ratio < self.target => "no",
+            () if self.ratio < self.target => "no",
             () => "yes",
         };
-        let peer_error = peer.and_then(|(_, outcome)| outcome.finished()).map(|run| {
-            if self.workload.job.is_grid() {
-                format!("{:.0e} of the peak", run.errors.of_peak)
-            } else {
-                format!("{:.0e}", run.errors.relative)
-            }
-        });
+        let has_verdict = if self.target.is_some() { self.ratio } else { peak_bytes }.is_some();
+        let error = |run: &Run, of_peak: bool| match &run.report.answer {
+            Some(answer) => answer.clone(),
+            None if of_peak => format!("{:.0e} of the peak", run.errors.of_peak),
+            None => format!("{:.0e}", run.errors.relative),
+        };
         [
             Some(self.job.clone()),
             ours.and_then(|run| run.report.engine.clone()),
@@ -132,17 +165,20 @@ impl Line {
             peer.map(|(name, _)| name.to_string()),
             peer.map(|(_, outcome)| outcome.to_string()),
             self.ratio.map(|ratio| format!("{}x", rounded(ratio))),
-            Some(format!("{}x", self.target)),
-            self.ratio.map(|ratio| verdict(ratio).into()),
-            ours.map(|run| format!("{:.0e}", run.errors.relative)),
-            peer_error,
+            self.target.map(|target| format!("{target}x")),
+            has_verdict.then(|| verdict.into()),
+            ours.map(|run| error(run, false)),
+            peer.and_then(|(_, peer)| Some(error(peer.finished()?, self.workload.job.is_grid()))),
             peak_bytes.map(megabytes),
             Some(megabytes(self.memory_limit())),
         ]
     }
 
-    /// 4 times the input and output, plus 256 MB.
+    /// 4 times the input and output, plus 256 MB; for a stream, about what a short one takes.
     fn memory_limit(&self) -> f64 {
+        if let Some(bytes) = self.ours.finished().and_then(|run| run.report.baseline_bytes) {
+            return STREAM_SLACK * bytes;
+        }
         let Workload { job, rows, queries, dimension, .. } = self.workload;
         let input = (rows + if job.takes_queries() { queries } else { 0 }) * dimension;
         (4 * (input + self.workload.outputs()) * size_of::<f64>()) as f64 + 256.0 * MEGABYTE

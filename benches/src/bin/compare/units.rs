@@ -2,6 +2,12 @@
 
 use std::fmt;
 
+pub(crate) const MEGABYTE: f64 = 1e6;
+
+pub(crate) fn megabytes(bytes: f64) -> String {
+    format!("{:.0} MB", bytes / MEGABYTE)
+}
+
 pub(crate) struct Seconds(pub(crate) f64);
 
 impl fmt::Display for Seconds {

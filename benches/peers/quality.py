@@ -1,0 +1,121 @@
+"""Other libraries' answers to trials of quality: `quality.py KEY.trial...`.
+
+`src/bin/quality/peers.rs` describes the files, and `protocol.rs` each task's answer.
+"""
+
+import json
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from KDEpy.bw_selection import improved_sheather_jones
+from numpy.typing import NDArray
+from scipy.stats import gaussian_kde
+from sklearn.cluster import HDBSCAN
+from sklearn.neighbors import KNeighborsClassifier, LocalOutlierFactor, NearestNeighbors
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+Array = NDArray[np.float64]
+
+ALPHA = 0.05
+
+
+class Trial:
+    def __init__(self, path: Path) -> None:
+        record = json.loads(path.read_text())
+        shape = (-1, record["train"]["dimension"])
+        self.task: str = record["task"]
+        self.train: Array = np.reshape(record["train"]["values"], shape)
+        self.test: Array = np.reshape(record["test"], shape)
+        self.labels: list[int] = record["train"]["labels"]
+        if self.task in ("classify", "novelty"):
+            scale = StandardScaler().fit(self.train).transform
+            self.train, self.test = scale(self.train), scale(self.test)
+
+
+def scipy_bandwidth(trial: Trial) -> Any:
+    return np.sqrt(gaussian_kde(trial.train.T).covariance)
+
+
+def posteriors(model: Any, trial: Trial) -> Any:
+    return model.fit(trial.train, trial.labels).predict_proba(trial.test)
+
+
+def flagged(training_scores: Array, scores: Array) -> Array:
+    return np.column_stack([scores, scores > np.quantile(training_scores, 1 - ALPHA)])
+
+
+def neighbour_distance(trial: Trial) -> Array:
+    search = NearestNeighbors(n_neighbors=5).fit(trial.train).kneighbors
+    return flagged(search()[0][:, -1], search(trial.test)[0][:, -1])
+
+
+def outlier_factor(trial: Trial) -> Array:
+    model = LocalOutlierFactor(novelty=True).fit(trial.train)
+    return flagged(-model.negative_outlier_factor_, -model.score_samples(trial.test))
+
+
+def pyod_kde(trial: Trial) -> Array:
+    from pyod.models.kde import KDE
+
+    model = KDE().fit(trial.train)
+    return flagged(model.decision_scores_, model.decision_function(trial.test))
+
+
+def hdbscan(trial: Trial, share: float = 0) -> Any:
+    least = max(5, int(share * len(trial.train)))
+    return HDBSCAN(min_cluster_size=least, copy=True).fit_predict(trial.train)
+
+
+def plscan(trial: Trial) -> Any:
+    from fast_hdbscan import PLSCAN
+
+    return PLSCAN().fit_predict(trial.train)
+
+
+PEERS: dict[str, dict[str, Callable[[Trial], Any]]] = {
+    "bandwidth": {
+        "SciPy": scipy_bandwidth,
+        "KDEpy ISJ": lambda trial: improved_sheather_jones(trial.train),
+    },
+    "likelihood": {},
+    "classify": {
+        "RBF SVC": partial(posteriors, SVC(probability=True, random_state=0)),
+        "5-NN": partial(posteriors, KNeighborsClassifier(5)),
+    },
+    "novelty": {"kNN": neighbour_distance, "LOF": outlier_factor, "PyOD KDE": pyod_kde},
+    "cluster": {
+        "HDBSCAN": hdbscan,
+        "HDBSCAN, n/50": partial(hdbscan, share=1 / 50),
+        "PLSCAN": plscan,
+    },
+}
+
+
+def answer(peer: Callable[[Trial], Any], trial: Trial) -> Any:
+    try:
+        return np.nan_to_num(np.ravel(peer(trial)).astype(float)).tolist()
+    except ValueError as refusal:
+        print(f"no answer: {refusal}", file=sys.stderr)
+        return None
+
+
+def main(paths: list[Path]) -> None:
+    warnings.simplefilter("ignore")
+    for path in paths:
+        trial = Trial(path)
+        answers = {
+            name: answer(peer, trial) for name, peer in PEERS[trial.task].items()
+        }
+        # Renamed once it is whole, so that an interrupt leaves no half of an answer.
+        path.write_text(json.dumps(answers))
+        path.replace(path.with_suffix(".answers"))
+
+
+if __name__ == "__main__":
+    main([Path(path) for path in dict.fromkeys(sys.argv[1:])])

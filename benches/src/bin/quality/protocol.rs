@@ -1,0 +1,200 @@
+//! What each task asks of a method, and how an answer is marked.
+//!
+//! An answer is a list of numbers, laid out alike by our methods and by `peers/quality.py`, so that
+//! one piece of code marks them all.
+
+use std::fmt;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use kde_benches::Table;
+use kde_classify::Classifier;
+use kde_cluster::Clustering;
+use kde_core::{Bandwidth, Kde, Rule};
+use kde_novelty::NoveltyDetector;
+
+use crate::metrics::{adjusted_rand_index, area_under_roc, mean};
+use crate::mixtures::Mixture;
+
+/// The false-alarm rate that detectors are asked for, here and in `peers/quality.py`.
+const ALPHA: f64 = 0.05;
+/// The log loss takes no probability as less than this, since a vote of neighbours can give 0.
+const LEAST_PROBABILITY: f64 = 1e-15;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Task {
+    /// The answer is one bandwidth
+    Bandwidth,
+    /// The answer is the log density at each test row
+    Likelihood,
+    /// The answer is, for each test row, the probability of each training label in rising order
+    Classify,
+    /// The answer is, for each test row, a score that rises with novelty and a flag of 0 or 1
+    Novelty,
+    /// The answer is a cluster for each row, or -1 for noise
+    Cluster,
+}
+
+/// One question, with what it takes to mark an answer.
+pub(crate) struct Trial {
+    pub(crate) train: Table,
+    pub(crate) test: Table,
+    /// For `bandwidth`: the true density, and the least error that any bandwidth gives.
+    pub(crate) truth: Option<(Mixture, f64)>,
+}
+
+pub(crate) type Answer = Result<Vec<f64>>;
+
+/// One of ours.
+pub(crate) struct Method {
+    pub(crate) name: String,
+    pub(crate) answer: Box<dyn Fn(&Trial) -> Answer>,
+}
+
+/// One measure of an answer.
+pub(crate) struct Figure {
+    pub(crate) name: &'static str,
+    pub(crate) decimals: usize,
+    /// Of two values, the one with the lower cost is better.
+    pub(crate) cost: fn(f64) -> f64,
+}
+
+impl Task {
+    pub(crate) fn figures(self) -> Vec<Figure> {
+        let lower = |name, decimals| Figure { name, decimals, cost: |value| value };
+        let higher = |name, decimals| Figure { name, decimals, cost: |value| -value };
+        let near_alpha = |percent: f64| (percent - 100.0 * ALPHA).abs();
+        match self {
+            Self::Bandwidth => vec![lower("error ratio", 2)],
+            Self::Likelihood => vec![higher("mean log density", 2)],
+            Self::Classify => vec![higher("accuracy", 3), lower("log loss", 3)],
+            Self::Novelty => vec![
+                higher("AUC", 3),
+                Figure { name: "false alarms (%)", decimals: 1, cost: near_alpha },
+            ],
+            Self::Cluster => vec![higher("adjusted Rand index", 2)],
+        }
+    }
+
+    /// The default comes first.
+    pub(crate) fn methods(self) -> Vec<Method> {
+        let ours = |answer: fn(&Trial) -> Answer| {
+            vec![Method { name: "Ours".into(), answer: Box::new(answer) }]
+        };
+        match self {
+            Self::Bandwidth => by_rule(&Rule::ALL, |kde, _| Ok(kde.bandwidth().per_axis().into())),
+            Self::Likelihood => {
+                by_rule(&[Rule::Scott], |kde, trial| Ok(kde.log_density(trial.test.points())?))
+            }
+            Self::Classify => ours(classify),
+            Self::Novelty => ours(detect),
+            Self::Cluster => ours(cluster),
+        }
+    }
+
+    /// One value for each of the [`figures`](Self::figures).
+    pub(crate) fn mark(self, trial: &Trial, answer: &[f64]) -> Vec<f64> {
+        let Trial { train, test, truth } = trial;
+        match self {
+            Self::Bandwidth => {
+                let (mixture, least) = truth.as_ref().expect("a sample of a known density");
+                vec![mixture.squared_error(&train.values, answer[0]) / least]
+            }
+            Self::Likelihood => vec![mean(answer.iter().copied())],
+            Self::Classify => mark_posteriors(&train.labels, &test.labels, answer),
+            Self::Novelty => {
+                let rows = || answer.chunks(2).zip(&test.labels);
+                let nominal = rows().filter(|&(_, &label)| label == 0);
+                vec![
+                    area_under_roc(rows().map(|(row, &label)| (row[0], label != 0))),
+                    100.0 * mean(nominal.map(|(row, _)| row[1])),
+                ]
+            }
+            Self::Cluster => {
+                let pairs = train.labels.iter().zip(answer).filter(|&(&label, _)| label != 0);
+                vec![adjusted_rand_index(pairs.map(|(&a, &b)| (a.into(), b as i64)))]
+            }
+        }
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+/// A method for the default rule, and one for each of the `others`.
+fn by_rule(others: &[Rule], answer: fn(&Kde, &Trial) -> Answer) -> Vec<Method> {
+    let is_default = |&rule: &Rule| Bandwidth::from(rule) == Bandwidth::default();
+    let others = others.iter().copied().filter(|rule| !is_default(rule));
+    let method = |rule: Rule| {
+        let builder = Kde::builder().bandwidth(rule);
+        let answer = move |trial: &Trial| answer(&builder.fit(trial.train.points())?, trial);
+        Method { name: format!("`{rule}`"), answer: Box::new(answer) }
+    };
+    Rule::ALL.into_iter().filter(is_default).chain(others).map(method).collect()
+}
+
+fn classify(Trial { train, test, .. }: &Trial) -> Answer {
+    let posteriors = Classifier::fit(train.points(), &train.labels)?.posteriors(test.points())?;
+    Ok((0..posteriors.len()).flat_map(|row| posteriors.probabilities(row)).collect())
+}
+
+fn detect(Trial { train, test, .. }: &Trial) -> Answer {
+    let detector = NoveltyDetector::builder().alpha(ALPHA).fit(train.points())?;
+    let scores = detector.score(test.points())?;
+    let rows = scores.log_densities().iter().zip(scores.flags());
+    Ok(rows.flat_map(|(log_density, is_novel)| [-log_density, f64::from(is_novel)]).collect())
+}
+
+fn cluster(Trial { train, .. }: &Trial) -> Answer {
+    let clustering = Clustering::fit(train.points())?;
+    Ok(clustering.labels().iter().map(|label| label.map_or(-1.0, |index| index as f64)).collect())
+}
+
+/// Accuracy and log loss. Of labels that tie, the least is predicted.
+fn mark_posteriors(known: &[u32], labels: &[u32], probabilities: &[f64]) -> Vec<f64> {
+    let mut classes = known.to_vec();
+    classes.sort_unstable();
+    classes.dedup();
+    let rows = || {
+        let truths = labels.iter().map(|label| classes.binary_search(label).ok());
+        probabilities.chunks(classes.len()).zip(truths)
+    };
+    let predicted = |row: &[f64]| (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
+    let of_truth = rows().map(|(row, truth)| truth.map_or(0.0, |class| row[class]));
+    vec![
+        mean(rows().map(|(row, truth)| f64::from(predicted(row) == truth))),
+        mean(of_truth.map(|probability| -probability.max(LEAST_PROBABILITY).ln())),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trial(train: &[u32], test: &[u32]) -> Trial {
+        let table = |labels: &[u32]| Table { dimension: 1, values: vec![], labels: labels.into() };
+        Trial { train: table(train), test: table(test), truth: None }
+    }
+
+    #[test]
+    fn a_tie_predicts_the_least_label_and_an_unseen_label_is_wrong() {
+        let marks = Task::Classify.mark(&trial(&[7, 3, 7], &[3, 7, 9]), &[0.5; 6]);
+        assert_eq!(marks[0], 1.0 / 3.0);
+        assert!((marks[1] + (0.25 * LEAST_PROBABILITY).ln() / 3.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn false_alarms_are_counted_on_nominal_rows_alone() {
+        let answer = [0.0, 0.0, 2.0, 1.0, 1.0, 1.0];
+        assert_eq!(Task::Novelty.mark(&trial(&[], &[0, 0, 1]), &answer), [0.5, 50.0]);
+    }
+
+    #[test]
+    fn true_noise_is_not_marked() {
+        let answer = [4.0, -1.0, -1.0, 4.0, 4.0];
+        assert_eq!(Task::Cluster.mark(&trial(&[0, 1, 1, 2, 2], &[]), &answer), [1.0]);
+    }
+}

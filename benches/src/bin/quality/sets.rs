@@ -1,0 +1,107 @@
+//! The trials of each task: drawn from known densities, or split from a folder's tables.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use kde_benches::Table;
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+use rayon::prelude::*;
+
+use crate::mixtures;
+use crate::protocol::{Task, Trial};
+
+const SIZES: [usize; 2] = [200, 2000];
+const SAMPLES_OF_EACH_SIZE: usize = 8;
+
+/// One line of a report: its figures are means over its trials.
+pub(crate) struct Set {
+    pub(crate) name: String,
+    pub(crate) trials: Vec<Trial>,
+}
+
+pub(crate) fn drawn(seed: u64, is_wanted: impl Fn(&str) -> bool) -> Vec<Set> {
+    let rng = &mut Pcg64::seed_from_u64(seed);
+    let mut sets = Vec::new();
+    for (name, mixture) in mixtures::all() {
+        // Drawn even if unwanted, so that a set's samples don't depend on which others run.
+        let sizes = SIZES.repeat(SAMPLES_OF_EACH_SIZE);
+        let samples: Vec<_> = sizes.into_iter().map(|size| mixture.draw(size, rng)).collect();
+        let trial = |sample: Vec<f64>| Trial {
+            truth: Some((mixture.clone(), mixture.least_squared_error(&sample))),
+            train: Table::unlabelled(1, sample),
+            test: Table::unlabelled(1, Vec::new()),
+        };
+        if is_wanted(name) {
+            sets.push(Set {
+                name: name.into(),
+                trials: samples.into_par_iter().map(trial).collect(),
+            });
+        }
+    }
+    sets
+}
+
+/// A labelled task takes the subfolder of its name. `likelihood` takes every subfolder's tables
+/// that have more than one column.
+pub(crate) fn read(
+    task: Task,
+    directory: &Path,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Set>> {
+    let takes_all = task == Task::Likelihood;
+    let mut sets = Vec::new();
+    for folder in entries(directory)? {
+        if !folder.is_dir() || !(takes_all || folder.ends_with(task.to_string())) {
+            continue;
+        }
+        for path in entries(&folder)? {
+            let name = path.strip_prefix(if takes_all { directory } else { &folder })?;
+            let name = name.with_extension("").display().to_string();
+            if path.extension().is_none_or(|extension| extension != "csv") || !is_wanted(&name) {
+                continue;
+            }
+            let table = Table::read(&path)?;
+            let has_labels = table.labels.iter().any(|&label| label != 0);
+            ensure!(takes_all || has_labels, "{} has no `label` but 0", path.display());
+            if !takes_all || table.dimension > 1 {
+                let [train, test] = split(task, &table);
+                sets.push(Set { name, trials: vec![Trial { train, test, truth: None }] });
+            }
+        }
+    }
+    Ok(sets)
+}
+
+fn split(task: Task, table: &Table) -> [Table; 2] {
+    match task {
+        Task::Likelihood | Task::Classify => table.split_in_thirds(),
+        Task::Novelty => {
+            let mut turns = [false, true].into_iter().cycle();
+            table.split(|label| label != 0 || turns.next() == Some(true))
+        }
+        Task::Bandwidth | Task::Cluster => table.split(|_| false),
+    }
+}
+
+fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
+    let listing = fs::read_dir(directory);
+    let listing = listing.with_context(|| format!("cannot list {}", directory.display()))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_detector_trains_on_every_second_nominal_row() {
+        let values = (0..6).map(f64::from).collect();
+        let table = Table { dimension: 1, values, labels: vec![1, 0, 0, 1, 0, 0] };
+        let [train, test] = split(Task::Novelty, &table);
+        assert_eq!((train.values, test.values), (vec![1.0, 4.0], vec![0.0, 2.0, 3.0, 5.0]));
+    }
+}
