@@ -1,46 +1,37 @@
-//! The `kde` command: kernel density estimates of CSV tables, and their three uses.
+//! The `kde` command: kernel density estimates of tables, and their uses.
+//!
+//! [`task`] is the path that every command takes. It reads through [`data`] and [`table`], fits or
+//! loads a [`model`], and lets one of the [`commands`] answer [`queries`] into the [`output`].
 
+mod arguments;
 mod commands;
-mod inputs;
-mod options;
+mod data;
+mod model;
 mod output;
+mod progress;
+mod queries;
 mod report;
+mod source;
 mod table;
+mod task;
 
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+/// An input or a setting cannot be used. For arguments that do not parse, clap exits with 2.
+const REFUSED: u8 = 1;
 
-/// Kernel density estimation, classification, clustering and novelty detection on CSV tables.
-///
-/// Results go to standard output as CSV, with the query's columns first. Everything else goes to
-/// standard error.
-#[derive(Parser)]
-#[command(name = "kde", version, after_help = EXAMPLES)]
-struct Arguments {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
-const EXAMPLES: &str = "\
-Examples:
-  kde density birds.csv --columns mass_g --grid 200
-  kde classify birds.csv --label species --at sightings.csv
-  kde cluster birds.csv --output groups.csv
-  kde novelty birds.csv --alpha 0.01";
+/// A file cannot be read or written.
+const FILE_FAILURE: u8 = 3;
 
 fn main() -> ExitCode {
-    match Arguments::parse().command.run() {
-        Err(error) if !is_closed_pipe(&error) => {
+    let outcome = commands::run();
+    progress::end();
+    match outcome {
+        Err(error) if !output::is_closed_pipe(&error) => {
             report::line(format_args!("error: {error:#}"));
-            ExitCode::FAILURE
+            ExitCode::from(if error.is::<io::Error>() { FILE_FAILURE } else { REFUSED })
         }
         _ => ExitCode::SUCCESS,
     }
-}
-
-/// Whether the reader of the output, such as `head`, has all that it wants.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use crate::progress;
+
 /// Writes one line. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub(crate) fn line(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = progress::suspend(|| writeln!(io::stderr(), "{text}"));
 }
 
 /// Tells of something that was done with the input, and that the user might not expect.
@@ -36,4 +38,12 @@ pub(crate) fn quoted(text: &str) -> String {
 /// A number to six significant digits.
 pub(crate) fn rounded(value: f64) -> String {
     format!("{:?}", format!("{value:.5e}").parse().unwrap_or(value))
+}
+
+/// `a = 1.0, b = 2.5`.
+pub(crate) fn equations(
+    names: impl IntoIterator<Item: Display>,
+    values: impl IntoIterator<Item = f64>,
+) -> String {
+    list(names.into_iter().zip(values).map(|(name, value)| format!("{name} = {}", rounded(value))))
 }

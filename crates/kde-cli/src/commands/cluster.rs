@@ -1,20 +1,25 @@
 //! `kde cluster`.
 
-use anyhow::{Result, anyhow};
-use kde_cluster::{Clustering, Error};
+use anyhow::{Result, ensure};
+use kde_cluster::Clustering;
 
-use crate::inputs::Inputs;
-use crate::options::{Options, configured};
-use crate::output::Destination;
-use crate::report::{self, rounded};
+use super::At;
+use crate::data::{Sample, configured};
+use crate::output::Cells;
+use crate::queries::Queries;
+use crate::table::Dialect;
+use crate::task::{Job, Needs, Task};
 
-/// Group the queries by the connected regions of high density
-///
-/// Adds the columns `cluster` (from 0; noise is -1) and `density`. Without --level, --mass or
-/// --clusters, the number of clusters is chosen from the sample.
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  kde cluster birds.csv
+  kde cluster birds.csv --mass 0.8 --at sightings.csv";
+
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Cluster {
+pub(super) struct Cluster {
+    #[command(flatten)]
+    queries: At,
+
     /// Take the connected regions where the density is at least this
     #[arg(long, value_name = "L", group = "cut", allow_negative_numbers = true)]
     level: Option<f64>,
@@ -26,47 +31,45 @@ pub(crate) struct Cluster {
     /// Take this many clusters
     #[arg(long, value_name = "K", group = "cut")]
     clusters: Option<usize>,
-
-    #[command(flatten)]
-    options: Options,
 }
 
-const EXAMPLES: &str = "\
-Examples:
-  kde cluster birds.csv
-  kde cluster birds.csv --mass 0.8 --at sightings.csv";
+impl Task for Cluster {
+    type Model = Clustering;
 
-const ADDED: [&str; 2] = ["cluster", "density"];
+    fn needs(&self) -> Needs<'_> {
+        Needs { at: self.queries.at.as_deref(), ..Needs::default() }
+    }
 
-impl Cluster {
-    pub(super) fn run(&self) -> Result<()> {
-        let destination = Destination::of(&self.options)?;
-        let inputs = Inputs::read(&self.options)?;
-        let builder = configured!(Clustering::builder(), self.options, inputs);
+    fn fit(&self, sample: &Sample, _: &Dialect) -> Result<Clustering> {
+        let builder = configured!(plain Clustering::builder(), sample);
         let builder = match (self.level, self.mass, self.clusters) {
             (Some(level), ..) => builder.level(level),
             (_, Some(mass), _) => builder.mass(mass),
             (.., Some(count)) => builder.clusters(count),
             (None, None, None) => builder,
         };
-        let clustering = builder.fit(inputs.sample.points()?).map_err(|error| match error {
-            Error::Density(error) => inputs.explain(error),
-            Error::TooManyColumns { .. } => anyhow!("{error}: choose some with --columns"),
-            error => error.into(),
-        })?;
-        inputs.report_fit(clustering.kde());
-        let (count, level) = (clustering.cluster_count(), rounded(clustering.level()));
-        report::line(format_args!("clusters: {count}, with noise below the density {level}"));
+        Ok(builder.fit(sample.sheet.points())?)
+    }
 
-        let predicted = match &inputs.at {
-            Some(queries) => &clustering.predict(queries.points()?)?,
-            None => clustering.labels(),
-        };
-        let densities = clustering.kde().density(inputs.queries().points()?)?;
-        let names: Vec<String> = (0..count).map(|cluster| cluster.to_string()).collect();
-        destination.write_beside(inputs.queries(), &ADDED, |row, cells| {
-            cells.text(predicted[row].map_or("-1", |cluster| &names[cluster]))?;
-            cells.number(densities[row])
+    fn reuse(&self, saved: Clustering) -> Result<Clustering> {
+        let is_cut = self.level.or(self.mass).is_some() || self.clusters.is_some();
+        ensure!(!is_cut, "a saved clustering keeps its cut: give the table as DATA for a new one");
+        Ok(saved)
+    }
+
+    fn answer(&self, clustering: &Clustering, Job { sheet, at, outputs }: Job) -> Result<()> {
+        let are_own = at.is_none();
+        let queries = Queries::at_or_own(at, sheet);
+        outputs.results.write_beside(queries, &["cluster", "density"], |batch| {
+            let labels = match are_own {
+                true => clustering.labels()[batch.start..][..batch.points.len()].to_vec(),
+                false => clustering.predict(batch.points)?,
+            };
+            let densities = clustering.kde().density(batch.points)?;
+            Ok(move |row: usize, cells: &mut Cells| {
+                cells.index(labels[row]);
+                cells.number(densities[row]);
+            })
         })
     }
 }

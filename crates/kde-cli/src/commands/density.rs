@@ -1,73 +1,59 @@
 //! `kde density`.
 
-use std::io;
-
 use anyhow::Result;
-use kde_core::{Grid, Kde, Points};
+use kde_core::{Grid, Kde};
 
-use crate::inputs::Inputs;
-use crate::options::{Options, configured};
-use crate::output::{Cells, Destination};
+use super::At;
+use crate::data::Sample;
+use crate::output::Cells;
+use crate::queries::Queries;
+use crate::table::Dialect;
+use crate::task::{Job, Needs, Task};
 
-/// Estimate the density at each query, or on a grid
-///
-/// Adds the columns `density` and `log_density`. The log stays right far out in the tails, where
-/// the density itself rounds to 0.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Density {
-    /// Query a grid over the sample, with this many nodes along every axis, or along each
-    #[arg(long, value_name = "N[,N..]", value_delimiter = ',', conflicts_with = "at")]
-    grid: Vec<usize>,
-
-    #[command(flatten)]
-    options: Options,
-}
-
-const EXAMPLES: &str = "\
+pub(super) const EXAMPLES: &str = "\
 Examples:
   kde density birds.csv --columns mass_g --grid 200
   kde density birds.csv --at sightings.csv --kernel epanechnikov --bandwidth 4,2.5";
 
-const ADDED: [&str; 2] = ["density", "log_density"];
+#[derive(clap::Args)]
+pub(super) struct Density {
+    #[command(flatten)]
+    queries: At,
 
-/// Grid nodes evaluated at a time: enough for the fast algorithms, in some tens of megabytes.
-const BATCH: usize = 1 << 20;
+    /// Query a grid over the sample, with this many nodes along every axis, or along each
+    #[arg(long, value_name = "N[,N..]", value_delimiter = ',', conflicts_with = "at")]
+    grid: Vec<usize>,
+}
 
-impl Density {
-    pub(super) fn run(&self) -> Result<()> {
-        let destination = Destination::of(&self.options)?;
-        let inputs = Inputs::read(&self.options)?;
-        let builder = configured!(Kde::builder(), self.options, inputs);
-        let kde = builder.fit(inputs.sample.points()?).map_err(|error| inputs.explain(error))?;
-        inputs.report_fit(&kde);
+impl Task for Density {
+    type Model = Kde;
 
-        if self.grid.is_empty() {
-            let logs = kde.log_density(inputs.queries().points()?)?;
-            destination.write_beside(inputs.queries(), &ADDED, |row, cells| add(logs[row], cells))
+    fn needs(&self) -> Needs<'_> {
+        Needs { at: self.queries.at.as_deref(), ..Needs::default() }
+    }
+
+    fn check(&self, columns: usize) -> Result<()> {
+        if !self.grid.is_empty() {
+            Grid::new(self.grid.iter().cycle().take(columns).map(|&nodes| (0.0, 1.0, nodes)))?;
+        }
+        Ok(())
+    }
+
+    fn fit(&self, sample: &Sample, _: &Dialect) -> Result<Kde> {
+        super::fit_density(sample)
+    }
+
+    fn answer(&self, kde: &Kde, Job { sheet, at, outputs }: Job) -> Result<()> {
+        let names = sheet.feature_names();
+        let queries = if self.grid.is_empty() {
+            Queries::at_or_own(at, sheet)
         } else {
             let grid = kde.covering_grid(&self.grid)?;
-            let body = |cells: &mut Cells| write_grid(&kde, &grid, cells);
-            destination.write_table(inputs.sample.names(), &ADDED, body)
-        }
+            Queries::made(&names, grid.len(), move |nodes| Ok(grid.nodes(nodes)))
+        };
+        outputs.results.write_beside(queries, &["density", "log_density"], |batch| {
+            let logs = kde.log_density(batch.points)?;
+            Ok(move |row: usize, cells: &mut Cells| cells.numbers([logs[row].exp(), logs[row]]))
+        })
     }
-}
-
-/// Evaluates the nodes as points: `Kde::density_on` does not keep its relative error in the tails.
-fn write_grid(kde: &Kde, grid: &Grid, cells: &mut Cells) -> Result<()> {
-    for start in (0..grid.len()).step_by(BATCH) {
-        let nodes = grid.nodes(start..grid.len().min(start + BATCH));
-        let logs = kde.log_density(Points::from_row_major(&nodes, kde.dimension())?)?;
-        for (node, log_density) in nodes.chunks(kde.dimension()).zip(logs) {
-            node.iter().try_for_each(|&coordinate| cells.number(coordinate))?;
-            add(log_density, cells)?;
-            cells.end_row()?;
-        }
-    }
-    Ok(())
-}
-
-fn add(log_density: f64, cells: &mut Cells) -> io::Result<()> {
-    cells.number(log_density.exp())?;
-    cells.number(log_density)
 }

@@ -1,78 +1,133 @@
 //! `kde novelty`.
 
-use anyhow::Result;
-use kde_novelty::{Error, NoveltyDetector};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::inputs::Inputs;
-use crate::options::{Options, configured};
-use crate::output::Destination;
+use anyhow::{Result, anyhow, ensure};
+use kde_novelty::{Error, NoveltyDetector, Scores};
+
+use super::At;
+use crate::data::{FITTING, Sample, configured};
+use crate::output::Cells;
+use crate::queries::Queries;
 use crate::report::{self, rounded};
+use crate::source::Source;
+use crate::table::{Dialect, Stream};
+use crate::task::{Job, Needs, Task};
 
-/// Flag the queries that lie where the sample's density is low
-///
-/// Adds the columns `log_density`, `p_value` and `novel` (true or false). Without --at, each of
-/// DATA's rows is left out of its own score.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Novelty {
-    /// The false-alarm rate: a row is novel where its p-value is at most this
-    #[arg(long, value_name = "A", default_value_t = NoveltyDetector::DEFAULT_ALPHA)]
-    #[arg(allow_negative_numbers = true)]
-    alpha: f64,
-
-    /// In place of --alpha, the density below which a row is novel
-    #[arg(long, value_name = "G", conflicts_with = "alpha", allow_negative_numbers = true)]
-    threshold: Option<f64>,
-
-    #[command(flatten)]
-    options: Options,
-}
-
-const EXAMPLES: &str = "\
+pub(super) const EXAMPLES: &str = "\
 Examples:
   kde novelty birds.csv --alpha 0.01
-  kde novelty birds.csv --at sightings.csv --threshold 1e-4";
+  kde novelty birds.csv --at sightings.csv --threshold 1e-4
+  kde novelty birds.csv --calibration more_birds.csv --at sightings.csv --fdr 0.1";
 
-const ADDED: [&str; 3] = ["log_density", "p_value", "novel"];
+#[derive(clap::Args)]
+pub(super) struct Novelty {
+    #[command(flatten)]
+    queries: At,
 
-impl Novelty {
-    pub(super) fn run(&self) -> Result<()> {
-        let destination = Destination::of(&self.options)?;
-        let inputs = Inputs::read(&self.options)?;
-        let explain = |error| match error {
-            Error::Density(error) => inputs.explain(error),
-            error => error.into(),
-        };
-        let builder = configured!(NoveltyDetector::builder(), self.options, inputs);
-        let builder = match self.threshold {
-            Some(gamma) => builder.threshold(gamma),
-            None => builder.alpha(self.alpha),
-        };
-        let detector = builder.fit(inputs.sample.points()?).map_err(explain)?;
-        inputs.report_fit(detector.kde());
+    /// The false-alarm rate: a row is novel where its p-value is at most this [default: 0.05]
+    #[arg(long, value_name = "A", group = "cut", allow_negative_numbers = true)]
+    alpha: Option<f64>,
 
-        let scores = match &inputs.at {
-            Some(queries) => detector.score(queries.points()?),
-            None => detector.score_training_rows(),
+    /// In place of --alpha, the density below which a row is novel
+    #[arg(long, value_name = "G", group = "cut", allow_negative_numbers = true)]
+    threshold: Option<f64>,
+
+    /// In place of --alpha, the share of the flagged rows that may be false alarms, on average. It
+    /// needs a calibration set, and holds all of --at in memory
+    #[arg(long, value_name = "Q", group = "cut", requires = "at", allow_negative_numbers = true)]
+    fdr: Option<f64>,
+
+    /// A table of nominal rows that are not in DATA, to rank the queries among
+    #[arg(long, value_name = "FILE", help_heading = FITTING)]
+    calibration: Option<PathBuf>,
+}
+
+/// Scores, and their flags in a form that can be indexed.
+struct Verdicts {
+    scores: Scores,
+    flags: Vec<bool>,
+}
+
+impl Task for Novelty {
+    type Model = NoveltyDetector;
+
+    fn needs(&self) -> Needs<'_> {
+        let (at, other_input) = (self.queries.at.as_deref(), self.calibration.as_deref());
+        Needs { at, other_input, ..Needs::default() }
+    }
+
+    fn fit(&self, sample: &Sample, dialect: &Dialect) -> Result<NoveltyDetector> {
+        let Sample { sheet, .. } = sample;
+        let builder = configured!(NoveltyDetector::builder(), sample);
+        let builder = match (self.alpha, self.threshold) {
+            (Some(alpha), _) => builder.alpha(alpha),
+            (_, Some(gamma)) => builder.threshold(gamma),
+            (None, None) => builder,
         };
-        let scores = scores.map_err(explain)?;
-        let flags: Vec<bool> = scores.flags().collect();
-        report::line(format_args!(
-            "novel: {} of {} rows, below the log density {}",
-            flags.iter().filter(|&&is_novel| is_novel).count(),
-            flags.len(),
-            rounded(scores.log_threshold()),
-        ));
-        if scores.log_threshold() == f64::NEG_INFINITY {
-            report::note(
-                "nothing can be novel, because too many rows have no other within the kernel's \
-                 reach: give a wider --bandwidth, a greater --alpha or --kernel gaussian",
+        let Some(path) = &self.calibration else {
+            ensure!(
+                self.fdr.is_none(),
+                "--fdr needs nominal rows that are not in DATA: pass --calibration"
             );
-        }
-        destination.write_beside(inputs.queries(), &ADDED, |row, cells| {
-            cells.number(scores.log_densities()[row])?;
-            cells.number(scores.p_values()[row])?;
-            cells.text(if flags[row] { "true" } else { "false" })
+            return Ok(builder.fit(sheet.points())?);
+        };
+        let held_out =
+            Stream::open_like(Source::open(path)?, dialect, sheet.header(), sheet.features())?;
+        let held_out = held_out.into_sheet()?;
+        builder.calibration(held_out.points()).fit(sheet.points()).map_err(|error| match error {
+            Error::CalibrationOutOfBounds { row, column, value } => {
+                let place = held_out.locate(row, held_out.features()[column]);
+                anyhow!("{place}: {value:?} is out of bounds")
+            }
+            error => error.into(),
         })
+    }
+
+    fn reuse(&self, saved: NoveltyDetector) -> Result<NoveltyDetector> {
+        let is_same = self.alpha.is_none_or(|alpha| saved.alpha() == Some(alpha))
+            && self.threshold.is_none_or(|gamma| saved.threshold() == gamma);
+        ensure!(
+            is_same,
+            "a saved detector keeps its threshold: give the table as DATA for a new one"
+        );
+        Ok(saved)
+    }
+
+    fn answer(&self, detector: &NoveltyDetector, Job { sheet, at, outputs }: Job) -> Result<()> {
+        // Leaving each row out, and controlling false discoveries, score all the rows together.
+        let held;
+        let (queries, together) = match (at, self.fdr) {
+            (None, _) => (Queries::Held(sheet), Some(detector.score_training_rows()?)),
+            (Some(stream), Some(rate)) => {
+                held = stream.into_sheet()?;
+                (Queries::Held(&held), Some(detector.discover(held.points(), rate)?))
+            }
+            (at, None) => (Queries::at_or_own(at, sheet), None),
+        };
+
+        let (mut novel, mut all, mut log_threshold) = (0, 0, detector.log_threshold());
+        let mut judge = |scores: Scores| {
+            let flags: Vec<bool> = scores.flags().collect();
+            novel += flags.iter().filter(|&&is_novel| is_novel).count();
+            (all, log_threshold) = (all + flags.len(), scores.log_threshold());
+            Arc::new(Verdicts { scores, flags })
+        };
+        let together = together.map(&mut judge);
+        outputs.results.write_beside(queries, &["log_density", "p_value", "novel"], |batch| {
+            let (verdicts, start) = match &together {
+                Some(verdicts) => (verdicts.clone(), batch.start),
+                None => (judge(detector.score(batch.points)?), 0),
+            };
+            Ok(move |row: usize, cells: &mut Cells| {
+                let (Verdicts { scores, flags }, row) = (&*verdicts, start + row);
+                cells.numbers([scores.log_densities()[row], scores.p_values()[row]]);
+                cells.flag(flags[row]);
+            })
+        })?;
+        let level = rounded(log_threshold);
+        report::line(format_args!("novel: {novel} of {all} rows, below the log density {level}"));
+        Ok(())
     }
 }

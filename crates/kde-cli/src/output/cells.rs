@@ -1,47 +1,83 @@
-//! Writing CSV, one cell at a time.
+//! Writing CSV into memory, one cell at a time.
 
-use std::io::{self, Write};
+use std::fmt::Display;
+use std::io::Write;
+
+use crate::table::Cell;
 
 /// A spreadsheet runs a cell that starts with one of these.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
-pub(crate) struct Cells<'a> {
-    writer: csv::Writer<&'a mut dyn Write>,
+/// Rows of CSV. Each cell is followed by a comma, until the row's end takes the last one's place.
+#[derive(Default)]
+pub(crate) struct Cells {
+    bytes: Vec<u8>,
+    digits: zmij::Buffer,
 }
 
-impl<'a> Cells<'a> {
-    pub(super) fn new(sink: &'a mut dyn Write) -> Self {
-        /// The size of a pipe's buffer.
-        const BUFFER: usize = 1 << 16;
-        Self { writer: csv::WriterBuilder::new().buffer_capacity(BUFFER).from_writer(sink) }
+impl Cells {
+    pub(super) fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
     }
 
     /// Text as it is, but behind an apostrophe if a spreadsheet would take it for a formula.
-    pub(crate) fn text(&mut self, text: &str) -> io::Result<()> {
+    pub(crate) fn text(&mut self, text: &str) {
         let is_formula =
             text.starts_with(FORMULA_STARTS) && text.len() > 1 && text.parse::<f64>().is_err();
-        let guarded = is_formula.then(|| format!("'{text}"));
-        self.writer.write_field(guarded.as_deref().unwrap_or(text)).map_err(io_error)
+        let guard = if is_formula { "'" } else { "" };
+        // Some spreadsheets also split at semicolons and tabs, which could set a formula free.
+        if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t')) {
+            self.bare(&format!("\"{guard}{}\"", text.replace('"', "\"\"")));
+        } else {
+            self.bytes.extend_from_slice(guard.as_bytes());
+            self.bare(text);
+        }
     }
 
     /// The fewest digits that read back as the same value, with an exponent if it is tiny or huge.
-    pub(crate) fn number(&mut self, value: f64) -> io::Result<()> {
-        self.writer.write_field(ryu::Buffer::new().format(value)).map_err(io_error)
+    #[inline]
+    pub(crate) fn number(&mut self, value: f64) {
+        self.bytes.extend_from_slice(self.digits.format(value).as_bytes());
+        self.bytes.push(b',');
     }
 
-    pub(crate) fn end_row(&mut self) -> io::Result<()> {
-        self.writer.write_record(None::<&str>).map_err(io_error)
+    pub(crate) fn numbers(&mut self, values: impl IntoIterator<Item = f64>) {
+        values.into_iter().for_each(|value| self.number(value));
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
-        self.writer.flush()
+    /// A number that counts from 0, or -1 for none.
+    pub(crate) fn index(&mut self, index: Option<usize>) {
+        self.plain(index.map_or(-1, |index| index as i64));
     }
-}
 
-/// Keeps the error's kind, which `csv`'s own conversion loses.
-fn io_error(error: csv::Error) -> io::Error {
-    match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), cause.to_string()),
-        _ => error.into(),
+    pub(crate) fn flag(&mut self, flag: bool) {
+        self.bare(if flag { "true" } else { "false" });
+    }
+
+    pub(super) fn carry(&mut self, cell: Cell) {
+        match cell {
+            Cell::Number(digits) => self.bare(&digits),
+            Cell::Text(text) => self.text(text),
+        }
+    }
+
+    pub(crate) fn end_row(&mut self) {
+        self.bytes.pop();
+        self.bytes.push(b'\n');
+    }
+
+    pub(super) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    fn plain(&mut self, value: impl Display) {
+        // Writing to memory cannot fail.
+        let _ = write!(self.bytes, "{value},");
+    }
+
+    #[inline]
+    fn bare(&mut self, cell: &str) {
+        self.bytes.extend_from_slice(cell.as_bytes());
+        self.bytes.push(b',');
     }
 }

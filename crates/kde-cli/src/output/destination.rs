@@ -1,85 +1,128 @@
-//! Where the results go: standard output, or a file that is replaced whole or not at all.
+//! Where one output goes: standard output, or a file that is replaced whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
 use same_file::Handle;
 
-use crate::options::Options;
-use crate::table::is_standard_stream;
+use crate::progress;
+use crate::source::is_standard_stream;
 
-pub(crate) enum Destination {
+pub(super) struct Destination {
+    name: String,
+    sink: Sink,
+}
+
+enum Sink {
     StandardOutput,
     /// A device or a named pipe, which is written to and must not be replaced.
-    Stream(PathBuf),
-    /// An absolute path, with any link followed.
-    File(PathBuf),
+    Stream(File),
+    Draft(AtomicWriteFile),
+}
+
+/// The files that a command reads or writes, so that none is put to a second use as an output.
+pub(super) struct Claims {
+    inputs: Vec<Handle>,
+    outputs: Vec<(PathBuf, Option<Handle>)>,
+}
+
+impl Claims {
+    pub(super) fn new<'a>(inputs: impl Iterator<Item = &'a Path>) -> Self {
+        let inputs = inputs.filter_map(|path| identity(path, Handle::stdin)).collect();
+        Self { inputs, outputs: Vec::new() }
+    }
+
+    /// Checks and opens an output. No file changes before [`Destination::commit`].
+    pub(super) fn open(&mut self, path: &Path) -> Result<Destination> {
+        let name = match is_standard_stream(path) {
+            true => "standard output".to_owned(),
+            false => path.display().to_string(),
+        };
+        let sink = self.claim(path).and_then(|path| Ok(Sink::open(&path)?));
+        Ok(Destination { sink: sink.with_context(|| cannot_write(&name))?, name })
+    }
+
+    fn claim(&mut self, path: &Path) -> Result<PathBuf> {
+        let (handle, path) = (identity(path, Handle::stdout), resolved(path)?);
+        let is_input = handle.as_ref().is_some_and(|handle| self.inputs.contains(handle));
+        ensure!(!is_input, "it is also an input");
+        let is_same = |(other_path, other): &(PathBuf, Option<Handle>)| {
+            *other_path == path || (handle.is_some() && *other == handle)
+        };
+        ensure!(!self.outputs.iter().any(is_same), "it is also another output");
+        self.outputs.push((path.clone(), handle));
+        Ok(path)
+    }
+}
+
+/// What tells an existing regular file from every other, under any of its names.
+fn identity(path: &Path, standard_stream: fn() -> io::Result<Handle>) -> Option<Handle> {
+    if is_standard_stream(path) {
+        let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|it| it.is_file());
+        standard_stream().ok().filter(is_file)
+    } else {
+        // Merely opening a named pipe would disturb it.
+        path.is_file().then(|| Handle::from_path(path).ok()).flatten()
+    }
+}
+
+/// A file's absolute path, with any link followed.
+fn resolved(path: &Path) -> Result<PathBuf> {
+    if path.is_file() && !is_standard_stream(path) {
+        return Ok(path.canonicalize()?);
+    }
+    let absolute = path::absolute(path)?;
+    match (absolute.parent(), absolute.file_name()) {
+        (Some(folder), Some(name)) if !path.exists() && !is_standard_stream(path) => {
+            Ok(folder.canonicalize().context("its folder does not exist")?.join(name))
+        }
+        _ => Ok(path.to_owned()),
+    }
+}
+
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
+        match fs::metadata(path) {
+            _ if is_standard_stream(path) => Ok(Self::StandardOutput),
+            Ok(old) if old.is_dir() => Err(io::Error::other("it is a folder")),
+            Ok(old) if !old.is_file() => File::create(path).map(Self::Stream),
+            Ok(old) if old.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            _ => AtomicWriteFile::open(path).map(Self::Draft),
+        }
+    }
 }
 
 impl Destination {
-    /// Checks what can be checked before the work, and writes nothing.
-    pub(crate) fn of(options: &Options) -> Result<Self> {
-        let Some(path) = options.output.as_deref().filter(|path| !is_standard_stream(path)) else {
-            return Ok(Self::StandardOutput);
-        };
-        let inputs = [Some(options.data.as_path()), options.at.as_deref()].into_iter().flatten();
-        Self::at(path, inputs).with_context(|| cannot_write(path))
-    }
-
-    fn at<'a>(path: &Path, mut inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
-        let Ok(existing) = fs::metadata(path) else {
-            let path = path::absolute(path)?;
-            ensure!(path.parent().is_some_and(Path::is_dir), "its folder does not exist");
-            return Ok(Self::File(path));
-        };
-        ensure!(!existing.is_dir(), "it is a folder");
-        if !existing.is_file() {
-            return Ok(Self::Stream(path.to_owned()));
-        }
-        let output = Handle::from_path(path)?;
-        let is_output = |input: &Path| {
-            // Merely opening a named pipe would disturb it.
-            let handle = if is_standard_stream(input) {
-                Handle::stdin().ok()
-            } else {
-                input.is_file().then(|| Handle::from_path(input).ok()).flatten()
-            };
-            handle.is_some_and(|input| input == output)
-        };
-        ensure!(!inputs.any(is_output), "it is also an input");
-        ensure!(!existing.permissions().readonly(), "it is read-only");
-        Ok(Self::File(fs::canonicalize(path)?))
-    }
-
-    pub(super) fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        match self {
-            Self::StandardOutput => {
-                fill(&mut io::stdout().lock()).context("cannot write the results")
+    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let written = match &mut self.sink {
+            Sink::StandardOutput if io::stdout().is_terminal() => {
+                progress::suspend(|| io::stdout().write_all(bytes))
             }
-            Self::Stream(path) => File::create(path)
-                .map_err(Into::into)
-                .and_then(|mut stream| fill(&mut stream))
-                .with_context(|| cannot_write(path)),
-            Self::File(path) => replace(path, fill).with_context(|| cannot_write(path)),
-        }
+            Sink::StandardOutput => io::stdout().write_all(bytes),
+            Sink::Stream(file) => file.write_all(bytes),
+            Sink::Draft(draft) => draft.write_all(bytes),
+        };
+        written.with_context(|| cannot_write(&self.name))
+    }
+
+    pub(super) fn commit(self) -> Result<()> {
+        let committed = match self.sink {
+            Sink::StandardOutput => io::stdout().flush(),
+            Sink::Stream(_) => Ok(()),
+            Sink::Draft(draft) => draft.commit(),
+        };
+        committed.with_context(|| cannot_write(&self.name))
     }
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    // Made as any new file is, since a temporary file's own permissions are private.
-    let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    if let Ok(old) = fs::metadata(path) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    fill(&mut draft)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map_err(|failure| failure.error)?;
-    Ok(())
+fn cannot_write(name: &str) -> String {
+    format!("cannot write {name}")
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+/// Whether the reader of an output, such as `head`, has all that it wants.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,81 +1,53 @@
-//! Results as CSV: the query's columns, then the added ones.
+//! What a command writes: its results, and any saved model and picture.
 
 mod cells;
 mod destination;
+mod pieces;
+mod results;
 
-use std::collections::HashSet;
-use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::inputs::Sheet;
-use crate::report::{self, quoted};
-use crate::table::DecimalMark;
 pub(crate) use cells::Cells;
-pub(crate) use destination::Destination;
+pub(crate) use destination::is_closed_pipe;
+use destination::{Claims, Destination};
+pub(crate) use pieces::Piece;
+pub(crate) use results::Results;
 
-impl Destination {
-    /// Writes a header of the `carried` and `added` names, and then whatever `body` writes.
-    pub(crate) fn write_table<'a>(
-        &self,
-        carried: impl Iterator<Item = &'a str>,
-        added: &[impl AsRef<str>],
-        body: impl FnOnce(&mut Cells) -> Result<()>,
-    ) -> Result<()> {
-        let header = header(carried, added);
-        self.write(|sink| {
-            let mut cells = Cells::new(sink);
-            header.iter().try_for_each(|name| cells.text(name))?;
-            cells.end_row()?;
-            body(&mut cells)?;
-            Ok(cells.finish()?)
-        })
-    }
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output (each file is replaced whole or not at all)")]
+pub(crate) struct OutputPaths {
+    /// Write the results here [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
 
-    /// Writes each row of `queries`, followed by the `added` cells that `add` writes for it.
-    pub(crate) fn write_beside(
-        &self,
-        queries: &Sheet,
-        added: &[impl AsRef<str>],
-        mut add: impl FnMut(usize, &mut Cells) -> io::Result<()>,
-    ) -> Result<()> {
-        let Sheet { table, mark, .. } = queries;
-        let carried: Vec<usize> = table.columns().collect();
-        self.write_table(carried.iter().map(|&column| table.column_name(column)), added, |cells| {
-            let mut rows = table.at_header();
-            for row in 0..table.len() {
-                rows.advance();
-                for &column in &carried {
-                    let cell = rows.cell(column);
-                    let has_commas = *mark == DecimalMark::Comma && table.is_numeric(column);
-                    if has_commas && mark.parse(cell).is_some() {
-                        cells.text(&cell.replace(',', "."))?;
-                    } else {
-                        cells.text(cell)?;
-                    }
-                }
-                add(row, cells)?;
-                cells.end_row()?;
-            }
-            Ok(())
-        })
-    }
+    /// Save the model, with DATA's rows, to be given as DATA later
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
 }
 
-/// The carried names stay as they are. An added one that is taken gets a prefix.
-fn header<'a>(carried: impl Iterator<Item = &'a str>, added: &[impl AsRef<str>]) -> Vec<String> {
-    let mut names: Vec<String> = carried.map(str::to_owned).collect();
-    let taken: HashSet<String> = names.iter().cloned().collect();
-    for wanted in added.iter().map(AsRef::as_ref) {
-        let mut name = wanted.to_owned();
-        while taken.contains(&name) {
-            name.insert_str(0, "kde_");
-        }
-        if name != wanted {
-            let (wanted, name) = (quoted(wanted), quoted(&name));
-            report::note(format_args!("the input has a column {wanted}, so the new one is {name}"));
-        }
-        names.push(name);
+pub(crate) struct Outputs {
+    pub(crate) results: Results,
+    model: Option<Destination>,
+}
+
+impl Outputs {
+    /// Checks and opens every output, before any work is done.
+    pub(crate) fn open(paths: &OutputPaths, inputs: &[&Path]) -> Result<Self> {
+        let mut claims = Claims::new(inputs.iter().copied());
+        let destination = claims.open(paths.output.as_deref().unwrap_or(Path::new("-")))?;
+        let model = paths.save.as_deref().map(|path| claims.open(path)).transpose()?;
+        Ok(Self { results: Results { destination, outlasts_reader: false }, model })
     }
-    names
+
+    /// Writes the model's file, if one was asked for.
+    pub(crate) fn save(&mut self, encode: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+        self.model.as_mut().map_or(Ok(()), |file| file.write(&encode()?))
+    }
+
+    /// Puts every file in its place.
+    pub(crate) fn commit(self) -> Result<()> {
+        self.model.into_iter().chain([self.results.destination]).try_for_each(Destination::commit)
+    }
 }

@@ -1,49 +1,75 @@
-//! What a whole column holds.
+//! What a column holds.
 
 use super::number::{Content, DecimalMark};
 
-/// A column's name, and counts of what is in its cells.
-#[derive(Default)]
-pub(super) struct Column {
-    pub(super) name: String,
+/// Counts of what is in a column's cells.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
     pub(super) filled: usize,
-    pub(super) numbers: usize,
+    pub(super) amounts: usize,
     words: usize,
-    /// The cells that can only have a decimal point, and a decimal comma.
-    pub(super) points: usize,
-    pub(super) commas: usize,
-    /// Whether any cell has a point, and a comma, that could also set off the thousands.
-    pub(super) has_doubtful_point: bool,
-    pub(super) has_doubtful_comma: bool,
+    /// For each [`DecimalMark`], the cells that can only have that one.
+    sure: [usize; 2],
+    /// For each, the cells in which it could also set off the thousands.
+    doubtful: [usize; 2],
 }
 
-impl Column {
-    pub(super) fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+impl Tally {
+    /// For a column of which it is only known that it is not padding.
+    pub(super) fn of_carried_column() -> Self {
+        Self { filled: 1, ..Self::default() }
     }
 
     pub(super) fn count(&mut self, cell: &str) {
         let content = Content::of(cell);
         self.filled += usize::from(!cell.is_empty());
-        self.numbers += usize::from(content.is_numeric());
+        self.amounts += usize::from(content.is_amount());
         match content {
             Content::Word => self.words += 1,
-            Content::Decimal(DecimalMark::Point) => self.points += 1,
-            Content::Decimal(DecimalMark::Comma) => self.commas += 1,
-            Content::DecimalOrGrouped(DecimalMark::Point) => self.has_doubtful_point = true,
-            Content::DecimalOrGrouped(DecimalMark::Comma) => self.has_doubtful_comma = true,
+            Content::Decimal(mark) => self.sure[mark as usize] += 1,
+            Content::DecimalOrGrouped(mark) => self.doubtful[mark as usize] += 1,
             Content::Whole | Content::Formatted | Content::Missing => {}
+        }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            filled: self.filled + other.filled,
+            amounts: self.amounts + other.amounts,
+            words: self.words + other.words,
+            sure: [0, 1].map(|mark| self.sure[mark] + other.sure[mark]),
+            doubtful: [0, 1].map(|mark| self.doubtful[mark] + other.doubtful[mark]),
         }
     }
 
     /// Numbers need only match the words, and gaps do not count against them: a numeric column
     /// with flaws must get an error, not pass for text.
     pub(super) fn is_numeric(&self) -> bool {
-        self.numbers >= self.words.max(1)
+        self.amounts >= self.words.max(1)
     }
 
+    pub(super) fn has_fractions(&self) -> bool {
+        self.sure != [0; 2] || self.doubtful != [0; 2]
+    }
+
+    pub(super) fn sure(&self, mark: DecimalMark) -> usize {
+        self.sure[mark as usize]
+    }
+
+    pub(super) fn doubtful(&self, mark: DecimalMark) -> usize {
+        self.doubtful[mark as usize]
+    }
+}
+
+pub(super) struct Column {
+    pub(super) name: String,
+    /// Of the table's head, unless the rest has been surveyed too.
+    pub(super) tally: Tally,
+}
+
+impl Column {
     /// Whether the column is only a delimiter at the edge of the rows, or the like.
     pub(super) fn is_padding(&self) -> bool {
-        self.name.is_empty() && self.filled == 0
+        self.name.is_empty() && self.tally.filled == 0
     }
 }

@@ -1,80 +1,102 @@
-//! Which character separates the cells, and which row is the header.
+//! Which character separates the cells, and which row is the table's top: the first under any title.
 
-use super::number::{Content, DecimalMark};
+use std::cmp::Reverse;
+
+use super::number::Content;
 use super::rows::Rows;
 
 /// The comma is last: a table with any other delimiter may hold commas too, as decimal marks.
 const DELIMITERS: [u8; 4] = *b"\t;|,";
 
 /// Enough rows to get past any title, and few enough to cost nothing.
-const ROWS_EXAMINED: usize = 50;
+const ROWS_EXAMINED: usize = 64;
 
 pub(super) struct Layout {
     pub(super) delimiter: u8,
-    /// The byte at which the header starts.
-    pub(super) header: usize,
-    /// The byte at which a title above the header starts.
-    pub(super) title: Option<usize>,
+    /// The byte at which the top row starts. That row is the header, if there is one.
+    pub(super) top: usize,
 }
 
 impl Layout {
     /// `None` if every row is blank.
-    pub(super) fn detect(text: &str, decimal: Option<DecimalMark>) -> Option<Self> {
-        let trials = DELIMITERS.map(|delimiter| Trial::new(text, delimiter));
-        let trials = || trials.iter().flatten();
-        // A wrong delimiter that occurs in a text column makes the true header look like a title.
-        let exact = trials().filter(|trial| trial.is_exact).min_by_key(|trial| trial.header.start);
-        // Where none fits, the likeliest one gives the most useful error.
-        let likeliest = || trials().max_by_key(|trial| trial.header.width);
-        let Trial { delimiter, header, first, .. } =
-            *exact.or_else(|| trials().find(|trial| trial.fits)).or_else(likeliest)?;
-        let is_one_column_with_commas = header.width == 1 && decimal == Some(DecimalMark::Comma);
-        Some(Self {
-            delimiter: if is_one_column_with_commas { b';' } else { delimiter },
-            header: header.start,
-            title: (first != header.start).then_some(first),
-        })
+    pub(super) fn detect(text: &str, delimiter: Option<u8>, may_have_title: bool) -> Option<Self> {
+        let delimiters = delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
+        let trials = delimiters.iter().filter_map(|&delimiter| {
+            let shapes = shapes(text, delimiter);
+            let top = if may_have_title { top_row(&shapes) } else { 0 };
+            let (top, body) = shapes[top..].split_first()?;
+            Some((Merit::new(top, body), Self { delimiter, top: top.start }))
+        });
+        trials.rev().max_by_key(|(merit, _)| *merit).map(|(_, layout)| layout)
     }
 }
 
-#[derive(Clone, Copy)]
+/// How one row looks when split at some delimiter.
 struct Shape {
     start: usize,
     width: usize,
-    filled: usize,
+    /// The width without any empty cells at the end.
+    reach: usize,
+    follows_blank: bool,
+    has_word: bool,
+    /// Whether a cell is a number to a person, and whether one can be read as it is.
+    has_amount: bool,
     has_number: bool,
 }
 
-/// How the first rows look when split at one delimiter.
-struct Trial {
-    delimiter: u8,
-    first: usize,
-    header: Shape,
-    /// Whether the header has several names, and most rows have cells for them.
-    fits: bool,
-    /// Whether, beyond that, every row is as wide as the header.
-    is_exact: bool,
+fn shapes(text: &str, delimiter: u8) -> Vec<Shape> {
+    let mut rows = Rows::new(text, delimiter);
+    let (mut shapes, mut blanks) = (Vec::new(), 0);
+    while shapes.len() < ROWS_EXAMINED && rows.advance() {
+        let contents: Vec<Content> = rows.cells().map(Content::of).collect();
+        shapes.push(Shape {
+            start: rows.start(),
+            width: rows.width(),
+            reach: rows.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1),
+            follows_blank: rows.blanks() > blanks && !shapes.is_empty(),
+            has_word: contents.contains(&Content::Word),
+            has_amount: contents.iter().any(|content| content.is_amount()),
+            has_number: contents.iter().any(|content| content.is_number()),
+        });
+        blanks = rows.blanks();
+    }
+    shapes
 }
 
-impl Trial {
-    fn new(text: &str, delimiter: u8) -> Option<Self> {
-        let mut rows = Rows::new(text, 0, delimiter);
-        let mut shapes = Vec::new();
-        while shapes.len() < ROWS_EXAMINED && rows.advance() {
-            shapes.push(Shape {
-                start: rows.start(),
-                width: rows.cells().len(),
-                filled: rows.cells().filter(|cell| !cell.is_empty()).count(),
-                has_number: rows.cells().any(|cell| Content::of(cell).is_numeric()),
-            });
+/// Of the rows of words above the data, the one that looks most like its header. Failing that, 0.
+fn top_row(shapes: &[Shape]) -> usize {
+    let data: Vec<&Shape> = shapes.iter().filter(|row| row.has_amount).collect();
+    let agreeing = |row: &&&Shape| data.iter().filter(|other| other.reach == row.reach).count();
+    let Some(usual) = data.iter().max_by_key(agreeing) else { return 0 };
+    let above = shapes.iter().take_while(|row| !row.has_amount || row.reach < usual.reach);
+    let names = above.enumerate().filter(|(_, row)| row.has_word && !row.has_amount);
+    let likeness = |&(at, row): &(usize, &Shape)| {
+        (row.reach.min(usual.reach), row.width == usual.width, row.follows_blank, Reverse(at))
+    };
+    names.max_by_key(likeness).map_or(0, |(at, _)| at)
+}
+
+/// How well a delimiter suits the first rows. Earlier fields count for more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    /// The top row has several cells, and most rows have as many.
+    fits: bool,
+    most_rows_have_numbers: bool,
+    all_rows_are_as_wide: bool,
+    /// A wrong delimiter that occurs in a text column makes the true header look like a title.
+    earliness: Reverse<usize>,
+}
+
+impl Merit {
+    fn new(top: &Shape, body: &[Shape]) -> Self {
+        let most = |test: &dyn Fn(&Shape) -> bool| {
+            2 * body.iter().filter(|row| test(row)).count() >= body.len()
+        };
+        Self {
+            fits: top.reach > 1 && most(&|row| row.width >= top.reach),
+            most_rows_have_numbers: most(&|row| row.has_number),
+            all_rows_are_as_wide: body.iter().all(|row| row.width == top.width),
+            earliness: Reverse(top.start),
         }
-        // A title is rows of one word or phrase each, above a row of several.
-        let first_unlike_title = shapes.iter().position(|row| row.filled > 1 || row.has_number);
-        let at = first_unlike_title.filter(|&at| !shapes[at].has_number).unwrap_or(0);
-        let (&header, body) = shapes[at..].split_first()?;
-        let fitting = body.iter().filter(|row| row.width >= header.filled).count();
-        let fits = header.filled > 1 && 2 * fitting >= body.len().max(1);
-        let is_exact = fits && body.iter().all(|row| row.width == header.width);
-        Some(Self { delimiter, first: shapes[0].start, header, fits, is_exact })
     }
 }

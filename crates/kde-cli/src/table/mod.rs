@@ -1,165 +1,184 @@
 //! Tables as people save them.
 //!
-//! A [`Table`] keeps its file's text and splits it again for each pass, so it holds nothing for
-//! each cell. Whatever could be read in two ways is an error that names the place and the remedy.
+//! ```text
+//! Source -> blocks of text -> Table (layout and columns) -> Schema (what to read) -> Sheet
+//! ```
+//!
+//! A [`Table`] is judged from its first lines. Its blocks are then parsed in parallel: all at once
+//! into a [`Sheet`], or a few at a time as a [`Stream`]. A sheet keeps the text and splits it again
+//! to write it out, so it holds nothing for each cell. Whatever could be read in two ways is an
+//! error that names the place and the flag that settles it.
 
+mod blocks;
+mod chunk;
 mod column;
+mod dialect;
+mod flaw;
+mod header;
+mod labels;
 mod layout;
 mod number;
 mod rows;
+mod schema;
 mod selection;
-mod text;
-mod values;
+mod sheet;
+mod stream;
+mod top;
 
-use std::collections::HashMap;
-use std::path::Path;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::report::{self, quoted};
-use column::Column;
+use crate::source::Source;
+use blocks::{Block, Blocks};
+use column::{Column, Tally};
+pub(crate) use dialect::Dialect;
+use dialect::HeaderLine;
+pub(crate) use header::Header;
+pub(crate) use labels::Label;
 use layout::Layout;
-pub(crate) use number::DecimalMark;
-pub(crate) use rows::Rows;
-pub(crate) use text::is_standard_stream;
-pub(crate) use values::Labels;
+use rows::Rows;
+pub(crate) use schema::{Cell, Roles};
+use schema::{Format, Schema, TopLine};
+pub(crate) use sheet::{Sheet, Slice};
+pub(crate) use stream::Stream;
+use top::Top;
 
-/// First cells that mark a row as a summary of those above.
-const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
-
-pub(crate) struct Table {
-    name: String,
-    text: String,
-    layout: Layout,
-    columns: Vec<Column>,
-    /// The columns that have each name, in lower case.
-    by_name: HashMap<String, Vec<usize>>,
-    len: usize,
+/// A table whose layout and columns are known, and whose rows are yet to be parsed.
+pub(crate) struct Table<'a> {
+    dialect: &'a Dialect,
+    delimiter: u8,
+    header: Header,
+    /// The header's line and its text, unless the table has none.
+    top: Option<(usize, String)>,
+    /// The first rows of data.
+    head: Block,
+    /// All the rows of data: those that are loaded, and the rest.
+    loaded: Vec<Block>,
+    rest: Blocks,
 }
 
-impl Table {
-    pub(crate) fn read(path: &Path, decimal: Option<DecimalMark>) -> Result<Self> {
-        let is_piped = is_standard_stream(path);
-        let name = if is_piped { "standard input".into() } else { path.display().to_string() };
-        let text = text::read(path, &name)?;
-        let layout = Layout::detect(&text, decimal).with_context(|| format!("{name} is empty"))?;
-        let (columns, by_name) = Default::default();
-        let mut table = Self { name, text, layout, columns, by_name, len: 0 };
-        if let Some(title) = table.layout.title {
-            let header = table.line(table.layout.header);
-            let place = table.place(title);
-            report::note(format_args!("{place}: skipped a title; the header is line {header}"));
-        }
-        (table.columns, table.len) = table.survey()?;
-        for (index, column) in table.columns.iter().enumerate() {
-            table.by_name.entry(column.name.to_lowercase()).or_default().push(index);
-        }
+impl<'a> Table<'a> {
+    /// Reads a sample's table into memory.
+    pub(crate) fn load(source: Source, dialect: &'a Dialect) -> Result<Self> {
+        let mut table = Self::open(source, dialect, dialect.header, |header, line| match Top::of(
+            &header.columns,
+        ) {
+            Top::InDoubt => bail!(
+                "{}: these numbers may be column names or data: pass --header {line} if they \
+                     are names, or --header none",
+                header.place(line),
+            ),
+            top => Ok(top == Top::Header),
+        })?;
+        table.loaded = table.rest.load(table.delimiter)?;
         Ok(table)
     }
 
-    /// Checks each row's shape, and counts the rows and what each column holds.
-    fn survey(&self) -> Result<(Vec<Column>, usize)> {
-        let mut rows = self.at_header();
-        self.check_quotes(&rows)?;
-        let mut columns: Vec<Column> = rows.cells().map(Column::named).collect();
-        let (mut len, mut blanks, mut totals) = (0, 0, Vec::new());
-        while rows.advance() {
-            self.check_quotes(&rows)?;
-            self.check_width(&rows, &columns)?;
-            columns.iter_mut().zip(rows.cells()).for_each(|(column, cell)| column.count(cell));
-            let first = rows.cell(0).trim_end_matches(':');
-            if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first)) {
-                totals.push((len, rows.start()));
-            }
-            (len, blanks) = (len + 1, blanks + rows.blanks_before());
-        }
-        if let [(row, start)] = totals[..]
-            && row + 1 == len
-        {
-            let place = self.place(start);
-            bail!("{place}: the last row looks like totals: remove it, or rename it if it is data");
-        }
-        if blanks > 0 {
-            report::note(format_args!("{}: blank rows skipped: {blanks}", self.name));
-        }
-        Ok((columns, len))
-    }
+    /// Unless the header's place is `given`, `is_header` is shown the top row and its line.
+    fn open(
+        source: Source,
+        dialect: &'a Dialect,
+        given: Option<HeaderLine>,
+        is_header: impl FnOnce(&Header, usize) -> Result<bool>,
+    ) -> Result<Self> {
+        let file = source.name.clone();
+        let mut rest = Blocks::new(source, dialect.encoding);
+        let head = rest.head()?;
+        let Layout { delimiter, top: start } = find_top(&head, &file, dialect.delimiter, given)?;
+        let line = head.line_at(start);
 
-    fn check_quotes(&self, row: &Rows) -> Result<()> {
-        let place = || self.place(row.start());
-        ensure!(!row.has_open_quote(), "{}: a quote opens a cell and does not close it", place());
-        Ok(())
-    }
-
-    /// Only empty cells may be extra, and only those of unnamed columns may be absent.
-    fn check_width(&self, row: &Rows, columns: &[Column]) -> Result<()> {
-        let (found, expected) = (row.cells().len(), columns.len());
-        let is_long = found > expected && row.cells().skip(expected).any(|cell| !cell.is_empty());
-        let is_short = columns.iter().skip(found).any(|column| !column.name.is_empty());
-        if !is_long && !is_short {
-            return Ok(());
-        }
-        let hint = match (is_long, expected, self.layout.delimiter) {
-            (true, 1, b',') => "; if these are decimal commas, pass --decimal comma",
-            (true, _, b',') => "; a cell that holds a comma needs quotes",
-            _ => "",
-        };
-        bail!(
-            "{}: the number of cells is {found}, but {expected} in the header (line {}: {}){hint}",
-            self.place(row.start()),
-            self.line(self.layout.header),
-            quoted(&self.text[self.layout.header..self.at_header().end()]),
-        )
-    }
-
-    /// The file, as the user named it.
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The number of rows under the header.
-    pub(crate) fn len(&self) -> usize {
-        self.len
-    }
-
-    /// The index of every column that has a name or a value.
-    pub(crate) fn columns(&self) -> impl Iterator<Item = usize> {
-        (0..self.columns.len()).filter(|&column| !self.columns[column].is_padding())
-    }
-
-    pub(crate) fn column_name(&self, column: usize) -> &str {
-        &self.columns[column].name
-    }
-
-    pub(crate) fn is_numeric(&self, column: usize) -> bool {
-        self.columns[column].is_numeric()
-    }
-
-    /// A cursor on the header: it advances to the first row.
-    pub(crate) fn at_header(&self) -> Rows<'_> {
-        let mut rows = Rows::new(&self.text, self.layout.header, self.layout.delimiter);
+        let mut rows = Rows::new(&head.text[start..], delimiter);
         rows.advance();
-        rows
-    }
-
-    /// The file, line and column of a cell, for a message.
-    pub(crate) fn locate(&self, row: usize, column: usize) -> String {
-        let mut rows = self.at_header();
-        for _ in 0..=row {
-            rows.advance();
+        let (top, after_top) = ((line, rows.text().to_owned()), start + rows.next_start());
+        let mut header = Header::new(file, survey(rows));
+        if top.1.contains('\0') {
+            return Err(blocks::not_text(&header.file));
         }
-        self.cell_place(&rows, column)
+        let has_header = match given {
+            Some(given) => matches!(given, HeaderLine::At(_)),
+            None => is_header(&header, line)?,
+        };
+        if given.is_none() && head.text[..start].contains(char::is_alphanumeric) {
+            report::note(format_args!(
+                "{}: skipped a title; the header is line {line}",
+                header.file
+            ));
+        }
+        if !has_header {
+            header = numbered(header);
+        }
+
+        let body = if has_header { after_top } else { start };
+        rest.skip(body);
+        let head = Block::new(head.text[body..].to_owned(), head.line_at(body), false);
+        let top = has_header.then_some(top);
+        Ok(Self { dialect, delimiter, header, top, head, loaded: Vec::new(), rest })
     }
 
-    fn cell_place(&self, row: &Rows, column: usize) -> String {
-        format!("{}, column {}", self.place(row.start()), quoted(self.column_name(column)))
+    pub(crate) fn header(&self) -> &Header {
+        &self.header
     }
 
-    fn place(&self, offset: usize) -> String {
-        format!("{}, line {}", self.name, self.line(offset))
+    /// Parses the rows of a table that has been loaded.
+    pub(crate) fn parse(self, roles: Roles) -> Result<Sheet> {
+        let (schema, blocks, _) = self.into_parts(roles)?;
+        Sheet::parse(schema, blocks)
     }
 
-    fn line(&self, offset: usize) -> usize {
-        text::line_at(self.text.as_bytes(), offset)
+    fn into_parts(self, roles: Roles) -> Result<(Schema, Vec<Block>, Blocks)> {
+        roles.check_distinct(&self.header)?;
+        let mark = self.decimal_mark(&roles)?;
+        let mut first_row = Rows::new(&self.head.text, self.delimiter);
+        first_row.advance();
+        let top = self.top.map(|(line, text)| TopLine {
+            line,
+            text,
+            first_row_line: self.head.line_at(first_row.start()),
+        });
+        let format = Format { delimiter: self.delimiter, mark, top };
+        let schema = Schema::new(self.header, format, roles, self.dialect.drop_bad_rows);
+        Ok((schema, self.loaded, self.rest))
     }
+}
+
+fn find_top(
+    head: &Block,
+    file: &str,
+    delimiter: Option<u8>,
+    given: Option<HeaderLine>,
+) -> Result<Layout> {
+    let Some(HeaderLine::At(line)) = given else {
+        let layout = Layout::detect(&head.text, delimiter, given.is_none());
+        return layout.with_context(|| format!("{file} is empty"));
+    };
+    let start = rows::line_start(head.text.as_bytes(), line.get());
+    let layout = Layout::detect(&head.text[start..], delimiter, false);
+    let layout =
+        layout.filter(|layout| layout.top == 0).map(|layout| Layout { top: start, ..layout });
+    layout.with_context(|| format!("{file} has no header on line {line}"))
+}
+
+/// The columns that the cursor's row names, with tallies of the rows after it.
+fn survey(mut rows: Rows) -> Vec<Column> {
+    let column = |name: &str| Column { name: name.to_owned(), tally: Tally::default() };
+    let mut columns: Vec<Column> = rows.cells().map(column).collect();
+    while rows.advance() {
+        columns.iter_mut().zip(rows.cells()).for_each(|(column, cell)| column.tally.count(cell));
+    }
+    columns
+}
+
+/// The same columns, with what named them counted as data, and numbers for names.
+fn numbered(Header { file, mut columns, .. }: Header) -> Header {
+    let mut number = 0;
+    for column in &mut columns {
+        column.tally.count(&std::mem::take(&mut column.name));
+        if !column.is_padding() {
+            number += 1;
+            column.name = format!("column{number}");
+        }
+    }
+    let first = quoted("column1");
+    report::note(format_args!("{file} has no header, so its columns are {first} and so on"));
+    Header::new(file, columns)
 }

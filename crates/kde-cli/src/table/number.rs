@@ -2,7 +2,7 @@
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum DecimalMark {
+pub(super) enum DecimalMark {
     Point,
     Comma,
 }
@@ -15,8 +15,13 @@ impl DecimalMark {
         }
     }
 
+    pub(super) fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+
     /// The cell's value, if it is a finite number with this mark or none.
-    pub(crate) fn parse(self, cell: &str) -> Option<f64> {
+    #[inline]
+    pub(super) fn parse(self, cell: &str) -> Option<f64> {
         let value: f64 = match self {
             Self::Point => cell.parse().ok()?,
             Self::Comma if cell.contains('.') => return None,
@@ -70,8 +75,14 @@ impl Content {
         if could_be_grouped { Self::DecimalOrGrouped(mark) } else { Self::Decimal(mark) }
     }
 
-    pub(super) fn is_numeric(self) -> bool {
+    /// Whether it is a number to a person.
+    pub(super) fn is_amount(self) -> bool {
         !matches!(self, Self::Missing | Self::Word)
+    }
+
+    /// Whether it is a number that can be read, with one mark or the other.
+    pub(super) fn is_number(self) -> bool {
+        self.is_amount() && self != Self::Formatted
     }
 }
 

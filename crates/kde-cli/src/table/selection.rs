@@ -1,80 +1,121 @@
-//! Choosing a table's columns, by name or by what they hold.
+//! Choosing which of a table's columns to read, and with which decimal mark.
 
 use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
 
-use super::Table;
-use super::number::Content;
+use super::column::Tally;
+use super::number::{Content, DecimalMark};
+use super::rows::Rows;
+use super::{Block, Header, Roles, Table};
 use crate::report::{self, list, quoted};
 
-impl Table {
-    /// The one column with this name or, failing that, with this name in another letter case.
-    pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        let name = name.trim();
-        let mut found = self.by_name.get(&name.to_lowercase()).cloned().unwrap_or_default();
-        if found.iter().any(|&column| self.column_name(column) == name) {
-            found.retain(|&column| self.column_name(column) == name);
-        }
-        match found[..] {
-            [column] => Ok(column),
-            [first, second, ..] => {
-                let (first, second, name) = (first + 1, second + 1, quoted(name));
-                bail!("{}: columns {first} and {second} are both named {name}", self.name)
-            }
-            [] => {
-                let names = list(self.columns().map(|column| quoted(self.column_name(column))));
-                let missing = format!("{} has no column {}", self.name, quoted(name));
-                match self.check_header() {
-                    Ok(()) => bail!("{missing}; its columns are {names}"),
-                    Err(doubt) => Err(doubt.context(missing)),
-                }
-            }
-        }
-    }
-
-    /// Every named numeric column but those `taken` for another role.
-    pub(crate) fn numeric_columns(&self, taken: &[usize]) -> Result<Vec<usize>> {
-        self.check_header()?;
+impl Table<'_> {
+    /// Every named numeric column that has none of these roles.
+    pub(crate) fn numeric_columns(&mut self, roles: &Roles) -> Result<Vec<usize>> {
+        let free: Vec<usize> = roles.others(&self.header).collect();
+        self.survey_text_columns(&free);
+        let Header { file, columns, .. } = &self.header;
+        ensure!(columns.iter().any(|it| it.tally.filled > 0), "{file} has no rows to use");
         let mut chosen = Vec::new();
-        for index in self.columns().filter(|index| !taken.contains(index)) {
-            let column = &self.columns[index];
-            let left_out = |why: &str| report::note(format_args!("{}: {why}", self.name));
+        for index in free {
+            let column = &columns[index];
+            let left_out =
+                |why: &str| report::note(format_args!("{file}: {why}, so it is not used"));
             if column.name.is_empty() {
-                left_out(&format!("column {} has no name, so it is not used", index + 1));
-            } else if column.is_numeric() {
-                chosen.push(self.find(&column.name)?);
-            } else if column.numbers > 0 {
-                let name = quoted(&column.name);
-                left_out(&format!("column {name} has more words than numbers, so it is not used"));
+                left_out(&format!("column {} has no name", index + 1));
+            } else if column.tally.is_numeric() {
+                chosen.push(self.header.named(&column.name)?);
+            } else if column.tally.amounts > 0 {
+                left_out(&format!("column {} has more words than numbers", quoted(&column.name)));
             }
         }
         ensure!(
             !chosen.is_empty(),
-            "{} has no numeric column to use; cells are separated by commas, semicolons, tabs or \
-             bars, and numbers have no units",
-            self.name
+            "{file} has no numeric column to use among {}: if these are not its columns, pass \
+             --delimiter or --header",
+            list(self.header.columns().map(|column| quoted(self.header.name(column))))
         );
         Ok(chosen)
     }
 
-    /// Refuses a header that may be the first row of data.
-    fn check_header(&self) -> Result<()> {
-        let mut numeric = self.columns.iter().filter(|column| column.is_numeric());
-        if let Some(column) = numeric.find(|column| Content::of(&column.name).is_numeric()) {
-            bail!(
-                "{}: the table seems to have no header, since {} is a number: add a line of column \
-                 names, or if these are names, choose among them with --columns",
-                self.place(self.layout.header),
-                quoted(&column.name),
-            );
+    /// Tallies all the rows of the columns that look like text in the head. The others need no
+    /// such pass: once they are read as numbers, any word in them is an error.
+    fn survey_text_columns(&mut self, among: &[usize]) {
+        let (columns, delimiter) = (&mut self.header.columns, self.delimiter);
+        let is_text = |&at: &usize| !columns[at].tally.is_numeric();
+        let texts: Vec<usize> = among.iter().copied().filter(is_text).collect();
+        if texts.is_empty() {
+            return;
         }
-        Ok(())
+        let tally_block = |block: &Block| {
+            let mut tallies = vec![Tally::default(); texts.len()];
+            let mut rows = Rows::new(&block.text, delimiter);
+            while rows.advance() {
+                tallies.iter_mut().zip(&texts).for_each(|(tally, &at)| tally.count(rows.cell(at)));
+            }
+            tallies
+        };
+        let add = |a: Vec<Tally>, b| a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect();
+        let tallies = self.loaded.par_iter().map(tally_block).reduce_with(add);
+        for (&at, tally) in texts.iter().zip(tallies.unwrap_or_default()) {
+            columns[at].tally = tally;
+        }
     }
 
-    /// Where a column was chosen by a name that is a number, says that its row is not data.
-    pub(crate) fn note_doubtful_header(&self) {
-        if self.check_header().is_err() {
-            let place = self.place(self.layout.header);
-            report::note(format_args!("{place}: took these numbers as column names, not as data"));
+    /// The columns that stand for these of a sample's table: by name or, with no header, by place.
+    pub(super) fn counterparts(&self, sample: &Header, wanted: &[usize]) -> Result<Vec<usize>> {
+        let header = &self.header;
+        if self.top.is_some() {
+            return wanted.iter().map(|&column| header.named(sample.name(column))).collect();
         }
+        let all: Vec<usize> = header.columns().collect();
+        let found: Vec<usize> = if all.len() == sample.columns().count() {
+            wanted.iter().map(|&column| all[sample.position(column)]).collect()
+        } else {
+            all.into_iter().filter(|&at| header.columns[at].tally.is_numeric()).collect()
+        };
+        let names = sample.names(wanted);
+        ensure!(
+            found.len() == names.len(),
+            "{} has no header, and its numeric columns do not match {}: add a line of names",
+            header.file,
+            list(&names)
+        );
+        let pairs =
+            found.iter().zip(&names).map(|(&at, name)| format!("{} as {name}", header.name(at)));
+        report::note(format_args!("{}: took {}", header.file, list(pairs)));
+        Ok(found)
+    }
+
+    /// The decimal mark that these columns show. Where all their marks could as well set off
+    /// thousands, the delimiter's usual partner is accepted, and the other is an error.
+    pub(super) fn decimal_mark(&self, roles: &Roles) -> Result<DecimalMark> {
+        if let Some(mark) = self.dialect.decimal {
+            return Ok(mark);
+        }
+        let tallies = roles.numbers().map(|column| self.header.columns[column].tally);
+        let tally = tallies.fold(Tally::default(), Tally::plus);
+        let (points, commas) = (tally.sure(DecimalMark::Point), tally.sure(DecimalMark::Comma));
+        if commas > points {
+            report::note(format_args!("{} is read with decimal commas", self.header.file));
+            return Ok(DecimalMark::Comma);
+        } else if points > 0 {
+            return Ok(DecimalMark::Point);
+        }
+        let usual = if self.delimiter == b';' { DecimalMark::Comma } else { DecimalMark::Point };
+        let doubtful = Content::DecimalOrGrouped(usual.other());
+        let mut rows = Rows::new(&self.head.text, self.delimiter);
+        while tally.doubtful(usual.other()) > 0 && rows.advance() {
+            if let Some(at) = roles.numbers().find(|&at| Content::of(rows.cell(at)) == doubtful) {
+                bail!(
+                    "{}: {} may have a decimal mark or a thousands separator: pass --decimal {}, \
+                     or save the numbers without separators",
+                    self.header.cell_place(self.head.line_at(rows.start()), at),
+                    quoted(rows.cell(at)),
+                    usual.other().name(),
+                );
+            }
+        }
+        Ok(usual)
     }
 }

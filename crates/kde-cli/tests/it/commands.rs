@@ -44,6 +44,57 @@ fn a_grid_covers_the_sample_and_keeps_the_log_in_the_gaps() {
 }
 
 #[test]
+fn bounds_periods_and_factors_reach_the_estimate() {
+    let density = |data: &str, at: &str, flags: &str, expected: &[f64]| {
+        let folder = Folder::with(data).and("at.csv", at);
+        folder.run(&format!("density data.csv --at at.csv {flags}")).has("density", expected);
+    };
+    let (waits, winds) = ("x\n0.1\n0.4\n1.5\n", "x\n350\n355\n358\n");
+    density(waits, "x\n0\n-0.1\n", "--bandwidth 0.3 --bounds X=0..", &[1.20309953131, 0.0]);
+    density(winds, "x\n2\n", "--bandwidth 5 --periodic -180..180", &[0.0307875699128]);
+    let flags = "--bandwidth 1 --kernel uniform --factors f";
+    density("x,f\n0,0.5\n50,2\n", "x\n0\n50\n", flags, &[0.5, 0.125]);
+
+    let run = Folder::with(BIRDS).run("density data.csv --columns mass_g --adaptive");
+    let masses = run.numbers("mass_g");
+    let kde = kde_core::Kde::builder().adaptive(kde_core::Adaptive::Abramson).fit(&masses).unwrap();
+    run.has("density", &kde.density(&masses).unwrap());
+}
+
+#[test]
+fn bandwidth_has_a_row_for_each_column() {
+    let run = Folder::with("x,y\n0,0\n1,10\n2,20\n").run("bandwidth data.csv --bandwidth scott");
+    assert_eq!(run.header(), "column,bandwidth");
+    assert_eq!(run.column("column"), ["x", "y"]);
+    let width = 3_f64.powf(-1.0 / 6.0);
+    run.has("bandwidth", &[width, 10.0 * width]);
+    run.says("(scott)");
+}
+
+#[test]
+fn sample_gives_the_library_s_draws_from_pcg64() {
+    use rand::SeedableRng;
+
+    /// More than one batch.
+    const COUNT: usize = 300_000;
+    let folder = Folder::with("name,x,y\na,0,5\nb,1,7\n");
+    let run = folder.run(&format!("sample data.csv --bandwidth 1 --count {COUNT} --seed 7"));
+    let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[[0.0, 5.0], [1.0, 7.0]]).unwrap();
+    let drawn = kde.sample(COUNT, &mut rand_pcg::Pcg64::seed_from_u64(7)).unwrap();
+    assert!([run.numbers("x"), run.numbers("y")].concat() == drawn.as_slice());
+    assert_eq!(folder.run("sample data.csv --bandwidth 1 --count 0").stdout, "x,y\n");
+}
+
+#[test]
+fn sample_draws_from_a_conditional() {
+    let folder = Folder::with("x,y\n0,100\n50,-100\n");
+    let run = folder.run("sample data.csv --bandwidth 1 --columns y --given x=49 --count 100");
+    assert_eq!(run.header(), "y");
+    // Ten deviations: a sound draw fails this once in 1e21 seeds.
+    assert!(run.numbers("y").iter().all(|y| (y + 100.0).abs() < 10.0));
+}
+
+#[test]
 fn classify_gives_the_posteriors() {
     let folder = Folder::with("x,kind\n0,A\n1,A\n2,A\n10,B\n").and("at.csv", "x\n5.5\n1000\n");
     let run = folder.run("classify data.csv --label kind --bandwidth 2 --at at.csv");
@@ -88,7 +139,27 @@ fn novelty_leaves_each_row_out_unless_it_is_a_query() {
 
     let queried = folder.run("novelty data.csv --bandwidth 1 --threshold 0.1 --at data.csv");
     assert_eq!(queried.column("novel"), ["false"; 3]);
-    folder.run("novelty data.csv --bandwidth 0.1 --kernel uniform --alpha 0.5").says("nothing can");
+}
+
+#[test]
+fn novelty_ranks_among_a_calibration_set_and_controls_false_discoveries() {
+    let held_out: String = (1..=19).map(|step| format!("{}\n", f64::from(step) / 10.0)).collect();
+    let folder = Folder::with("x\n0\n").and("at.csv", "x\n0\n1.75\n5\n-6\n");
+    let folder = folder.and("held.csv", format!("X\n{held_out}"));
+    let fit = "novelty data.csv --bandwidth 1 --calibration held.csv --at at.csv";
+    let run = folder.run(&format!("{fit} --alpha 0.16 --save model.kde"));
+    run.has("p_value", &[1.0, 0.15, 0.05, 0.05]);
+    assert_eq!(run.column("novel"), ["false", "true", "true", "true"]);
+
+    // The third p-value is above 0.16 * 3 / 4.
+    for command in [fit, "novelty model.kde --at at.csv"] {
+        let run = folder.run(&format!("{command} --fdr 0.16"));
+        assert_eq!(run.column("novel"), ["false", "false", "true", "true"]);
+    }
+    folder.refuses("novelty data.csv --at at.csv --fdr 0.1", "pass --calibration");
+    folder.refuses(&format!("{fit} --bounds ..1"), "held.csv, line 12, column \"X\": 1.1 is out");
+    folder.refuses(&format!("{fit} --output held.csv"), "also an input");
+    folder.refuses("novelty model.kde --calibration held.csv", "--calibration would change");
 }
 
 #[test]
@@ -107,17 +178,6 @@ fn the_example_table_suits_every_command() {
 }
 
 #[test]
-fn the_examples_in_the_help_run() {
-    let folder = Folder::with("").and("birds.csv", BIRDS).and("sightings.csv", BIRDS);
-    for command in ["", "density", "classify", "cluster", "novelty"] {
-        let help = folder.run(&format!("{command} --help")).stdout;
-        let examples = help.lines().filter_map(|line| line.strip_prefix("  kde "));
-        let runs: Vec<_> = examples.map(|example| folder.run(example)).collect();
-        assert!(runs.len() >= 2);
-    }
-}
-
-#[test]
 fn errors_of_the_libraries_name_lines_and_columns() {
     let folder = Folder::with("x,y,c,w,z\n0,1,5,1,0\n\n2,3,5,-2,0\n");
     for (arguments, cause) in [
@@ -131,6 +191,16 @@ fn errors_of_the_libraries_name_lines_and_columns() {
         ("density --columns x,y --grid 100000", "past the limit"),
         ("density --columns x,x", "\"x\" is asked for twice"),
         ("classify --columns x,c --label c", "\"c\" is asked for twice, or in two roles"),
+        ("density --columns x --factors w", "line 4, column \"w\": the factor -2.0"),
+        ("density --columns x,y --bounds y=..2", "line 4, column \"y\": 3.0 is outside"),
+        ("density --columns x,y --periodic y=0..", "column \"y\" cannot have the period"),
+        ("density --columns x --bounds y=0..", "column \"y\" is not among the model's: x"),
+        (
+            "density --columns x --bounds x=0.. --periodic 0..9",
+            "\"x\" is given bounds or a period twice",
+        ),
+        ("density --bounds x=0-1", "give two ends"),
+        ("classify", "with --label COL"),
         ("density --kernel bell", "bell"),
         ("density --tolerance 2", "tolerance is 2.0"),
         ("novelty --alpha 0.01", "at least 99 rows"),

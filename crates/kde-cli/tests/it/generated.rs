@@ -1,11 +1,14 @@
-//! The reader on generated tables and on damaged ones.
+//! The table reader and the model loader, on generated input and on damaged input.
+
+use std::sync::LazyLock;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::{Folder, Run};
+use crate::Folder;
+use crate::models::{COMMANDS, few_birds, sealed};
 
 fn config() -> ProptestConfig {
     let base = ProptestConfig { failure_persistence: None, ..Default::default() };
@@ -16,6 +19,46 @@ fn config() -> ProptestConfig {
 }
 
 const DENSITY: &str = "density data.csv --bandwidth 1";
+
+/// Each command, with the file that it saves.
+static MODELS: LazyLock<[(&str, Vec<u8>); 4]> = LazyLock::new(|| {
+    let folder = Folder::with(few_birds());
+    COMMANDS.map(|(command, flags)| {
+        folder.run(&format!("{command} data.csv {flags} --save model.kde"));
+        (command, folder.read("model.kde"))
+    })
+});
+
+/// Ways to damage a file at some place.
+#[derive(Clone, Debug)]
+enum Damage {
+    Truncate,
+    Flip(u8),
+    Insert(u8),
+    Remove,
+}
+
+impl Damage {
+    fn any() -> impl Strategy<Value = (Self, Index)> {
+        let (flip, insert) =
+            ((1..=u8::MAX).prop_map(Self::Flip), any::<u8>().prop_map(Self::Insert));
+        (
+            prop_oneof![1 => Just(Self::Truncate), 4 => flip, 1 => insert, 1 => Just(Self::Remove)],
+            any::<Index>(),
+        )
+    }
+
+    fn apply(&self, file: &[u8], at: usize) -> Vec<u8> {
+        let mut file = file.to_vec();
+        match *self {
+            Self::Truncate => file.truncate(at),
+            Self::Flip(bits) => file[at] ^= bits,
+            Self::Insert(byte) => file.insert(at, byte),
+            Self::Remove => _ = file.remove(at),
+        }
+        file
+    }
+}
 
 proptest! {
     #![proptest_config(config())]
@@ -45,9 +88,9 @@ proptest! {
     #[test]
     fn damaged_text_gives_finite_rows_or_an_error_that_names_the_file(
         text in "(x,y\n|x;y\r\n|x\n)?([0-9]{1,4}|[,;.\t\r\n\" e−\u{feff}-]){0,30}",
+        flag in select(vec!["", "--drop-bad-rows", "--header none", "--header 2"]),
     ) {
-        let folder = Folder::with(text);
-        let run = Run::from(folder.command(DENSITY).output().unwrap());
+        let run = Folder::with(text).attempt(&format!("{DENSITY} {flag}"));
         if run.code == Some(0) {
             let logs = run.numbers("log_density");
             run.says(&format!("({} rows)", logs.len()));
@@ -56,5 +99,45 @@ proptest! {
             prop_assert_eq!(run.code, Some(1));
             run.says("error: data.csv");
         }
+    }
+
+    #[test]
+    fn no_row_of_a_damaged_table_is_lost_in_silence((damage, at) in Damage::any()) {
+        let clean = few_birds();
+        let header = clean.find('\n').unwrap() + 1;
+        let file = damage.apply(clean.as_bytes(), header + at.index(clean.len() - header));
+        let lines = file.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        let run = Folder::with(&file).attempt(DENSITY);
+        if run.code == Some(0) {
+            run.says(&format!("columns: wing_mm, mass_g ({} rows)", lines.count() - 1));
+        } else {
+            prop_assert_eq!(run.code, Some(1));
+            run.says("error: data.csv");
+        }
+    }
+
+    #[test]
+    fn a_damaged_model_is_refused(
+        kind in 0..4_usize,
+        (damage, at) in Damage::any(),
+        is_near_the_start: bool,
+    ) {
+        let (command, file) = &MODELS[kind];
+        let at = at.index(if is_near_the_start { 40 } else { file.len() });
+        let damaged = Folder::with("").and("model.kde", damage.apply(file, at));
+        damaged.refuses(&format!("{command} model.kde"), "model.kde");
+    }
+
+    #[test]
+    fn damage_under_a_true_checksum_gives_results_or_an_error(
+        kind in 0..4_usize,
+        (damage, at) in Damage::any(),
+    ) {
+        let (command, file) = &MODELS[kind];
+        let body = file.splitn(2, |&byte| byte == b'\n').last().unwrap();
+        let resealed = sealed(&damage.apply(body, at.index(body.len())));
+        let run = Folder::with("").and("model.kde", resealed).attempt(&format!("{command} model.kde"));
+        prop_assert!(matches!(run.code, Some(0 | 1)), "{}", run.stderr);
+        prop_assert!(!run.stdout.contains("NaN"));
     }
 }

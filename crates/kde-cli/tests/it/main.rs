@@ -2,10 +2,14 @@
 
 mod commands;
 mod generated;
+mod manners;
+mod models;
 mod reading;
+mod streaming;
 mod writing;
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
@@ -21,8 +25,16 @@ impl Folder {
     }
 
     fn and(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
     }
 
     fn command(&self, arguments: &str) -> Command {
@@ -31,9 +43,13 @@ impl Folder {
         command
     }
 
+    fn attempt(&self, arguments: &str) -> Run {
+        self.command(arguments).output().unwrap().into()
+    }
+
     #[track_caller]
     fn run(&self, arguments: &str) -> Run {
-        let run = Run::from(self.command(arguments).output().unwrap());
+        let run = self.attempt(arguments);
         assert_eq!(run.code, Some(0), "{arguments}: {}", run.stderr);
         run
     }
@@ -41,10 +57,10 @@ impl Folder {
     /// Checks for a failure with no results and one message, which holds `cause`.
     #[track_caller]
     fn refuses(&self, arguments: &str, cause: &str) {
-        let run = Run::from(self.command(arguments).output().unwrap());
+        let run = self.attempt(arguments);
         let errors: Vec<_> = run.stderr.lines().filter(|line| line.starts_with("error:")).collect();
         assert!(matches!(errors[..], [error] if error.contains(cause)), "{cause}: {}", run.stderr);
-        assert!(matches!(run.code, Some(1 | 2)) && run.stdout.is_empty(), "{}", run.stdout);
+        assert!(matches!(run.code, Some(1..=3)) && run.stdout.is_empty(), "{}", run.stdout);
     }
 }
 

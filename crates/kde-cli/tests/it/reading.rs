@@ -29,6 +29,9 @@ fn the_way_a_table_is_saved_does_not_matter() {
         format!("Birds seen in May\n\n{CLEAN}"),
         format!("Birds seen in May,,\n{CLEAN}"),
         format!("Birds, May\n{}", CLEAN.replace(',', ";").replace('.', ",")),
+        format!("Birds\nSeen on,2 May\nRows,3\n\n{CLEAN}"),
+        format!("# counted by Ada, Zoë, Cy, and others\n{CLEAN}"),
+        format!(",,,\n,{}", CLEAN.trim_end().replace('\n', "\n,")),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         marked.clone(),
     ];
@@ -43,7 +46,7 @@ fn the_way_a_table_is_saved_does_not_matter() {
 fn a_dash_is_standard_input() {
     let folder = Folder::with(CLEAN);
     for arguments in ["density -", "density data.csv --at -"] {
-        let input = File::open(folder.0.path().join("data.csv")).unwrap();
+        let input = File::open(folder.path("data.csv")).unwrap();
         let piped = Run::from(folder.command(arguments).stdin(input).output().unwrap());
         assert_eq!(piped.stdout, folder.run(DENSITY).stdout);
     }
@@ -66,15 +69,12 @@ fn a_flaw_is_reported_with_its_place() {
         ("x,y\n1,2\n3,4,5\n", "line 3: the number of cells is 3, but 2"),
         ("x,n\n1,\"a\n2,b\n3,c\n", "line 2: a quote"),
         ("x,n\n1,\"a\n2,\"b\"\n3,c\n", "line 2: a quote"),
-        ("1.5,2\n3,4\n5,7\n", "line 1: the table seems to have no header"),
-        ("a,2\nb,4\nc,7\n", "no header"),
-        ("1,5;2\n3;4\n5;7\n", "no header"),
-        ("Survey,May\nx,y\n1,2\n3,4\n", "a title"),
-        ("Survey\nx\n1\n3\n", "a title"),
+        ("x,y\nkg,m\n1,2\n3,4\n", "line 2, column \"x\": \"kg\" is not"),
         ("n,x\na,1\nb,2\nTotal,3\n", "line 4: the last row looks like totals"),
         ("x,x\n1,2\n3,4\n", "columns 1 and 2 are both named \"x\""),
         ("n\na\nb\n", "no numeric column"),
         ("x,y\n", "no rows"),
+        ("x,y,\n1,2,\n3,4,,5\n", "line 3: the number of cells is 4"),
         ("\n\n", "data.csv is empty"),
         ("x\0,\0y\0", "not text"),
     ] {
@@ -99,16 +99,95 @@ fn a_doubtful_decimal_mark_needs_the_flag() {
 }
 
 #[test]
+fn a_table_with_no_header_loses_no_row() {
+    let body = CLEAN.split_once('\n').unwrap().1;
+    let expected = Folder::with(CLEAN).run(DENSITY).numbers("density");
+    for text in [body.to_owned(), body.replace(',', ";").replace('.', ",")] {
+        let run = Folder::with(text).run(DENSITY);
+        assert_eq!(run.header(), "column1,column2,column3,density,log_density");
+        assert_eq!(run.numbers("density"), expected);
+        run.says("has no header");
+    }
+    let folder = Folder::with(body);
+    folder.run("density data.csv --columns 3,column2").says("columns: column3, column2 (3 rows)");
+    Folder::with("NA,2.5\n1,3\n").refuses(DENSITY, "line 1, column \"column1\": \"NA\"");
+
+    let folder = Folder::with(CLEAN).and("wide.csv", body).and("bare.csv", "-2.25,12\n");
+    folder.run("density data.csv --at wide.csv").has("density", &expected);
+    let bare = folder.run("density data.csv --at bare.csv");
+    bare.has("density", &expected[1..2]);
+    bare.says("took column1 as x, column2 as y");
+    folder.refuses("density data.csv --columns x --at bare.csv", "do not match x");
+}
+
+#[test]
+fn a_doubtful_header_needs_the_flag() {
+    for (text, line, names) in [
+        ("2019,2020\n1,2\n3,5\n", 1, "2019, 2020"),
+        ("0,1\n1,2\n3,5\n", 1, "0, 1"),
+        ("10,50\n1.5,2.5\n3,5\n", 1, "10, 50"),
+        ("x,7\n1,2\n3,5\n", 1, "x, 7"),
+        ("Survey,May\nx,y\n1,2\n3,4\n", 2, "x, y"),
+        ("Survey\r\nx\r\n1\r\n3\r\n", 2, "x"),
+    ] {
+        let (folder, flag) = (Folder::with(text), format!("--header {line}"));
+        folder.refuses(DENSITY, &flag);
+        folder.run(&format!("{DENSITY} {flag}")).says(&format!("columns: {names} (2 rows)"));
+    }
+    let years = Folder::with("2019,2020\n1,2\n3,5\n").and("at.csv", "2020,2019\n2,1\n");
+    years.run("density data.csv --header none").says("(3 rows)");
+    let own = years.run("density data.csv --header 1").numbers("density");
+    years.run("density data.csv --header 1 --at at.csv").has("density", &own[..1]);
+    years.refuses("density data.csv --header 9", "no header on line 9");
+}
+
+#[test]
+fn flags_name_the_encoding_and_the_delimiter() {
+    let expected = Folder::with(CLEAN).run(DENSITY).stdout;
+    let latin: Vec<u8> = CLEAN.chars().map(|letter| letter as u8).collect();
+    let unmarked: Vec<u8> = CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (file, flag, value) in [
+        (latin, "--encoding", "windows-1252"),
+        (unmarked, "--encoding", "utf-16le"),
+        (CLEAN.replace(',', ":").into_bytes(), "--delimiter", ":"),
+    ] {
+        let folder = Folder::with(file);
+        folder.refuses(DENSITY, flag);
+        assert_eq!(folder.run(&format!("{DENSITY} {flag} {value}")).stdout, expected);
+    }
+}
+
+#[test]
+fn bad_rows_are_dropped_only_on_request_and_are_counted() {
+    let flawed = CLEAN.replace("Cy,", "Di,n/a,3\nEd,4\nFay,1,\nCy,") + "Total,3.25,32\n";
+    let folder = Folder::with(&flawed).and("clean.csv", CLEAN);
+    folder.attempt(DENSITY).says("--drop-bad-rows");
+    let expected = folder.run("density clean.csv").stdout;
+    for tables in ["data.csv", "clean.csv --at data.csv"] {
+        let run = folder.run(&format!("density {tables} --drop-bad-rows"));
+        assert_eq!(run.stdout, expected);
+        run.says("bad rows dropped: 4, the first at data.csv, line 4, column \"x\"");
+    }
+    let labelled = Folder::with("x,w,k\n1,1,a\n2,?,b\n3,1,\n4,3,b\n5,-1,a\n");
+    let classify = "classify data.csv --label k --weights w --drop-bad-rows";
+    labelled.refuses(classify, "line 6, column \"w\": the weight -1.0");
+    Folder::with("x,n\n1,\"a\n2,b\n").refuses("density data.csv --drop-bad-rows", "a quote");
+}
+
+#[test]
+fn a_column_is_judged_by_all_its_rows() {
+    let text = format!("x,y\n{}{}", "1,\n".repeat(100_000), "2,5\n");
+    Folder::with(text).refuses(DENSITY, "line 2, column \"y\": the cell is empty");
+}
+
+#[test]
 fn whatever_is_left_out_is_mentioned() {
     let run = Folder::with("Title\n,x,code\n0,1,a\n\n1,2,b\n2,4,7\n").run(DENSITY);
-    run.says("line 1: skipped a title; the header is line 2");
+    run.says("data.csv: skipped a title; the header is line 2");
     run.says("blank rows skipped: 1");
     run.says("column 1 has no name");
     run.says("column \"code\" has more words than numbers");
     run.says("columns: x (3 rows)");
-
-    let years = Folder::with("2019,2020\n1,2\n3,5\n").run("density data.csv --columns 2020");
-    years.says("took these numbers as column names");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! What is written, and where.
 
 use std::fs;
-use std::process::Stdio;
 
 use crate::{BIRDS, Folder, Run};
 
@@ -13,6 +12,10 @@ fn text_is_carried_through_and_never_becomes_a_formula() {
     assert_eq!(run.column("'@id"), ["007", "a, \"b\"", "'-2+3"]);
     assert_eq!(run.column("x"), ["-1", "+2", "9"]);
     assert_eq!(run.column("predicted"), ["'=A1", "-", "-"]);
+
+    let run = Folder::with("=x,note\n1,a;=B2\n2,b\n").run("density data.csv");
+    assert!(run.stdout.starts_with("'=x,note,density,log_density\n1,\"a;=B2\","));
+    assert_eq!(Folder::with("=x\n1\n2\n").run("bandwidth data.csv").column("column"), ["'=x"]);
 }
 
 #[test]
@@ -25,7 +28,7 @@ fn an_added_column_gives_way_to_one_of_the_input() {
 #[test]
 fn the_output_file_is_replaced_whole_or_not_at_all() {
     let folder = Folder::with(BIRDS).and("out.csv", "old");
-    let written = || fs::read_to_string(folder.0.path().join("out.csv")).unwrap();
+    let written = || fs::read_to_string(folder.path("out.csv")).unwrap();
     folder.refuses("density data.csv --bandwidth 0 --output out.csv", "bandwidth");
     assert_eq!(written(), "old");
     assert_eq!(folder.run("density data.csv --output out.csv").stdout, "");
@@ -38,11 +41,17 @@ fn the_output_file_is_replaced_whole_or_not_at_all() {
 #[test]
 fn an_input_is_never_the_output() {
     let folder = Folder::with(BIRDS).and("at.csv", BIRDS);
-    let data = folder.0.path().join("data.csv");
-    fs::hard_link(&data, folder.0.path().join("link.csv")).unwrap();
+    let data = folder.path("data.csv");
+    fs::hard_link(&data, folder.path("link.csv")).unwrap();
     for output in ["data.csv", "./at.csv", "link.csv"] {
         folder.refuses(&format!("novelty data.csv --at at.csv -o {output}"), "also an input");
     }
+    folder.refuses("density data.csv --save data.csv", "also an input");
+    folder.refuses("density data.csv --save new --output ./new", "also another output");
+    folder.refuses("density data.csv --save -", "also another output");
+    let appending = fs::OpenOptions::new().append(true).open(&data).unwrap();
+    let mut appended = folder.command("density at.csv --at data.csv");
+    Run::from(appended.stdout(appending).output().unwrap()).says("also an input");
     let mut piped = folder.command("density - -o data.csv");
     Run::from(piped.stdin(fs::File::open(&data).unwrap()).output().unwrap()).says("also an input");
     assert_eq!(fs::read_to_string(data).unwrap(), BIRDS);
@@ -54,7 +63,7 @@ fn links_and_permissions_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let folder = Folder::with(BIRDS).and("private.csv", "old");
-    let path = |name| folder.0.path().join(name);
+    let path = |name| folder.path(name);
     let mode = |name| fs::metadata(path(name)).unwrap().permissions().mode() & 0o777;
     fs::set_permissions(path("private.csv"), PermissionsExt::from_mode(0o640)).unwrap();
     symlink("private.csv", path("link.csv")).unwrap();
@@ -62,14 +71,4 @@ fn links_and_permissions_survive() {
     folder.run("density data.csv -o new.csv");
     assert_eq!(fs::read(path("private.csv")).unwrap(), fs::read(path("new.csv")).unwrap());
     assert_eq!((mode("private.csv"), mode("new.csv")), (0o640, mode("data.csv")));
-}
-
-#[test]
-fn a_closed_pipe_ends_the_command_quietly() {
-    let folder = Folder::with(BIRDS);
-    let mut command = folder.command("density data.csv --grid 100");
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
-    let run = Run::from(child.wait_with_output().unwrap());
-    assert!(run.code == Some(0) && !run.stderr.contains("error"), "{}", run.stderr);
 }

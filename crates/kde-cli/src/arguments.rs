@@ -1,0 +1,66 @@
+//! The forms of value that several flags take.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+/// `KEY=VALUE`, or only `VALUE`. The key may itself hold `=`.
+#[derive(Clone)]
+pub(crate) struct Keyed<T> {
+    pub(crate) key: Option<String>,
+    pub(crate) value: T,
+}
+
+impl<T: FromStr<Err: Display>> FromStr for Keyed<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (key, value) = split(text);
+        Ok(Self { key, value: parse(value)? })
+    }
+}
+
+/// `NAME=VALUE`.
+#[derive(Clone)]
+pub(crate) struct Named<T> {
+    pub(crate) name: String,
+    pub(crate) value: T,
+}
+
+impl<T: FromStr<Err: Display>> FromStr for Named<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, value) = split(text);
+        Ok(Self { name: name.ok_or("give a name, `=` and a value")?, value: parse(value)? })
+    }
+}
+
+fn split(text: &str) -> (Option<String>, &str) {
+    text.rsplit_once('=').map_or((None, text), |(key, value)| (Some(key.trim().into()), value))
+}
+
+fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
+    text.trim().parse().map_err(|error: T::Err| error.to_string())
+}
+
+/// `LOW..HIGH`. An end that is left out is infinite.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+}
+
+impl FromStr for Span {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let end = |text: &str, absent: f64| match text.trim() {
+            "" => Some(absent),
+            text => text.parse().ok().filter(|value: &f64| !value.is_nan()),
+        };
+        let span = text.split_once("..").and_then(|(low, high)| {
+            Some(Self { low: end(low, f64::NEG_INFINITY)?, high: end(high, f64::INFINITY)? })
+        });
+        span.ok_or("give two ends with `..` between them, as in 0..1, or one, as in 0..")
+    }
+}

@@ -1,0 +1,42 @@
+//! `kde bandwidth`.
+
+use anyhow::Result;
+use kde_core::Kde;
+
+use crate::data::Sample;
+use crate::table::Dialect;
+use crate::task::{Job, Task};
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  kde bandwidth birds.csv
+  kde bandwidth birds.csv --columns mass_g --bandwidth scott --kernel epanechnikov";
+
+#[derive(clap::Args)]
+pub(super) struct Bandwidth {}
+
+impl Task for Bandwidth {
+    type Model = Kde;
+
+    fn fit(&self, sample: &Sample, _: &Dialect) -> Result<Kde> {
+        super::fit_density(sample)
+    }
+
+    fn answer(&self, kde: &Kde, Job { sheet, outputs, .. }: Job) -> Result<()> {
+        let (names, bandwidth) = (sheet.feature_names(), kde.bandwidth());
+        let mut header = vec!["column".to_owned(), "bandwidth".to_owned()];
+        if bandwidth.matrix().is_some() {
+            header.extend(names.iter().map(|name| format!("matrix_{name}")));
+        }
+        outputs.results.write_table(Vec::new(), &header, |cells| {
+            for (at, (name, &width)) in names.iter().zip(bandwidth.per_axis()).enumerate() {
+                cells.text(name);
+                cells.number(width);
+                if let Some(matrix) = bandwidth.matrix() {
+                    cells.numbers(matrix.row(at).iter().copied());
+                }
+                cells.end_row();
+            }
+        })
+    }
+}

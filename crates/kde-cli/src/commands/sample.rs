@@ -1,0 +1,53 @@
+//! `kde sample`.
+
+use anyhow::Result;
+use kde_core::{Kde, Points};
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+use super::given::Given;
+use crate::data::Sample;
+use crate::output::Cells;
+use crate::queries::Queries;
+use crate::table::Dialect;
+use crate::task::{Job, Needs, Task};
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  kde sample birds.csv --count 1000 --seed 7
+  kde sample birds.csv --count 50 --given wing_mm=75 --bounds mass_g=0..";
+
+#[derive(clap::Args)]
+pub(super) struct Draw {
+    /// The number of rows to draw. They are written as they are drawn, so it has no limit
+    #[arg(long, short = 'n', value_name = "N")]
+    count: usize,
+
+    /// The seed of the generator, which is PCG64. The same seed gives the same rows
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+
+    #[command(flatten)]
+    conditions: Given,
+}
+
+impl Task for Draw {
+    type Model = Kde;
+
+    fn needs(&self) -> Needs<'_> {
+        Needs { given: self.conditions.names(), ..Needs::default() }
+    }
+
+    fn fit(&self, sample: &Sample, _: &Dialect) -> Result<Kde> {
+        super::fit_density(sample)
+    }
+
+    fn answer(&self, kde: &Kde, Job { sheet, outputs, .. }: Job) -> Result<()> {
+        let kde = self.conditions.apply(kde, sheet)?;
+        let (names, mut rng) = (sheet.feature_names(), Pcg64::seed_from_u64(self.seed));
+        let drawn = Queries::made(&names, self.count, |rows| {
+            Ok(Points::from(&kde.sample(rows.len(), &mut rng)?).to_row_major().into_owned())
+        });
+        outputs.results.write_beside(drawn, &[""; 0], |_| Ok(|_, _: &mut Cells| {}))
+    }
+}

@@ -1,0 +1,66 @@
+//! Saying on standard error what was fitted.
+
+use kde_core::{Kde, Repair, Support};
+
+use super::Model;
+use crate::report::{self, equations, list, quoted, rounded};
+
+impl Model {
+    /// `names` are those of the model's columns.
+    pub(crate) fn describe(&self, names: &[String]) {
+        if let Some(kde) = self.kde() {
+            describe_estimate(kde, names);
+        }
+        match self {
+            Self::Density(_) => {}
+            Self::Novelty(detector) => {
+                if let Some(rows) = detector.calibration_size() {
+                    report::line(format_args!("calibration: {rows} rows"));
+                }
+            }
+            Self::Classifier(classifier) => {
+                let rule = classifier.rule().map_or("given", |rule| rule.name());
+                let widths = equations(names, classifier.bandwidth().iter().copied());
+                report::line(format_args!("bandwidth: {widths} ({rule})"));
+                for repair in classifier.repairs() {
+                    note_repair(Some(repair.column()), repair.description(), names);
+                }
+                let priors = equations(classifier.classes(), classifier.priors());
+                report::line(format_args!("priors: {priors}"));
+            }
+            Self::Clustering(clustering) => {
+                let (count, level) = (clustering.cluster_count(), rounded(clustering.level()));
+                report::line(format_args!(
+                    "clusters: {count}, with noise below the density {level}"
+                ));
+            }
+        }
+    }
+}
+
+fn describe_estimate(kde: &Kde, names: &[String]) {
+    let bandwidth = kde.bandwidth();
+    let rule = bandwidth.rule().map_or("given", |rule| rule.name());
+    let widths = equations(names, bandwidth.per_axis().iter().copied());
+    report::line(format_args!("bandwidth: {widths} ({rule})"));
+    bandwidth.repairs().iter().for_each(|repair: &Repair| {
+        note_repair(Some(repair.column()), repair.description(), names)
+    });
+    if let Some(factors) = kde.factors() {
+        let least = rounded(factors.iter().copied().fold(f64::INFINITY, f64::min));
+        let most = rounded(factors.iter().copied().fold(0.0, f64::max));
+        report::line(format_args!("each row's bandwidth is {least} to {most} times that"));
+    }
+    let supports = names.iter().zip(kde.supports()).filter(|(_, it)| **it != Support::Unbounded);
+    let supports = list(supports.map(|(name, support)| format!("{name} has the {support}")));
+    if !supports.is_empty() {
+        report::line(format_args!("support: {supports}"));
+    }
+}
+
+fn note_repair(column: Option<usize>, description: &str, names: &[String]) {
+    match column.and_then(|column| names.get(column)) {
+        Some(name) => report::note(format_args!("column {} {description}", quoted(name))),
+        None => report::note(description),
+    }
+}

@@ -1,0 +1,90 @@
+//! The four kinds of fitted model, and the file that holds one.
+
+mod describe;
+mod envelope;
+mod record;
+
+use anyhow::{Result, bail};
+use kde_classify::Classifier;
+use kde_cluster::Clustering;
+use kde_core::Kde;
+use kde_novelty::NoveltyDetector;
+use serde::{Deserialize, Serialize};
+
+use crate::table::Label;
+pub(crate) use envelope::MAGIC;
+pub(crate) use record::{decode, encode};
+
+/// Each library saves its own model, and checks it on loading.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Model {
+    Density(Kde),
+    Classifier(Classifier<Label>),
+    Clustering(Clustering),
+    Novelty(NoveltyDetector),
+}
+
+impl Model {
+    /// The one estimate of all the rows, which a classifier lacks.
+    fn kde(&self) -> Option<&Kde> {
+        match self {
+            Self::Density(kde) => Some(kde),
+            Self::Classifier(_) => None,
+            Self::Clustering(clustering) => Some(clustering.kde()),
+            Self::Novelty(detector) => Some(detector.kde()),
+        }
+    }
+
+    /// What it is, and the command that it is for.
+    pub(crate) fn kind(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Density(_) => ("density", "density"),
+            Self::Classifier(_) => ("classifier", "classify"),
+            Self::Clustering(_) => ("clustering", "cluster"),
+            Self::Novelty(_) => ("novelty detector", "novelty"),
+        }
+    }
+}
+
+/// A model that some command works with.
+pub(crate) trait Kind: Sized {
+    fn to_model(&self) -> Model;
+
+    /// `None` if the model is of no use as this kind.
+    fn from_model(model: &Model) -> Option<Self>;
+
+    /// The model of only these of its columns.
+    fn marginal(&self, _columns: &[usize]) -> Result<Self> {
+        bail!("--columns would change the saved model: give the table as DATA to fit a new one")
+    }
+}
+
+impl Kind for Kde {
+    fn to_model(&self) -> Model {
+        Model::Density(self.clone())
+    }
+
+    fn from_model(model: &Model) -> Option<Self> {
+        model.kde().cloned()
+    }
+
+    fn marginal(&self, columns: &[usize]) -> Result<Self> {
+        Ok(Kde::marginal(self, columns)?)
+    }
+}
+
+macro_rules! task_kinds {
+    ($($variant:ident: $kind:ty),*) => {$(
+        impl Kind for $kind {
+            fn to_model(&self) -> Model {
+                Model::$variant(self.clone())
+            }
+
+            fn from_model(model: &Model) -> Option<Self> {
+                if let Model::$variant(inner) = model { Some(inner.clone()) } else { None }
+            }
+        }
+    )*};
+}
+task_kinds!(Classifier: Classifier<Label>, Clustering: Clustering, Novelty: NoveltyDetector);

@@ -1,0 +1,110 @@
+//! The rows that a command answers for, a batch at a time.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use kde_core::Points;
+
+use crate::progress;
+use crate::table::{Header, Sheet, Slice, Stream};
+
+/// The rows in a batch: enough for the fast engines, and a quarter of a million-row table, so that
+/// no longer one needs more memory.
+const BATCH_ROWS: usize = 1 << 18;
+
+/// Where there are many columns, a batch is cut short at this many values (32 MiB).
+const BATCH_VALUES: usize = 1 << 22;
+
+/// Gives the values of the rows in a range, one row after another. The ranges come in order.
+type Maker<'a> = Box<dyn FnMut(Range<usize>) -> Result<Vec<f64>> + 'a>;
+
+pub(crate) enum Queries<'a> {
+    Held(&'a Sheet),
+    Streamed(Box<Stream>),
+    /// Rows that no table holds, such as a grid's nodes.
+    Made {
+        names: &'a [String],
+        len: usize,
+        make: Maker<'a>,
+    },
+}
+
+pub(crate) struct Batch<'a> {
+    /// The place of its first row among all the queries.
+    pub(crate) start: usize,
+    pub(crate) points: Points<'a>,
+    pub(crate) rows: Rows<'a>,
+}
+
+/// A batch's own cells.
+#[derive(Clone, Copy)]
+pub(crate) enum Rows<'a> {
+    Read(Slice<'a>),
+    Made { values: &'a [f64], width: usize },
+}
+
+impl<'a> Queries<'a> {
+    /// The rows of `--at` if it was given, and otherwise the sample's own.
+    pub(crate) fn at_or_own(at: Option<Stream>, sample: &'a Sheet) -> Self {
+        at.map_or(Self::Held(sample), |stream| Self::Streamed(Box::new(stream)))
+    }
+
+    pub(crate) fn made(
+        names: &'a [String],
+        len: usize,
+        make: impl FnMut(Range<usize>) -> Result<Vec<f64>> + 'a,
+    ) -> Self {
+        Self::Made { names, len, make: Box::new(make) }
+    }
+
+    /// The names of all their columns.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let all = |header: &Header| header.names(&header.columns().collect::<Vec<_>>());
+        match self {
+            Self::Held(sheet) => all(sheet.header()),
+            Self::Streamed(stream) => all(stream.header()),
+            Self::Made { names, .. } => names.to_vec(),
+        }
+    }
+
+    /// Visits them all in order, in batches that leave room for `added` values beside each row.
+    pub(crate) fn for_each(
+        self,
+        added: usize,
+        mut visit: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let size = BATCH_VALUES.div_ceil(self.names().len() + added).min(BATCH_ROWS);
+        let mut start = 0;
+        let mut visit = |rows: Rows, steps: usize| {
+            let points = match rows {
+                Rows::Read(slice) => slice.points(),
+                Rows::Made { values, width } => Points::from_row_major(values, width)?,
+            };
+            visit(&Batch { start, points, rows })?;
+            start += points.len();
+            progress::advance(steps);
+            Ok(())
+        };
+        let begin = |total: Option<u64>| progress::begin("answering", total);
+        match self {
+            Self::Held(sheet) => {
+                begin(Some(sheet.len() as u64));
+                sheet
+                    .slices(size)
+                    .try_for_each(|slice| visit(Rows::Read(slice), slice.points().len()))
+            }
+            Self::Streamed(stream) => {
+                begin(stream.size);
+                stream.for_each(size, |slice| visit(Rows::Read(slice), slice.size()))
+            }
+            Self::Made { names, len, mut make } => {
+                begin(Some(len as u64));
+                (0..len).step_by(size).try_for_each(|first| {
+                    let count = size.min(len - first);
+                    let values = &make(first..first + count)?;
+                    visit(Rows::Made { values, width: names.len() }, count)
+                })
+            }
+        }
+    }
+}

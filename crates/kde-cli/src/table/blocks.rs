@@ -1,0 +1,160 @@
+//! From a stream of bytes to blocks of text, each of whole rows, which threads can take apart.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::memrchr2;
+
+use super::rows::{count_line_ends, last_row_start};
+use crate::progress;
+use crate::source::{Source, cannot_read, check_held_size};
+
+/// Small enough to stay in a core's cache, and large enough to be worth a task.
+const BLOCK_BYTES: usize = 1 << 16;
+
+/// A table's layout is judged from its head: this many bytes, and more if they hold too few lines.
+const HEAD_BYTES: usize = 1 << 18;
+const HEAD_LINES: usize = 64;
+
+/// The longest row. The limit keeps an unclosed quote from taking a whole stream into memory.
+const MOST_ROW_BYTES: usize = 16 << 20;
+
+pub(super) struct Block {
+    pub(super) text: String,
+    /// The number of its first line, from 1.
+    pub(super) line: usize,
+    /// No fewer than its rows.
+    pub(super) lines: usize,
+    /// Whether it holds the last row of a table that may end in totals.
+    pub(super) is_last: bool,
+}
+
+impl Block {
+    pub(super) fn new(text: String, line: usize, is_last: bool) -> Self {
+        Self { lines: count_line_ends(text.as_bytes()) + 1, text, line, is_last }
+    }
+
+    pub(super) fn line_at(&self, offset: usize) -> usize {
+        self.line + count_line_ends(&self.text.as_bytes()[..offset])
+    }
+}
+
+pub(super) struct Blocks {
+    name: String,
+    decoded: Box<dyn Read + Send>,
+    /// Read but not yet given out. It starts a row, on the line `line`.
+    pending: Vec<u8>,
+    line: usize,
+    is_exhausted: bool,
+}
+
+impl Blocks {
+    pub(super) fn new(source: Source, encoding: Option<&'static Encoding>) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        let decoded = Box::new(decoder.build(source.bytes));
+        Self { name: source.name, decoded, pending: Vec::new(), line: 1, is_exhausted: false }
+    }
+
+    /// The table's first lines. They are still there to be read.
+    pub(super) fn head(&mut self) -> Result<Block> {
+        self.read(HEAD_BYTES)?;
+        while !self.is_exhausted
+            && self.pending.len() <= MOST_ROW_BYTES
+            && count_line_ends(&self.pending) < HEAD_LINES
+        {
+            self.read(self.pending.len())?;
+        }
+        let end = match memrchr2(b'\n', b'\r', &self.pending) {
+            _ if self.is_exhausted => self.pending.len(),
+            Some(line_end) => line_end + 1,
+            None => return Err(self.row_too_long()),
+        };
+        self.block(self.pending[..end].to_vec(), false)
+    }
+
+    /// Passes over the start of the head.
+    pub(super) fn skip(&mut self, bytes: usize) {
+        self.line += count_line_ends(&self.pending[..bytes]);
+        self.pending.drain(..bytes);
+    }
+
+    pub(super) fn next(&mut self, delimiter: u8) -> Result<Option<Block>> {
+        // The last row may be unfinished, so it waits for the next block.
+        let end = loop {
+            self.read(BLOCK_BYTES.max(self.pending.len()))?;
+            if self.is_exhausted {
+                break self.pending.len();
+            }
+            match last_row_start(&self.pending, delimiter) {
+                0 if self.pending.len() > MOST_ROW_BYTES => return Err(self.row_too_long()),
+                0 => {}
+                start => break start,
+            }
+        };
+        if end == 0 {
+            return Ok(None);
+        }
+        let rest = self.pending.split_off(end);
+        let bytes = std::mem::replace(&mut self.pending, rest);
+        let block = self.block(bytes, self.is_exhausted)?;
+        self.line += block.lines - 1;
+        Ok(Some(block))
+    }
+
+    /// All the blocks that are left.
+    pub(super) fn load(&mut self, delimiter: u8) -> Result<Vec<Block>> {
+        let (mut blocks, mut size) = (Vec::new(), 0);
+        while let Some(block) = self.next(delimiter)? {
+            size += block.text.len() as u64;
+            check_held_size(&self.name, size)?;
+            progress::advance(block.text.len());
+            blocks.push(block);
+        }
+        Ok(blocks)
+    }
+
+    fn read(&mut self, bytes: usize) -> Result<()> {
+        if !self.is_exhausted {
+            self.pending.reserve_exact(bytes);
+            let read = self.decoded.by_ref().take(bytes as u64).read_to_end(&mut self.pending);
+            self.is_exhausted = read.with_context(|| cannot_read(&self.name))? < bytes;
+        }
+        Ok(())
+    }
+
+    fn block(&self, bytes: Vec<u8>, is_last: bool) -> Result<Block> {
+        let text = String::from_utf8(bytes).map_err(|error| {
+            if error.as_bytes().contains(&0) {
+                return not_text(&self.name);
+            }
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            anyhow!(
+                "{}, line {}: the text is not UTF-8: save it as CSV in UTF-8, or name its \
+                 encoding, as in --encoding windows-1252",
+                self.name,
+                self.line + count_line_ends(valid)
+            )
+        })?;
+        Ok(Block::new(text, self.line, is_last))
+    }
+
+    fn row_too_long(&self) -> anyhow::Error {
+        anyhow!(
+            "{}, line {}: a quote opens a cell and does not close it, or the row is past the \
+             limit of {} MiB",
+            self.name,
+            self.line,
+            MOST_ROW_BYTES >> 20
+        )
+    }
+}
+
+pub(super) fn not_text(name: &str) -> anyhow::Error {
+    anyhow!(
+        "{name} is not text, nor a saved model: save it as CSV or, if it is UTF-16 with no \
+         byte-order mark, pass --encoding utf-16le or utf-16be"
+    )
+}

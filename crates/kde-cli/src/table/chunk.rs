@@ -1,0 +1,126 @@
+//! Parsing blocks of text, in parallel.
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+
+use super::flaw::Flaw;
+use super::rows::Rows;
+use super::{Block, Schema};
+use crate::report;
+
+/// First cells that mark a row as a summary of those above.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+
+/// A block whose rows have been checked.
+pub(super) struct Chunk {
+    pub(super) block: Block,
+    /// The number of sound rows.
+    pub(super) len: usize,
+    /// Where each of the others starts, and what was wrong with the first.
+    dropped: Vec<usize>,
+    first_flaw: Option<String>,
+    blanks: usize,
+}
+
+/// The chunks, and the features of their sound rows, one row after another.
+pub(super) fn parse_all(schema: &Schema, blocks: Vec<Block>) -> Result<(Vec<Chunk>, Vec<f64>)> {
+    let width = schema.roles.features.len();
+    // A value takes at least a digit and a delimiter. The room for one more row is for a bad one.
+    let room = |block: &Block| width * block.lines.min(block.text.len() / (2 * width) + 2);
+    let rooms: Vec<usize> = blocks.iter().map(room).collect();
+    let mut values = vec![0.0; rooms.iter().sum()];
+    let mut rest = &mut values[..];
+    let parts: Vec<_> = rooms.iter().filter_map(|&room| rest.split_off_mut(..room)).collect();
+
+    let parse = |(block, part)| Chunk::parse(schema, block, part);
+    let outcomes: Vec<Result<Chunk>> = blocks.into_par_iter().zip(parts).map(parse).collect();
+    let chunks = outcomes.into_iter().collect::<Result<Vec<Chunk>>>()?;
+
+    let (mut from, mut to) = (0, 0);
+    for (chunk, room) in chunks.iter().zip(rooms) {
+        values.copy_within(from..from + chunk.len * width, to);
+        (from, to) = (from + room, to + chunk.len * width);
+    }
+    values.truncate(to);
+    Ok((chunks, values))
+}
+
+impl Chunk {
+    fn parse(schema: &Schema, block: Block, values: &mut [f64]) -> Result<Self> {
+        let width = schema.roles.features.len();
+        let totals = block.is_last.then(|| find_totals(schema, &block)).flatten();
+        let (mut len, mut dropped, mut first_flaw) = (0, Vec::new(), None);
+        let mut rows = Rows::new(&block.text, schema.format.delimiter);
+        while rows.advance() {
+            let flaw = match schema.read(&rows, &mut values[len * width..][..width]) {
+                _ if totals == Some(rows.start()) => Flaw::Totals,
+                Err(flaw) => flaw,
+                Ok(()) => {
+                    len += 1;
+                    continue;
+                }
+            };
+            let describe = || flaw.describe(schema, &rows, block.line_at(rows.start()));
+            if !schema.drops_bad_rows || flaw == Flaw::OpenQuote {
+                let hint = " (--drop-bad-rows leaves out such rows)";
+                bail!("{}{}", describe(), if flaw.suits_dropping(&rows) { hint } else { "" });
+            }
+            first_flaw.get_or_insert_with(describe);
+            dropped.push(rows.start());
+        }
+        let blanks = rows.blanks();
+        Ok(Self { block, len, dropped, first_flaw, blanks })
+    }
+
+    /// Visits the sound rows.
+    pub(super) fn for_each_row(&self, schema: &Schema, mut visit: impl FnMut(&Rows)) {
+        let mut dropped = self.dropped.iter().peekable();
+        let mut rows = Rows::new(&self.block.text, schema.format.delimiter);
+        while rows.advance() {
+            if dropped.next_if_eq(&&rows.start()).is_none() {
+                visit(&rows);
+            }
+        }
+    }
+}
+
+/// Where the block's last row starts, if that row alone is headed by a word for totals.
+fn find_totals(schema: &Schema, block: &Block) -> Option<usize> {
+    let first_column = schema.header.columns().next()?;
+    let (mut rows, mut found) = (Rows::new(&block.text, schema.format.delimiter), None);
+    while rows.advance() {
+        if found.is_some() {
+            return None;
+        }
+        let first = rows.cell(first_column).trim_end_matches(':');
+        found = TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first)).then(|| rows.start());
+    }
+    found
+}
+
+/// A count of the rows that were not read as data.
+#[derive(Default)]
+pub(super) struct Skipped {
+    blanks: usize,
+    dropped: usize,
+    first_flaw: Option<String>,
+}
+
+impl Skipped {
+    pub(super) fn add(&mut self, chunks: &[Chunk]) {
+        for chunk in chunks {
+            self.blanks += chunk.blanks;
+            self.dropped += chunk.dropped.len();
+            self.first_flaw = self.first_flaw.take().or_else(|| chunk.first_flaw.clone());
+        }
+    }
+
+    pub(super) fn report(&self, file: &str) {
+        if self.blanks > 0 {
+            report::note(format_args!("{file}: blank rows skipped: {}", self.blanks));
+        }
+        if let Some(flaw) = &self.first_flaw {
+            report::note(format_args!("bad rows dropped: {}, the first at {flaw}", self.dropped));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What can be wrong with a row, and how to say so.
+
+use super::Schema;
+use super::number::Content;
+use super::rows::Rows;
+use crate::report::quoted;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flaw {
+    /// Later rows are lost in the cell, so dropping this one is no remedy.
+    OpenQuote,
+    Width,
+    NotANumber(usize),
+    EmptyLabel(usize),
+    Totals,
+}
+
+impl Flaw {
+    /// Dropping the numbers that are written in some way, such as all above 1,000, biases a sample.
+    pub(super) fn suits_dropping(self, row: &Rows) -> bool {
+        match self {
+            Self::OpenQuote => false,
+            Self::NotANumber(column) => !Content::of(row.cell(column)).is_amount(),
+            Self::Width | Self::EmptyLabel(_) | Self::Totals => true,
+        }
+    }
+
+    /// The place and the cause, and any remedy but dropping the row.
+    pub(super) fn describe(self, schema: &Schema, row: &Rows, line: usize) -> String {
+        let place = match self {
+            Self::NotANumber(column) | Self::EmptyLabel(column) => {
+                schema.header.cell_place(line, column)
+            }
+            Self::OpenQuote | Self::Width | Self::Totals => schema.header.place(line),
+        };
+        let cause = match self {
+            Self::OpenQuote => "a quote opens a cell and does not close it".into(),
+            Self::Width => wrong_width(schema, row),
+            Self::NotANumber(column) => not_a_number(row.cell(column)),
+            Self::EmptyLabel(_) => "the label is empty".into(),
+            Self::Totals => "the last row looks like totals; rename it if it is data".into(),
+        };
+        let is_first = schema.format.top.as_ref().is_some_and(|top| top.first_row_line == line);
+        let could_be_header = match self {
+            Self::Width => true,
+            Self::NotANumber(column) => Content::of(row.cell(column)) == Content::Word,
+            Self::OpenQuote | Self::EmptyLabel(_) | Self::Totals => false,
+        };
+        if is_first && could_be_header {
+            format!("{place}: {cause}; if this line is the header, pass --header {line}")
+        } else {
+            format!("{place}: {cause}")
+        }
+    }
+}
+
+fn wrong_width(schema: &Schema, row: &Rows) -> String {
+    let (found, expected) = (row.width(), schema.header.columns.len());
+    if found == expected {
+        return "there is a value in a column that has no name, and no value above".into();
+    }
+    let model = match &schema.format.top {
+        Some(top) => format!("the header (line {}: {})", top.line, quoted(&top.text)),
+        None => "the first row".into(),
+    };
+    let has_spare_commas = found > expected && schema.format.delimiter == b',';
+    let hint = if has_spare_commas { "; a cell that holds a comma needs quotes" } else { "" };
+    format!("the number of cells is {found}, but {expected} in {model}{hint}")
+}
+
+fn not_a_number(cell: &str) -> String {
+    if cell.is_empty() {
+        return "the cell is empty, but a number is needed".into();
+    }
+    let hint = match Content::of(cell) {
+        Content::Decimal(mark) | Content::DecimalOrGrouped(mark) => &format!(
+            ", since the table is read with a decimal {}; --decimal sets that",
+            mark.other().name()
+        ),
+        Content::Formatted => {
+            "; save it without symbols or separators, or leave the column out with --columns"
+        }
+        _ => "",
+    };
+    format!("{} is not a finite number{hint}", quoted(cell))
+}

@@ -1,0 +1,134 @@
+//! What to read from each row of a table, and what a sound row is.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+
+use super::Header;
+use super::flaw::Flaw;
+use super::number::DecimalMark;
+use super::rows::Rows;
+use crate::report::quoted;
+
+/// The columns that a command uses, by their indices in a [`Header`].
+#[derive(Default)]
+pub(crate) struct Roles {
+    /// The coordinates of the points.
+    pub(crate) features: Vec<usize>,
+    pub(crate) weights: Option<usize>,
+    pub(crate) factors: Option<usize>,
+    pub(crate) label: Option<usize>,
+}
+
+impl Roles {
+    pub(crate) fn all(&self) -> impl Iterator<Item = usize> {
+        self.numbers().chain(self.label)
+    }
+
+    /// The columns that have no role.
+    pub(crate) fn others(&self, header: &Header) -> impl Iterator<Item = usize> {
+        let used: HashSet<usize> = self.all().collect();
+        header.columns().filter(move |column| !used.contains(column))
+    }
+
+    pub(super) fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.features.iter().copied().chain(self.weights).chain(self.factors)
+    }
+
+    pub(crate) fn check_distinct(&self, header: &Header) -> Result<()> {
+        let mut seen = HashSet::new();
+        for column in self.all() {
+            ensure!(
+                seen.insert(column),
+                "{}: column {} is asked for twice, or in two roles",
+                header.file,
+                quoted(header.name(column))
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Format {
+    pub(super) delimiter: u8,
+    pub(super) mark: DecimalMark,
+    pub(super) top: Option<TopLine>,
+}
+
+/// The header as it was written, for messages.
+pub(super) struct TopLine {
+    pub(super) line: usize,
+    pub(super) text: String,
+    pub(super) first_row_line: usize,
+}
+
+/// A cell on its way to the output.
+pub(crate) enum Cell<'a> {
+    /// With a decimal point, if any mark.
+    Number(Cow<'a, str>),
+    Text(&'a str),
+}
+
+pub(super) struct Schema {
+    pub(super) header: Header,
+    pub(super) roles: Roles,
+    pub(super) format: Format,
+    pub(super) drops_bad_rows: bool,
+    /// The columns that go to the output, and whether each has been read as numbers.
+    carried: Vec<(usize, bool)>,
+    /// The others, which must stay empty.
+    padding: Vec<usize>,
+    /// A row may end after the last named column.
+    least_width: usize,
+}
+
+impl Schema {
+    pub(super) fn new(header: Header, format: Format, roles: Roles, drops_bad_rows: bool) -> Self {
+        let (columns, read) = (&header.columns, roles.numbers().collect::<HashSet<_>>());
+        let carried = header.columns().map(|column| (column, read.contains(&column))).collect();
+        let padding = (0..columns.len()).filter(|&at| columns[at].is_padding()).collect();
+        let last_named = columns.iter().rposition(|column| !column.name.is_empty());
+        let least_width = last_named.map_or(0, |last| last + 1);
+        Self { header, roles, format, drops_bad_rows, carried, padding, least_width }
+    }
+
+    /// Checks a row, and writes its features to `point`.
+    pub(super) fn read(&self, row: &Rows, point: &mut [f64]) -> Result<(), Flaw> {
+        if row.has_open_quote() {
+            return Err(Flaw::OpenQuote);
+        }
+        let mut spare = self.padding.iter().copied().chain(self.header.columns.len()..row.width());
+        if row.width() < self.least_width || spare.any(|column| !row.cell(column).is_empty()) {
+            return Err(Flaw::Width);
+        }
+        let number = |at| self.format.mark.parse(row.cell(at)).ok_or(Flaw::NotANumber(at));
+        for (value, &column) in point.iter_mut().zip(&self.roles.features) {
+            *value = number(column)?;
+        }
+        for column in [self.roles.weights, self.roles.factors].into_iter().flatten() {
+            number(column)?;
+        }
+        match self.roles.label {
+            Some(column) if row.cell(column).is_empty() => Err(Flaw::EmptyLabel(column)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The cells of a sound row, one for each of the header's [`columns`](Header::columns).
+    pub(super) fn carry<'a>(&'a self, row: &'a Rows) -> impl Iterator<Item = Cell<'a>> {
+        self.carried.iter().map(|&(column, is_read)| {
+            let cell = row.cell(column);
+            let is_numeric = || self.header.columns[column].tally.is_numeric();
+            match self.format.mark {
+                DecimalMark::Point if is_read => Cell::Number(cell.into()),
+                mark @ DecimalMark::Comma
+                    if is_read || (is_numeric() && mark.parse(cell).is_some()) =>
+                {
+                    Cell::Number(cell.replace(',', ".").into())
+                }
+                _ => Cell::Text(cell),
+            }
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! A table that is parsed a few blocks at a time, so that it may have any length.
+
+use anyhow::Result;
+
+use super::chunk::{self, Skipped};
+use super::{Blocks, Dialect, Header, Roles, Schema, Sheet, Slice, Table, Top};
+use crate::source::{Source, check_held_size};
+
+/// The text that is held at a time, however few rows it makes.
+const MOST_BYTES: usize = 16 << 20;
+
+pub(crate) struct Stream {
+    schema: Schema,
+    blocks: Blocks,
+    /// The table's size in bytes, if that is known.
+    pub(crate) size: Option<u64>,
+}
+
+impl Stream {
+    /// Opens a table to read the counterparts of a sample's `columns`.
+    pub(crate) fn open_like(
+        source: Source,
+        dialect: &Dialect,
+        sample: &Header,
+        columns: &[usize],
+    ) -> Result<Self> {
+        let size = source.size;
+        let table = Table::open(source, dialect, None, |header, _| {
+            let has_a_name = columns.iter().any(|&column| header.has(sample.name(column)));
+            Ok(has_a_name || Top::of(&header.columns) == Top::Header)
+        })?;
+        let roles = Roles { features: table.counterparts(sample, columns)?, ..Roles::default() };
+        let (schema, _, blocks) = table.into_parts(roles)?;
+        Ok(Self { schema, blocks, size })
+    }
+
+    pub(crate) fn header(&self) -> &Header {
+        &self.schema.header
+    }
+
+    /// Reads all the rows into memory, for work that needs them together.
+    pub(crate) fn into_sheet(mut self) -> Result<Sheet> {
+        check_held_size(self.header().file(), self.size.unwrap_or(0))?;
+        let blocks = self.blocks.load(self.schema.format.delimiter)?;
+        Sheet::parse(self.schema, blocks)
+    }
+
+    /// Visits all the rows, in slices of about `rows`.
+    pub(crate) fn for_each(
+        mut self,
+        rows: usize,
+        mut visit: impl FnMut(Slice) -> Result<()>,
+    ) -> Result<()> {
+        let (schema, mut skipped) = (&self.schema, Skipped::default());
+        loop {
+            let (mut blocks, mut lines, mut bytes) = (Vec::new(), 0, 0);
+            while lines < rows
+                && bytes < MOST_BYTES
+                && let Some(block) = self.blocks.next(schema.format.delimiter)?
+            {
+                (lines, bytes) = (lines + block.lines, bytes + block.text.len());
+                blocks.push(block);
+            }
+            if blocks.is_empty() {
+                skipped.report(schema.header.file());
+                return Ok(());
+            }
+            let (chunks, values) = chunk::parse_all(schema, blocks)?;
+            skipped.add(&chunks);
+            visit(Slice { schema, chunks: &chunks, values: &values })?;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The one path that every command takes:
+//!
+//! ```text
+//! open the outputs -> read DATA -> open --at -> fit or reuse -> save -> answer -> commit
+//! ```
+//!
+//! Whatever can be checked is checked before the fit, and no file changes before the last step.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::data::{Data, Fitting, Sample, Wanted, explain};
+use crate::model::{self, Kind};
+use crate::output::{OutputPaths, Outputs, is_closed_pipe};
+use crate::progress;
+use crate::source::{Source, is_standard_stream};
+use crate::table::{Dialect, Sheet, Stream};
+
+/// What one command does along that path. Its fields are its own flags.
+pub(crate) trait Task: clap::Args {
+    type Model: Kind;
+
+    fn needs(&self) -> Needs<'_> {
+        Needs::default()
+    }
+
+    /// Refuses at once what cannot be done for queries of this many columns.
+    fn check(&self, _columns: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn fit(&self, sample: &Sample, dialect: &Dialect) -> Result<Self::Model>;
+
+    /// Applies the flags that can change a saved model with no new fit.
+    fn reuse(&self, saved: Self::Model) -> Result<Self::Model> {
+        Ok(saved)
+    }
+
+    fn answer(&self, model: &Self::Model, job: Job) -> Result<()>;
+}
+
+/// The inputs and columns that a command's own flags name.
+#[derive(Default)]
+pub(crate) struct Needs<'a> {
+    pub(crate) at: Option<&'a Path>,
+    pub(crate) other_input: Option<&'a Path>,
+    pub(crate) label: Option<&'a str>,
+    /// Columns that the model has and the queries lack.
+    pub(crate) given: Vec<&'a str>,
+}
+
+/// What a command answers from, and where it writes.
+pub(crate) struct Job<'a> {
+    /// The table that the model was fitted to.
+    pub(crate) sheet: &'a mut Sheet,
+    pub(crate) at: Option<Stream>,
+    pub(crate) outputs: &'a mut Outputs,
+}
+
+/// A command's own flags, with those that all commands take.
+#[derive(clap::Args)]
+pub(crate) struct Invocation<T: Task> {
+    /// A CSV or TSV table, a model written by --save, or - for standard input
+    data: PathBuf,
+
+    /// The columns to use, by name or by position from 1 [default: every numeric one that has no
+    /// other role]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
+
+    #[command(flatten)]
+    task: T,
+
+    #[command(flatten)]
+    fitting: Fitting,
+
+    #[command(flatten)]
+    outputs: OutputPaths,
+
+    #[command(flatten)]
+    dialect: Dialect,
+}
+
+impl<T: Task> Invocation<T> {
+    /// `refits` are the flags in use that only make sense when DATA is a table.
+    pub(crate) fn run(&self, refits: &[String]) -> Result<()> {
+        let Self { data, columns, task, fitting, outputs, dialect } = self;
+        let Needs { at, other_input, label, given } = task.needs();
+        let inputs: Vec<&Path> = [Some(&**data), at, other_input].into_iter().flatten().collect();
+        let piped = inputs.iter().filter(|path| is_standard_stream(path)).count();
+        ensure!(piped <= 1, "standard input cannot be both of two inputs");
+        let mut outputs = Outputs::open(outputs, &inputs)?;
+
+        let wanted = Wanted { columns, given: &given, label, fitting };
+        let Data { mut sheet, saved } = Data::read(data, dialect, &wanted, refits)?;
+        let queried = queried_columns(&sheet, &given)?;
+        task.check(queried.len())?;
+        let open = |path| Stream::open_like(Source::open(path)?, dialect, sheet.header(), &queried);
+        let at = at.map(open).transpose()?;
+
+        progress::begin("fitting", None);
+        let model = match saved {
+            Some(saved) => task.reuse(saved),
+            None => task.fit(&fitting.apply_to(&sheet)?, dialect),
+        };
+        let model = model.map_err(|error| explain(error, &sheet))?;
+        model.to_model().describe(&sheet.feature_names());
+        outputs.save(|| model::encode(model.to_model(), &sheet))?;
+
+        match task.answer(&model, Job { sheet: &mut sheet, at, outputs: &mut outputs }) {
+            Err(error) if !is_closed_pipe(&error) => Err(explain(error, &sheet)),
+            _ => outputs.commit(),
+        }
+    }
+}
+
+/// The model's columns, less those whose values are given.
+fn queried_columns(sheet: &Sheet, given: &[&str]) -> Result<Vec<usize>> {
+    let given = given.iter().map(|name| sheet.find_feature(name)).collect::<Result<Vec<_>>>()?;
+    let free = sheet.features().iter().enumerate().filter(|(at, _)| !given.contains(at));
+    let free: Vec<usize> = free.map(|(_, &column)| column).collect();
+    ensure!(!free.is_empty(), "--given leaves no column to estimate");
+    Ok(free)
+}

@@ -1,0 +1,113 @@
+//! Saving a model, and giving it as DATA.
+
+use std::fs::File;
+
+use crate::{BIRDS, Folder, Run};
+
+/// The command for each kind of model, and the flags that it needs to fit one.
+pub(crate) const COMMANDS: [(&str, &str); 4] =
+    [("density", ""), ("classify", "--label species"), ("cluster", ""), ("novelty", "")];
+
+pub(crate) fn few_birds() -> String {
+    BIRDS.lines().take(41).map(|line| format!("{line}\n")).collect()
+}
+
+/// A file with this body, as `docs/model-format.md` describes it.
+pub(crate) fn sealed(body: &[u8]) -> Vec<u8> {
+    let line = format!("kde-model 1 {} {:08x}\n", body.len(), crc32fast::hash(body));
+    [line.as_bytes(), body].concat()
+}
+
+#[test]
+fn a_saved_model_gives_the_same_results_as_its_table() {
+    let row = |(at, line): (usize, &str)| {
+        format!("=ring {at};{};{}\n", line.replace(',', ";").replace('.', ","), at % 3)
+    };
+    let rows: String = BIRDS.lines().skip(1).enumerate().map(row).collect();
+    let table = format!("Title\n@ring;wing_mm;mass_g;species;count\nlost;?;1;robin;1\n{rows}");
+    let folder = Folder::with(table).and("at.csv", "MASS_G,wing_mm\n12,60\n0,500\n");
+    let settings = "--weights count --drop-bad-rows";
+    for (command, flags) in COMMANDS {
+        for queries in ["", "--at at.csv"] {
+            let fit = format!("{command} data.csv {flags} {settings} {queries} --save model.kde");
+            let (fitted, loaded) =
+                (folder.run(&fit), folder.run(&format!("{command} model.kde {queries}")));
+            assert_eq!(loaded.stdout, fitted.stdout, "{fit}");
+            let from_columns =
+                |run: &Run| run.stderr.split_once("(360 rows)\n").unwrap().1.replace(", count", "");
+            assert_eq!(from_columns(&loaded), from_columns(&fitted), "{fit}");
+        }
+    }
+}
+
+#[test]
+fn a_model_can_be_piped_saved_again_and_used_for_its_density() {
+    let folder = Folder::with(few_birds());
+    let fitted = folder.run("novelty data.csv --bandwidth 3,2 --save model.kde");
+    let mut piped = folder.command("novelty - --save copy.kde");
+    piped.stdin(File::open(folder.path("model.kde")).unwrap());
+    assert_eq!(Run::from(piped.output().unwrap()).stdout, fitted.stdout);
+    assert_eq!(folder.read("copy.kde"), folder.read("model.kde"));
+
+    for (command, flags) in [("density", "--grid 9"), ("bandwidth", ""), ("sample", "--count 9")] {
+        let expected = folder.run(&format!("{command} data.csv --bandwidth 3,2 {flags}")).stdout;
+        assert_eq!(folder.run(&format!("{command} model.kde {flags}")).stdout, expected);
+    }
+}
+
+#[test]
+fn columns_take_a_marginal_of_a_saved_density() {
+    let folder = Folder::with(few_birds());
+    folder.run("density data.csv --bandwidth 3,2 --save both.kde");
+    let expected = folder.run("density data.csv --columns mass_g --bandwidth 2").stdout;
+    assert_eq!(folder.run("density both.kde --columns mass_g --save one.kde").stdout, expected);
+    assert_eq!(folder.run("density one.kde").stdout, expected);
+    folder.refuses("density one.kde --columns wing_mm", "not among the model's: mass_g");
+}
+
+#[test]
+fn flags_that_would_refit_are_refused() {
+    let folder = Folder::with(few_birds());
+    folder.run("classify data.csv --label species --save model.kde");
+    for flag in ["--kernel gaussian", "--bandwidth 1", "--weights mass_g", "--adaptive"] {
+        let name = flag.split(' ').next().unwrap();
+        folder.refuses(&format!("classify model.kde {flag}"), &format!("{name} would change"));
+    }
+    folder.refuses("classify model.kde --columns mass_g", "--columns would change");
+    folder.refuses("classify model.kde --label mass_g", "not fitted with the label");
+    folder.refuses("novelty model.kde", "is a saved classifier: use it with `kde classify`");
+    folder.refuses("classify model.kde --save model.kde", "also an input");
+    folder.run("classify model.kde --label Species --columns wing_mm,mass_g").says("model: the");
+}
+
+#[test]
+fn each_kind_of_bad_file_has_its_own_message() {
+    let folder = Folder::with(few_birds());
+    folder.run("density data.csv --save model.kde");
+    let file = folder.read("model.kde");
+    let replaced = |bytes: &[u8], old: &str, new: &str| {
+        let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
+        [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
+    };
+    let body = file.splitn(2, |&byte| byte == b'\n').last().unwrap();
+    assert_eq!(sealed(body), file);
+    for (bytes, cause) in [
+        (file[..file.len() - 1].to_vec(), "bad.kde is truncated"),
+        (file[..12].to_vec(), "bad.kde is truncated"),
+        ([&file[..], b"\n"].concat(), "bad.kde was edited"),
+        (replaced(&file, "robin", "crane"), "bad.kde was edited or damaged: its checksum"),
+        (replaced(&file, "kde-model 1", "kde-model 2"), "saved by a newer kde, in version 2"),
+        (sealed(&replaced(body, "kde/1", "kde/2")), "saved by a newer kde"),
+        (sealed(&replaced(body, "robin\n", "a\n1,1,")), "saved by a newer kde or by another"),
+    ] {
+        Folder::with("").and("bad.kde", bytes).refuses("density bad.kde", cause);
+    }
+}
+
+#[test]
+fn a_failure_saves_nothing() {
+    let folder = Folder::with(few_birds()).and("model.kde", "old");
+    let folder = folder.and("at.csv", "wing_mm,mass_g\n1,x\n");
+    folder.refuses("density data.csv --at at.csv --save model.kde", "at.csv, line 2");
+    assert_eq!(folder.read("model.kde"), b"old");
+}
