@@ -10,10 +10,6 @@ const MOST_EXACT_ROWS: usize = 8192;
 /// Rounded factors are powers of `2^(1/4)`: within 9% of the rule's, far inside the pilot's noise.
 const STEPS_PER_OCTAVE: f64 = 4.0;
 
-/// Equally weighted rows get factors under the square root of their number. Only weights of very
-/// different sizes reach this.
-const LARGEST_FACTOR: f64 = 1e6;
-
 /// How each row's bandwidth departs from the model's: row `i` gets `factor_i` times that.
 ///
 /// Wide kernels on the rows in a heavy tail smooth it, while narrow ones keep the detail of the
@@ -39,8 +35,8 @@ pub enum Adaptive {
     /// Abramson's square-root law (1982): `factor_i = sqrt(g / f(x_i))`, where `f` is the estimate
     /// with one bandwidth and `g` is its geometric mean over the rows.
     ///
-    /// Above 8192 rows the factors are rounded to powers of `2^(1/4)`. No kernel is widened past a
-    /// deviation of half a period, or of half the distance between two bounds.
+    /// Above 8192 rows the factors are rounded to powers of `2^(1/4)`. No factor exceeds the root of
+    /// the effective size, or widens a kernel past a deviation of half a column's support.
     Abramson,
     /// One positive factor for each row.
     ///
@@ -71,14 +67,16 @@ fn abramson(fixed: &Definition) -> Result<Vec<f64>> {
     let widths = fixed.supports.iter().zip(fixed.bandwidth.per_axis());
     let room =
         widths.map(|(support, width)| support.width() / (2.0 * width * fixed.kernel.deviation()));
-    let largest = room.fold(LARGEST_FACTOR, f64::min).max(1.0);
+    // No row among equal ones gets further from 1 than this, and a row of tiny weight should not.
+    let extreme = sample.effective_size().sqrt().max(1.0);
+    let largest = room.fold(extreme, f64::min).max(1.0);
     let is_rounded = sample.counted_rows().nth(MOST_EXACT_ROWS).is_some();
 
     let mut factors = vec![1.0; sample.len()];
     for row in sample.counted_rows() {
         let steps = 0.5 * (mean - pilot[row]) * std::f64::consts::LOG2_E * STEPS_PER_OCTAVE;
         let steps = if is_rounded { steps.round() } else { steps };
-        factors[row] = (steps / STEPS_PER_OCTAVE).exp2().clamp(LARGEST_FACTOR.recip(), largest);
+        factors[row] = (steps / STEPS_PER_OCTAVE).exp2().clamp(extreme.recip(), largest);
     }
     Ok(factors)
 }

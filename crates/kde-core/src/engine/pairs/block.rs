@@ -37,6 +37,8 @@ pub(in crate::engine) struct Block<'a> {
     queries: &'a Queries<'a>,
     falloff: &'a Falloff<'a>,
     monomials: Option<Monomials>,
+    /// The scale of every axis, where distances may be scaled after they are summed.
+    common_scale: Option<f64>,
     first_anchor: Anchor,
     /// A log sum below this might have gained from rows past `FAR_SQUARED`.
     least_log_sum: f64,
@@ -76,6 +78,7 @@ impl<'a> Block<'a> {
             model,
             queries,
             monomials: Monomials::new(model, queries.len()),
+            common_scale: distances::common_scale(model),
             first_anchor: falloff.anchor(FAR_SQUARED),
             falloff,
             least_log_sum: model.kernel.log_profile(reach) + NEGLIGIBLE,
@@ -208,13 +211,7 @@ impl<'a> Block<'a> {
 
     /// Adds a node by its moments to those of `lanes` whose kernel covers it, and returns the rest.
     #[inline(always)]
-    pub(super) fn add_moments<'m, S: Simd>(
-        &mut self,
-        simd: S,
-        lanes: LaneSet,
-        node: &Node,
-        moments: impl FnOnce(&Monomials) -> &'m Moments,
-    ) -> LaneSet {
+    pub(super) fn add_moments<S: Simd>(&mut self, simd: S, lanes: LaneSet, node: &Node) -> LaneSet {
         let Some(monomials) = self.monomials.as_ref().filter(|terms| 2 * terms.len() <= node.count)
         else {
             return lanes;
@@ -223,7 +220,7 @@ impl<'a> Block<'a> {
         if covered.is_empty() {
             return lanes;
         }
-        let (moments, scale) = (moments(monomials), &self.model.scale);
+        let (moments, scale) = (Moments::of(self.model, monomials, node), &self.model.scale);
         let norms = distances::to_centre(
             simd,
             &moments.centre,
@@ -292,6 +289,8 @@ impl<'a> Block<'a> {
             squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_product(simd, run, offsets, norms[lane], lane));
         } else if self.model.bandwidth.whitening().is_some() {
             squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_split_difference(simd, run, high, low, lane));
+        } else if let Some(scale) = self.common_scale {
+            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_unscaled_difference(simd, run, high, scale, lane));
         } else {
             squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_difference(simd, run, high, scale, lane));
         }

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::lanes::{LANE_VECTORS, Lanes};
 use super::leaf::{RUN_VECTORS, Run};
+use crate::engine::Model;
 use crate::engine::vector::Vector;
 
 pub(super) type RunSquares<S> = [Vector<S>; RUN_VECTORS];
@@ -46,6 +47,37 @@ pub(super) fn by_difference<S: Simd>(
             let gap = (x - query) * scale;
             *square = gap.mul_add(gap, *square);
         }
+    }
+    squares
+}
+
+/// The scale for [`by_unscaled_difference`], if it is faster and safe. Within this range, a square
+/// that overflows is outside a compact kernel, and one that underflows is nothing beside its radius.
+pub(super) fn common_scale(model: &Model) -> Option<f64> {
+    let scale = model.scale[0];
+    let is_safe = model.kernel.kernel().is_compact() && (1e-100..1e100).contains(&scale);
+    (is_safe && model.dimension() > 2 && model.scale.iter().all(|&other| other == scale))
+        .then_some(scale)
+}
+
+/// `sum (x - q)^2 * scale^2`, with half the multiplications of [`by_difference`].
+#[inline(always)]
+pub(super) fn by_unscaled_difference<S: Simd>(
+    simd: S,
+    rows: &[Run],
+    queries: &[Lanes],
+    scale: f64,
+    lane: usize,
+) -> RunSquares<S> {
+    let mut squares = [Vector::splat(simd, 0.0); RUN_VECTORS];
+    for (rows, queries) in rows.iter().zip(queries) {
+        let query = Vector::splat(simd, queries[lane]);
+        for (square, x) in squares.iter_mut().zip(rows.load(simd)) {
+            *square = (x - query).mul_add(x - query, *square);
+        }
+    }
+    for square in &mut squares {
+        *square *= scale * scale;
     }
     squares
 }

@@ -81,7 +81,11 @@ impl<'a> Packer<'a> {
     pub(super) fn leaf(&self, rows: &[usize]) -> (Leaf, Box<[f64]>) {
         let (coordinates, dimension) = (self.coordinates, self.coordinates.dimension());
         let mut listed = Box::<[usize]>::from(rows);
-        let weight = accurate_sum(rows.iter().map(|&row| self.model.sample.raised_share(row)));
+        let sample = &self.model.sample;
+        let weight = match sample.weights() {
+            Some(_) => accurate_sum(rows.iter().map(|&row| sample.raised_share(row))),
+            None => rows.len() as f64 * sample.largest_share(),
+        };
         let merged = self.can_merge(rows);
         if merged {
             listed.sort_unstable();
@@ -103,7 +107,7 @@ impl<'a> Packer<'a> {
             rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)).zip(&mut shares)
         {
             for (slot, &row) in rows.iter().enumerate() {
-                shares[slot] = if merged { weight } else { self.model.sample.raised_share(row) };
+                shares[slot] = if merged { weight } else { sample.raised_share(row) };
                 self.pack(row, centre.as_deref(), run, slot);
             }
             (rows.len()..RUN_ROWS).for_each(|spare| run[0][spare] = f64::INFINITY);
@@ -155,7 +159,8 @@ impl<'a> Packer<'a> {
         for &row in rows {
             let sides = least.iter_mut().zip(&mut *greatest);
             for ((least, greatest), &x) in sides.zip(self.coordinates.high(row)) {
-                (*least, *greatest) = (least.min(x), greatest.max(x));
+                *least = if x < *least { x } else { *least };
+                *greatest = if x > *greatest { x } else { *greatest };
             }
         }
         if self.coordinates.has_low_parts() {

@@ -39,6 +39,7 @@ use super::{Model, Queries, plain};
 use crate::parallel;
 use block::Block;
 use lanes::LANES;
+use leaf::RUN_ROWS;
 
 pub(super) const ROUNDING_SHARE: f64 = 1.0 / 8.0;
 const SKIP_SHARE: f64 = 5.0 / 8.0;
@@ -68,33 +69,48 @@ pub(super) trait Leaves: Sync + Sized {
         falloff: &Falloff,
         start: impl Fn(usize) -> f64 + Sync,
     ) -> Vec<f64> {
-        /// About 50 microseconds of pairs.
-        const THREADED_PAIRS: usize = 100_000;
+        /// About 50 microseconds of work, in coordinates of pairs.
+        const THREADED_WORK: usize = 1_000_000;
+        /// Enough jobs to share out evenly.
+        const JOBS: usize = 256;
 
-        let coordinates = queries.coordinates();
-        let mut order: Vec<usize> = (0..queries.len()).collect();
-        let groups = if Self::WANTS_NEIGHBOURS {
-            partition::groups(coordinates, &mut order, LANES)
-        } else {
-            order.chunks(LANES).collect()
-        };
-        let threaded = groups.len() > 1 && queries.len() * model.sample.len() > THREADED_PAIRS;
+        let count = queries.len();
+        // A query costs at least as much as two runs of rows, and a pair as much as 8 coordinates.
+        let work =
+            count.saturating_mul((model.sample.len() + 2 * RUN_ROWS) * (model.dimension() + 8));
+        let threaded = count > LANES && work > THREADED_WORK;
         let new_block = || Block::new(model, queries, falloff);
-        let sums = parallel::map_with(threaded, &groups, new_block, |block, &group| {
+        let sum_group = |block: &mut Block, group: &[usize], sums: &mut [f64]| {
             block.start(group, &start);
             dispatch!(model.level, simd => self.add_to(simd, block));
-            let mut sums = [0.0; LANES];
-            for (lane, &query) in group.iter().enumerate() {
+            for (lane, (&query, sum)) in group.iter().zip(sums).enumerate() {
                 let plain = || plain::log_sum(model, queries.point(query), queries.left_out(query));
-                let sum = block.log_sum(lane).filter(|_| model.can_frame(queries.point(query)));
-                sums[lane] = sum.unwrap_or_else(plain);
+                let found = block.log_sum(lane).filter(|_| model.can_frame(queries.point(query)));
+                *sum = found.unwrap_or_else(plain);
             }
-            sums
-        });
+        };
 
-        let mut log_sums = vec![0.0; queries.len()];
-        for (group, sums) in groups.iter().zip(sums) {
-            group.iter().zip(sums).for_each(|(&query, sum)| log_sums[query] = sum);
+        let mut log_sums = vec![0.0; count];
+        if Self::WANTS_NEIGHBOURS {
+            let mut order = Vec::from_iter(0..count);
+            let groups = partition::groups(queries.coordinates(), &mut order, LANES);
+            let sums = parallel::map_with(threaded, &groups, new_block, |block, &group| {
+                let mut sums = [0.0; LANES];
+                sum_group(block, group, &mut sums);
+                sums
+            });
+            for (group, sums) in groups.iter().zip(sums) {
+                group.iter().zip(sums).for_each(|(&query, sum)| log_sums[query] = sum);
+            }
+        } else {
+            let size = count.div_ceil(JOBS).next_multiple_of(LANES).max(LANES);
+            let jobs = log_sums.chunks_mut(size).zip((0..).step_by(size));
+            parallel::map_with(threaded, jobs, new_block, |block, (sums, first)| {
+                for (sums, first) in sums.chunks_mut(LANES).zip((first..).step_by(LANES)) {
+                    let group: [usize; LANES] = std::array::from_fn(|lane| first + lane);
+                    sum_group(block, &group[..sums.len()], sums);
+                }
+            });
         }
         log_sums
     }

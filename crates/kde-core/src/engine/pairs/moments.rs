@@ -3,26 +3,33 @@
 //! For offsets `u` of a query and `v` of a row from the node's centre,
 //! `1 - r^2 = (1 - |u|^2, 2 u, -1) . (1, v, |v|^2)`. The `p`th power of that dot product is a sum of
 //! monomials in the query's factors times the same monomials in the row's, and the latter are summed
-//! over the rows once.
+//! over the rows once. Moving the centre maps a row's factors linearly, so a large node's sums come
+//! from those of its smaller descendants.
 //!
 //! # Error bound
 //!
 //! The expansion is exact, but its terms have both signs. Inside the kernel `|u|^2 + |v|^2 <= 1`, so
 //! their sizes add up to at most `3^p` times the node's weight, and each is rounded fewer than
-//! `CHUNK + terms + p (d + 4)` times. A query takes the result only where that error fits in its
+//! `CHUNK + terms + p (d + 4)` times, and moving the centre once adds `(d + 2)^p + p (d + 4)`, since a
+//! descendant's box lies within the node's. A query takes the result only where that error fits in its
 //! share of the tolerance, and otherwise goes on to the node's children.
 
 use fearless_simd::prelude::*;
 
 use super::lanes::{LANE_VECTORS, Lanes};
 use super::leaf;
+use super::node::{DEFERRED_ROWS, Kind, Node};
 use crate::engine::Model;
 use crate::engine::falloff::polynomial_power;
 use crate::engine::vector::Vector;
-use crate::numeric::two_sum;
+use crate::numeric::{accurate_sum, two_sum};
+use crate::parallel;
 
 /// Rows are added this many at a time before a compensated addition.
 const CHUNK: usize = 16;
+
+/// A node with more rows takes its moments from its descendants.
+const MOST_ROWS: usize = 4 * DEFERRED_ROWS;
 
 /// With more terms, the expansion costs more than it saves.
 const MOST_TERMS: usize = 256;
@@ -57,7 +64,8 @@ impl Monomials {
                 });
             terms = longer.collect();
         }
-        let roundings = (CHUNK + count + power * (factors + 2)) as f64;
+        let roundings =
+            (CHUNK + count + factors.pow(power as u32) + 2 * power * (factors + 2)) as f64;
         Some(Self {
             power,
             terms,
@@ -70,20 +78,64 @@ impl Monomials {
     }
 }
 
-/// The sums over a node's rows of each monomial, times its coefficient.
+/// The sums over a node's rows of each monomial.
 pub(super) struct Moments {
     pub(super) centre: Box<[f64]>,
     sums: Vec<f64>,
 }
 
 impl Moments {
-    pub(super) fn new(
-        model: &Model,
-        monomials: &Monomials,
-        rows: &[usize],
-        corners: &[f64],
-    ) -> Self {
-        let (coordinates, centre) = (model.rows(), leaf::centre(corners));
+    pub(super) fn of<'n>(model: &Model, monomials: &Monomials, node: &'n Node) -> &'n Self {
+        node.moments.get_or_build(|| {
+            let centre = leaf::centre(&node.corners);
+            let (mut pieces, mut pending) = (Vec::new(), vec![node]);
+            while let Some(node) = pending.pop() {
+                match &node.kind {
+                    Kind::Fork { children, .. } if node.count > MOST_ROWS => {
+                        pending.extend(&**children)
+                    }
+                    _ => pieces.push(node),
+                }
+            }
+            if pieces.len() == 1 {
+                return Box::new(Self::of_rows(model, monomials, &node.rows(), centre));
+            }
+            let moved = parallel::map(true, pieces, |piece| {
+                Self::of(model, monomials, piece).about(&centre, &model.scale, monomials)
+            });
+            let sum = |term: usize| accurate_sum(moved.iter().map(|sums| sums[term]));
+            Box::new(Self { sums: (0..monomials.len()).map(sum).collect(), centre })
+        })
+    }
+
+    /// The sums for offsets from another centre.
+    fn about(&self, centre: &[f64], scale: &[f64], monomials: &Monomials) -> Vec<f64> {
+        // With `t` the shift, each new factor as a sum of old ones: `1`, `t + v`, `t^2 + 2 t v + v^2`.
+        let axes = self.centre.iter().zip(centre).zip(scale);
+        let shifts = (1..).zip(axes.map(|((old, new), scale)| (old - new) * scale));
+        let mut factors = vec![vec![(0, 1.0)]];
+        factors.extend(shifts.clone().map(|(at, shift)| vec![(0, shift), (at, 1.0)]));
+        let ends =
+            [(0, shifts.clone().map(|(_, shift)| shift * shift).sum()), (factors.len(), 1.0)];
+        factors.push(shifts.map(|(at, shift)| (at, 2.0 * shift)).chain(ends).collect());
+
+        let power = monomials.power;
+        let old_sum = |mut indexes: [usize; 3]| {
+            indexes[..power].sort_unstable();
+            self.sums[monomials.terms.partition_point(|term| term.0 < indexes)]
+        };
+        let new_sum = |(indexes, _): &([usize; 3], f64)| {
+            // The indexes past the power are 0, which stands for the factor 1.
+            let [first, second, third] = indexes.map(|index| &factors[index]);
+            let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
+            let triples = pairs.flat_map(|(a, b)| third.iter().map(move |c| (a, b, c)));
+            triples.map(|(a, b, c)| a.1 * b.1 * c.1 * old_sum([a.0, b.0, c.0])).sum()
+        };
+        monomials.terms.iter().map(new_sum).collect()
+    }
+
+    fn of_rows(model: &Model, monomials: &Monomials, rows: &[usize], centre: Box<[f64]>) -> Self {
+        let coordinates = model.rows();
         let mut factors = vec![[1.0; CHUNK]; centre.len() + 2];
         let mut sums = vec![(0.0, 0.0); monomials.len()];
         for rows in rows.chunks(CHUNK) {
@@ -108,9 +160,7 @@ impl Moments {
                 *lost += error;
             }
         }
-        let sums =
-            sums.iter().zip(&monomials.terms).map(|((sum, lost), term)| (sum + lost) * term.1);
-        Self { centre, sums: sums.collect() }
+        Self { centre, sums: sums.iter().map(|(sum, lost)| sum + lost).collect() }
     }
 
     /// The node's sum for each query, from its `offsets` from the centre and their squared `norms`.
@@ -123,9 +173,9 @@ impl Moments {
         norms: [Vector<S>; LANE_VECTORS],
     ) -> [Vector<S>; LANE_VECTORS] {
         let mut totals = [Vector::splat(simd, 0.0); LANE_VECTORS];
-        for ((indexes, _), &sum) in monomials.terms.iter().zip(&self.sums) {
+        for ((indexes, coefficient), sum) in monomials.terms.iter().zip(&self.sums) {
             for (at, total) in totals.iter_mut().enumerate() {
-                let mut product = Vector::splat(simd, sum);
+                let mut product = Vector::splat(simd, sum * coefficient);
                 for &index in &indexes[..monomials.power] {
                     product = match offsets.get(index.wrapping_sub(1)) {
                         Some(offsets) => (product + product) * offsets.load(simd)[at],

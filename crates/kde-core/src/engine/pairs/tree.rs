@@ -7,7 +7,6 @@ use super::Leaves;
 use super::block::Block;
 use super::ends::{Ends, has_ends};
 use super::leaf::{Packer, RUN_ROWS};
-use super::moments::Moments;
 use super::node::{DEFERRED_ROWS, Kind, Node};
 use crate::engine::Model;
 use crate::engine::buckets::{self, Buckets, MAX_AXES};
@@ -49,10 +48,7 @@ impl Leaves for Tree {
         while let Some((node, lanes)) = pending.pop() {
             let mut lanes = block.skip_box(simd, lanes, &node.corners, node.weight);
             if node.is_small && !lanes.is_empty() {
-                lanes = block.add_moments(simd, lanes, node, |monomials| {
-                    let build = || Moments::new(model, monomials, &node.rows(), &node.corners);
-                    node.moments.get_or_build(|| build().into())
-                });
+                lanes = block.add_moments(simd, lanes, node);
             }
             // Both are added at one place below, so that the inner loops are compiled once.
             let (mut stand_in, mut own) = (None, None);
@@ -85,6 +81,8 @@ impl Leaves for Tree {
 /// Widths for cells, equal in bandwidths, that cut the bulk of the rows into deferred nodes.
 fn cell_widths(model: &Model) -> Vec<f64> {
     const PROBES: usize = 256;
+    /// With more, each piece of the sort would hold only a row or two of each.
+    const MOST_CELLS: f64 = 512.0;
     let rows = model.rows();
     let mut lengths: Vec<f64> = (0..model.dimension())
         .map(|axis| {
@@ -97,7 +95,7 @@ fn cell_widths(model: &Model) -> Vec<f64> {
         .collect();
     // An axis that is shorter than a cell does not multiply their number.
     lengths.sort_unstable_by(|a, b| b.total_cmp(a));
-    let cells = 2.0 * model.sample.len() as f64 / DEFERRED_ROWS as f64;
+    let cells = (2.0 * model.sample.len() as f64 / DEFERRED_ROWS as f64).min(MOST_CELLS);
     let side =
         |axes: usize| (lengths[..axes].iter().product::<f64>() / cells).powf(1.0 / axes as f64);
     let side = (1..=lengths.len()).map(side).fold(0.0, f64::max);

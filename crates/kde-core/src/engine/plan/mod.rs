@@ -100,17 +100,9 @@ impl Planner {
             // Here a tree costs more to build, and saves a few scattered queries less.
             count => count.max(LEAST_BATCH.min(4 * count)),
         };
-        let (costs, in_range) = (self.costs(model), survey::part_in_range(model, queries));
-        let mut tree = costs.tree;
-        if model.kernel.kernel().is_compact() {
-            // The others stop at the root.
-            tree.query = TREE_ENTRY + in_range * (tree.query - TREE_ENTRY);
-        }
-        let (exact, cost) = cheaper(
-            (Engine::Tile, costs.tile.total(expected)),
-            (Engine::Tree, tree.total(expected)),
-        );
-        match costs.lattice {
+        let in_range = survey::part_in_range(model, queries);
+        let (exact, cost) = self.exact(model, expected, in_range);
+        match self.costs(model).lattice {
             Some(lattice) if lattice.total(expected) < in_range * cost => Engine::Lattice,
             _ => exact,
         }
@@ -121,7 +113,7 @@ impl Planner {
         if is_trivial(model, queries) {
             Engine::Tile
         } else {
-            self.exact(model, queries.max(LEAST_BATCH)).0
+            self.exact(model, queries.max(LEAST_BATCH), 1.0).0
         }
     }
 
@@ -139,13 +131,17 @@ impl Planner {
             Engine::Tile | Engine::Tree => None,
         };
         let options = Engine::ALL.into_iter().filter_map(|engine| Some((engine, cost(engine)?)));
-        let (exact, cost) = self.exact(model, grid.len());
+        let (exact, cost) = self.exact(model, grid.len(), 1.0);
         options.fold((exact, listing + cost), cheaper).0
     }
 
     /// The cheaper of the engines that answer any query.
-    fn exact(&self, model: &Model, queries: usize) -> (Engine, f64) {
-        let PointCosts { tile, tree, .. } = self.costs(model);
+    fn exact(&self, model: &Model, queries: usize, part_in_range: f64) -> (Engine, f64) {
+        let PointCosts { tile, mut tree, .. } = *self.costs(model);
+        if model.kernel.kernel().is_compact() {
+            // The others stop at the root.
+            tree.query = TREE_ENTRY + part_in_range * (tree.query - TREE_ENTRY);
+        }
         cheaper((Engine::Tile, tile.total(queries)), (Engine::Tree, tree.total(queries)))
     }
 

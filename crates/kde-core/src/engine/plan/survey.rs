@@ -75,7 +75,9 @@ pub(super) fn part_in_range(model: &Model, queries: &Queries) -> f64 {
     let reach = if kernel.is_compact() { 1.0 } else { 5.0 };
     let is_in_range = |&query: &usize| is_within(model, queries.point(query), reach, range);
     let probes = probes(queries.len(), 32);
-    probes.clone().filter(is_in_range).count() as f64 / probes.len() as f64
+    // A few of many queries may be in range though no probe is, and they can cost the most.
+    let unseen = usize::from(probes.len() < queries.len());
+    (probes.clone().filter(is_in_range).count() + unseen) as f64 / (probes.len() + unseen) as f64
 }
 
 /// About the part of the rows that lie within `reach` bandwidths of a grid.

@@ -232,6 +232,18 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(12))]
 
+    /// Large and wide enough that nodes take their moments from their descendants.
+    #[test]
+    fn moved_moments_keep_the_bound(
+        settings in Settings::any([vec![Kernel::Uniform], polynomial()].concat(), 4, 1),
+    ) {
+        let case = Case::new(Settings { rows: 30_000, smoothing: 40.0, ..settings });
+        let engines = engines(&case, Some(Engine::Tree)).unwrap();
+        let queries = case.queries.repeat(8);
+        let logs = engines.evaluate(&Queries::at(engines.model(), &queries), Scale::Log);
+        check_logs(&case, &queries, &logs, false)?;
+    }
+
     /// Large enough that rows and queries are cut into several pieces.
     #[test]
     fn large_samples_keep_the_bound(
