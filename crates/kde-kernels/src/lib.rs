@@ -8,10 +8,12 @@ mod kernel;
 mod profile;
 mod quadrature;
 mod shells;
+mod tails;
 mod unit;
 
 pub use error::KernelError;
 pub use geometry::{SUPPORT_SQUARED, norm};
 pub use kernel::Kernel;
 pub use profile::Profile;
+pub use tails::{Offset, Tails};
 pub use unit::UnitKernel;

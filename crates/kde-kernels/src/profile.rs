@@ -137,6 +137,18 @@ impl Relative {
         }
     }
 
+    /// About the relative rounding error of a height: an ulp of the peak from a value's formula, and
+    /// an ulp of each term from a logarithm's, which may be that of a subnormal number.
+    pub(crate) fn rounding(&self, log_height: f64) -> f64 {
+        f64::EPSILON
+            * if self.profile.compact {
+                (-log_height).exp()
+            } else {
+                let subnormal = (f64::MIN_POSITIVE.ln() - self.centre - log_height).exp();
+                1.0 + self.centre.abs() + log_height.abs() + subnormal
+            }
+    }
+
     /// Evaluates at `radius`, and checks that the profile has not risen since `inner`.
     pub(crate) fn probe_after(&self, inner: Probe, radius: f64) -> Result<Probe, KernelError> {
         let log_height = self.evaluate(radius)?;

@@ -24,6 +24,24 @@ const LEGENDRE: [(f64, f64); 6] = [
     (0.932_469_514_203_152, 0.171_324_492_379_170_36),
 ];
 
+/// Half of the eight-point Gauss-Legendre rule, which is symmetric.
+const GAUSS: [(f64, f64); 4] = [
+    (0.183_434_642_495_649_8, 0.362_683_783_378_362),
+    (0.525_532_409_916_329, 0.313_706_645_877_887_27),
+    (0.796_666_477_413_626_7, 0.222_381_034_453_374_48),
+    (0.960_289_856_497_536_3, 0.101_228_536_290_376_26),
+];
+
+/// The highest degree of polynomial for which [`gauss_mean`] is exact.
+pub(crate) const GAUSS_DEGREE: usize = 15;
+
+/// The mean of a smooth function over `[0, 1]`, by one fixed rule.
+#[inline]
+pub(crate) fn gauss_mean(f: impl Fn(f64) -> f64) -> f64 {
+    let pair = |&(node, weight): &(f64, f64)| weight * (f(0.5 - 0.5 * node) + f(0.5 + 0.5 * node));
+    0.5 * GAUSS.iter().map(pair).sum::<f64>()
+}
+
 /// Intervals are cut off centre, or two equal steps on either side would cancel in the error
 /// estimate. Any irrational number near 1/2 would do.
 const CUT: f64 = std::f64::consts::LOG10_E;

@@ -251,7 +251,7 @@ fn is_cut_short(profile: &Relative, end: f64, d: f64, log_mass: f64) -> bool {
 }
 
 /// Running totals, compensated so that thousands of shells cost no digits.
-fn running_sum(terms: impl Iterator<Item = f64>) -> Vec<f64> {
+pub(crate) fn running_sum(terms: impl Iterator<Item = f64>) -> Vec<f64> {
     let (mut sum, mut excess) = (0.0, 0.0);
     let add = |term: f64| {
         let (before, corrected) = (sum, term - excess);

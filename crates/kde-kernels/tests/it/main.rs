@@ -5,6 +5,7 @@ mod built_in;
 mod custom;
 mod names;
 mod sampling;
+mod tails;
 
 use kde_kernels::{Kernel, Profile};
 use proptest::{prelude::*, test_runner::RngSeed};
