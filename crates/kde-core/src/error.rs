@@ -105,6 +105,20 @@ pub enum Error {
     )]
     TooManyImages { images: f64, limit: usize },
 
+    #[error(
+        "CDFs, quantiles and interval probabilities need one column, but the sample has {dimension}"
+    )]
+    NotOneDimensional { dimension: usize },
+
+    #[error("the point at row {row} is NaN")]
+    NanQuery { row: usize },
+
+    #[error("the probability at row {row} is {value:?}; it must be from 0 to 1")]
+    InvalidProbability { row: usize, value: f64 },
+
+    #[error("there is no interval from {low:?} to {high:?}: the first must be at most the second")]
+    InvalidInterval { low: f64, high: f64 },
+
     #[error("the level is NaN")]
     NanLevel,
 

@@ -4,6 +4,7 @@ mod adaptive;
 mod bandwidth;
 mod builder;
 mod columns;
+mod cumulative;
 mod draw;
 mod engine;
 mod error;

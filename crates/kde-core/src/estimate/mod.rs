@@ -32,6 +32,8 @@ pub(crate) struct Estimate {
     pub(crate) definition: Definition,
     pub(crate) parts: Vec<Part>,
     places: Vec<Option<Place>>,
+    /// The index behind the distribution functions.
+    pub(crate) cumulative: parallel::Cache<Result<crate::cumulative::Index>>,
 }
 
 /// Finite points, one after another, and the row that each leaves out.
@@ -57,7 +59,7 @@ impl Estimate {
         let is_plain = definition.factors.is_none() && !definition.has_images();
         let tolerance = definition.tolerance * if is_plain { 1.0 } else { TERM_SHARE };
         let (parts, places) = parts::split(&definition, tolerance, forced)?;
-        let estimate = Self { definition, parts, places };
+        let estimate = Self { definition, parts, places, cumulative: Default::default() };
         if estimate.definition.has_images() {
             estimate.parts.iter().try_for_each(|part| estimate.images(part).map(drop))?;
         }

@@ -3,6 +3,7 @@
 mod bandwidths;
 mod columns;
 mod composed;
+mod cumulative;
 mod errors;
 mod known_values;
 mod laws;
