@@ -52,7 +52,7 @@ impl<'a, L> From<&'a Classifier<L>> for V1<&'a L> {
         };
         Self {
             classes: classifier.labels.iter().enumerate().map(saved_class).collect(),
-            rule: classifier.rule.map(|rule| rule.name().to_owned()),
+            rule: classifier.rule.map(|rule| rule.to_string()),
             repairs: classifier.repairs.iter().map(saved_repair).collect(),
         }
     }

@@ -16,7 +16,7 @@ pub(crate) const TOLERANCES: RangeInclusive<f64> = 1e-12..=0.1;
 /// | Setting | Default | Range |
 /// |---|---|---|
 /// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
-/// | [`bandwidth`](Self::bandwidth) | [Silverman's rule](crate::Rule::Silverman) | any [`Bandwidth`] from 1e-300 to 1e300 |
+/// | [`bandwidth`](Self::bandwidth) | [automatic](crate::Rule::Auto) | any [`Bandwidth`] from 1e-300 to 1e300 |
 /// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
 /// | [`support`](Self::support) | unbounded | a [`Support`] for any column |
 /// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`] |

@@ -54,13 +54,23 @@ pub enum Error {
     MatrixNotPositiveDefinite,
 
     #[error(
-        "`{text}` is not a bandwidth: give a number, one number a column, or a rule ({})",
-        bandwidth::Rule::ALL.map(bandwidth::Rule::name).join(", ")
+        "`{text}` is not a bandwidth: give a number, one number a column, or a rule ({}); \
+         the last two may be followed by a colon and a shape ({})",
+        bandwidth::Rule::ALL.map(bandwidth::Rule::name).join(", "),
+        bandwidth::Shape::ALL.map(bandwidth::Shape::name).join(", ")
     )]
     UnknownBandwidth { text: String },
 
     #[error("the sample has no spread to choose a bandwidth from: give a bandwidth")]
     NoSpread,
+
+    #[error(
+        "column {column} needs a bandwidth of {value:e}, but a matrix holds only {:e} to {:e}: \
+         rescale the column, or use another shape",
+        bandwidth::MATRIX_RANGE.start(),
+        bandwidth::MATRIX_RANGE.end()
+    )]
+    CovarianceOutOfRange { column: usize, value: f64 },
 
     #[error(
         "the tolerance is {value:?}; it must be from {:e} to {}",

@@ -23,7 +23,7 @@ mod support;
 mod weights;
 
 pub use adaptive::Adaptive;
-pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule};
+pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule, Shape};
 pub use builder::KdeBuilder;
 pub use engine::Engine;
 pub use error::Error;

@@ -76,22 +76,56 @@ enum SavedBandwidth {
 #[serde(rename_all = "snake_case")]
 enum SavedRepair {
     ConstantColumn(usize),
+    Collinear(usize),
+    Rounded(usize),
+    Heaped(usize),
+    Capped(usize),
+    RepeatedRows,
+    TooFewRows,
+    TooManyColumns,
+}
+
+impl From<&Repair> for SavedRepair {
+    fn from(repair: &Repair) -> Self {
+        match *repair {
+            Repair::ConstantColumn { column } => Self::ConstantColumn(column),
+            Repair::Collinear { column } => Self::Collinear(column),
+            Repair::Rounded { column } => Self::Rounded(column),
+            Repair::Heaped { column } => Self::Heaped(column),
+            Repair::Capped { column } => Self::Capped(column),
+            Repair::RepeatedRows => Self::RepeatedRows,
+            Repair::TooFewRows => Self::TooFewRows,
+            Repair::TooManyColumns => Self::TooManyColumns,
+        }
+    }
+}
+
+impl From<SavedRepair> for Repair {
+    fn from(saved: SavedRepair) -> Self {
+        match saved {
+            SavedRepair::ConstantColumn(column) => Self::ConstantColumn { column },
+            SavedRepair::Collinear(column) => Self::Collinear { column },
+            SavedRepair::Rounded(column) => Self::Rounded { column },
+            SavedRepair::Heaped(column) => Self::Heaped { column },
+            SavedRepair::Capped(column) => Self::Capped { column },
+            SavedRepair::RepeatedRows => Self::RepeatedRows,
+            SavedRepair::TooFewRows => Self::TooFewRows,
+            SavedRepair::TooManyColumns => Self::TooManyColumns,
+        }
+    }
 }
 
 impl<'a> From<&'a Kde> for V1<'a> {
     fn from(kde: &'a Kde) -> Self {
         let bandwidth = kde.bandwidth();
-        let saved_repair = |repair: &Repair| match *repair {
-            Repair::ConstantColumn { column } => SavedRepair::ConstantColumn(column),
-        };
         Self {
             kernel: kde.kernel().kernel().clone(),
             bandwidth: match bandwidth.matrix() {
                 Some(matrix) => SavedBandwidth::Matrix(matrix.as_slice().to_vec()),
                 None => SavedBandwidth::PerAxis(bandwidth.per_axis().to_vec()),
             },
-            rule: bandwidth.rule().map(|rule| rule.name().to_owned()),
-            repairs: bandwidth.repairs().iter().map(saved_repair).collect(),
+            rule: bandwidth.rule().map(|rule| rule.to_string()),
+            repairs: bandwidth.repairs().iter().map(SavedRepair::from).collect(),
             tolerance: kde.tolerance(),
             columns: kde.dimension(),
             values: kde.points().to_row_major(),
@@ -113,14 +147,9 @@ impl V1<'_> {
             }
             SavedBandwidth::Matrix(_) => return Err("the bandwidth matrix is not square".into()),
         };
-        let rule = match self.rule.map(|name| name.parse()).transpose()? {
-            None => None,
-            Some(Bandwidth::Rule(rule)) => Some(rule),
-            Some(_) => return Err("the bandwidth rule is not a name".into()),
-        };
-        let repair = |SavedRepair::ConstantColumn(column)| Repair::ConstantColumn { column };
-        let repairs: Vec<Repair> = self.repairs.into_iter().map(repair).collect();
-        if repairs.iter().any(|repair| repair.column() >= columns) {
+        let rule = self.rule.map(|text| text.parse()).transpose()?;
+        let repairs: Vec<Repair> = self.repairs.into_iter().map(Repair::from).collect();
+        if repairs.iter().filter_map(Repair::column).any(|column| column >= columns) {
             return Err("a repair names a column that the sample does not have".into());
         }
 

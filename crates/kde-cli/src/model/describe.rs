@@ -43,9 +43,10 @@ fn describe_estimate(kde: &Kde, names: &[String]) {
     let rule = bandwidth.rule().map_or("given", |rule| rule.name());
     let widths = equations(names, bandwidth.per_axis().iter().copied());
     report::line(format_args!("bandwidth: {widths} ({rule})"));
-    bandwidth.repairs().iter().for_each(|repair: &Repair| {
-        note_repair(Some(repair.column()), repair.description(), names)
-    });
+    bandwidth
+        .repairs()
+        .iter()
+        .for_each(|repair: &Repair| note_repair(repair.column(), repair.description(), names));
     if let Some(factors) = kde.factors() {
         let least = rounded(factors.iter().copied().fold(f64::INFINITY, f64::min));
         let most = rounded(factors.iter().copied().fold(0.0, f64::max));

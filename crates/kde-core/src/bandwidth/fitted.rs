@@ -1,10 +1,8 @@
 //! A checked bandwidth: the linear map between the data's units and the unit kernel's.
 
-use std::fmt;
-
 use nalgebra::DMatrix;
 
-use super::{Bandwidth, Lower, RANGE, Rule, Twofold};
+use super::{Bandwidth, Lower, RANGE, Repair, Rule, Twofold};
 use crate::numeric::accurate_sum;
 use crate::{Error, Result};
 
@@ -14,7 +12,7 @@ use crate::{Error, Result};
 /// use kde_core::{Kde, Repair, Rule};
 ///
 /// let kde = Kde::fit(&[[1.0, 7.0], [2.0, 7.0], [4.0, 7.0]])?;
-/// assert_eq!(kde.bandwidth().rule(), Some(Rule::Silverman));
+/// assert_eq!(kde.bandwidth().rule(), Some(Rule::Auto));
 /// assert_eq!(kde.bandwidth().repairs(), [Repair::ConstantColumn { column: 1 }]);
 /// # Ok::<(), kde_core::Error>(())
 /// ```
@@ -33,40 +31,6 @@ struct Factored {
     matrix: DMatrix<f64>,
     factor: Lower,
     inverse_factor: Lower,
-}
-
-/// What a [`Rule`] did where its formula gave no usable bandwidth.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Repair {
-    /// The column has one value and so no scale. It got the bandwidth 1, whatever that value is
-    /// (or its range, if its values are so large that rounding alone sets them further apart).
-    ConstantColumn {
-        /// Its index, from 0.
-        column: usize,
-    },
-}
-
-impl Repair {
-    /// The index of the column that was repaired, from 0.
-    pub fn column(&self) -> usize {
-        match *self {
-            Self::ConstantColumn { column } => column,
-        }
-    }
-
-    /// What happened, as words that follow the column's name.
-    pub fn description(&self) -> &'static str {
-        match self {
-            Self::ConstantColumn { .. } => "is constant, so its bandwidth was set to 1",
-        }
-    }
-}
-
-impl fmt::Display for Repair {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "column {} {}", self.column(), self.description())
-    }
 }
 
 impl FittedBandwidth {

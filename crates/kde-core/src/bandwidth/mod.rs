@@ -2,8 +2,9 @@
 
 mod cholesky;
 mod fitted;
-mod rules;
-mod spread;
+mod repair;
+mod rule;
+mod select;
 mod twofold;
 
 use std::ops::RangeInclusive;
@@ -11,8 +12,9 @@ use std::str::FromStr;
 
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
-pub use fitted::{FittedBandwidth, Repair};
-pub use rules::Rule;
+pub use fitted::FittedBandwidth;
+pub use repair::Repair;
+pub use rule::{Rule, Shape};
 pub(crate) use {cholesky::Lower, twofold::Twofold};
 
 use crate::sample::Sample;
@@ -20,6 +22,9 @@ use crate::{Error, Result, Support, UnitKernel};
 
 /// Bandwidths whose reciprocals and small multiples are still normal numbers.
 pub(crate) const RANGE: RangeInclusive<f64> = 1e-300..=1e300;
+
+/// Bandwidths whose squares, which a matrix holds, are in [`RANGE`].
+pub(crate) const MATRIX_RANGE: RangeInclusive<f64> = 1e-150..=1e150;
 
 /// How wide the kernel is, in the data's units: the Gaussian's standard deviation, or a compact
 /// kernel's radius.
@@ -51,11 +56,11 @@ impl Bandwidth {
         &self,
         sample: &Sample,
         kernel: &UnitKernel,
-        _supports: &[Support],
+        supports: &[Support],
     ) -> Result<FittedBandwidth> {
         let dimension = sample.dimension();
         match self {
-            Self::Rule(rule) => rule.apply(sample, kernel),
+            Self::Rule(rule) => select::select(*rule, sample, kernel, supports),
             Self::Scalar(width) => FittedBandwidth::diagonal(vec![*width; dimension]),
             Self::PerAxis(widths) if widths.len() != dimension => {
                 Err(Error::BandwidthCount { expected: dimension, found: widths.len() })
@@ -72,17 +77,16 @@ impl Bandwidth {
 
 impl Default for Bandwidth {
     fn default() -> Self {
-        Self::Rule(Rule::Silverman)
+        Self::Rule(Rule::default())
     }
 }
 
 impl FromStr for Bandwidth {
     type Err = Error;
 
-    /// Reads a rule's name, a number, or numbers separated by commas.
+    /// Reads a [`Rule`], a number, or numbers separated by commas.
     fn from_str(text: &str) -> Result<Self> {
-        let is_named = |rule: &Rule| rule.name().eq_ignore_ascii_case(text.trim());
-        if let Some(rule) = Rule::ALL.into_iter().find(is_named) {
+        if let Ok(rule) = text.parse() {
             return Ok(Self::Rule(rule));
         }
         match text.split(',').map(|width| width.trim().parse()).collect::<Result<Vec<_>, _>>() {

@@ -24,6 +24,7 @@ pub(crate) use model::{GRID_FLOOR, Model};
 pub use plan::Engine;
 pub(crate) use queries::Queries;
 pub(crate) use scale::Scale;
+pub(crate) use vector::{between, to_index};
 
 use crate::parallel::{self, Cache};
 use crate::{Error, Grid, Result};

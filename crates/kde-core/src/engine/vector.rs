@@ -118,14 +118,14 @@ pub(super) fn update<S: Simd>(
 
 /// [`f64::clamp`] in two instructions. NaN gives `low`.
 #[inline(always)]
-pub(super) fn between(x: f64, low: f64, high: f64) -> f64 {
+pub(crate) fn between(x: f64, low: f64, high: f64) -> f64 {
     let x = if x > low { x } else { low };
     if x < high { x } else { high }
 }
 
 /// A whole number from 0 to `2^32 - 1`, converted in a way that compiles to vector instructions.
 #[inline(always)]
-pub(super) fn to_index(whole: f64) -> u32 {
+pub(crate) fn to_index(whole: f64) -> u32 {
     (whole + ROUNDER).to_bits() as u32
 }
 

@@ -105,7 +105,12 @@ fn a_custom_profile_matches_the_built_in_one() {
     ];
     for (profile, kernel) in twins {
         let logs = |kernel: Kernel| {
-            Kde::builder().kernel(kernel).fit(points(&sample, 3)).unwrap().leave_one_out_log_sums()
+            Kde::builder()
+                .kernel(kernel)
+                .bandwidth(kde_core::Rule::Silverman)
+                .fit(points(&sample, 3))
+                .unwrap()
+                .leave_one_out_log_sums()
         };
         assert_same_logs(&logs(profile.into()), &logs(kernel), 0.0);
     }

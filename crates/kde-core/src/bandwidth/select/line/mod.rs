@@ -1,0 +1,130 @@
+//! Selectors for one column, which work on a histogram of the distances between its rows.
+//!
+//! They choose a Gaussian's bandwidth, in the units of a [`Frame`].
+
+mod automatic;
+mod bins;
+mod frame;
+mod least_squares;
+mod pairs;
+mod plug_in;
+
+use super::column::Column;
+use super::spread::{self, Entry};
+use super::subsample::{SURVEY_ROWS, Subsample};
+use super::ties::Ties;
+use super::{AT_LIMIT, Choice, cap, conversion, map_columns};
+use crate::{Repair, Result, UnitKernel};
+use frame::Frame;
+use pairs::{NODES_PER_WIDTH, Pairs};
+
+/// The interquartile range of a standard normal, rounded as in R's `bw.SJ`.
+const NORMAL_IQR: f64 = 1.349;
+
+/// The limits of a search, in spreads. Two rows alone ask for 3.4.
+const NARROWEST: f64 = 1e-8;
+const WIDEST: f64 = 8.0;
+
+/// With less of the weight than this off one value, there are no pairs to measure.
+const LEAST_PAIRS: f64 = 1e-6;
+
+/// Copies are taken together once a row has this many on average. Least-squares cross-validation
+/// has no minimum above 0 past `1 / (2 sqrt 2 - 1)`, or 0.55, and leans towards it before that.
+const COPIES: f64 = 0.400_1;
+
+/// A column, ready for its selectors.
+pub(super) struct Line {
+    pairs: Pairs,
+    /// The length of a unit, in the data's.
+    unit: f64,
+    /// The effective number of rows, with copies as one. Their own pairs weigh its reciprocal.
+    size: f64,
+    /// The least of the deviation and that of a normal with the same quartiles.
+    spread: f64,
+    narrowest: f64,
+    widest: f64,
+    /// The step that the values are rounded to, or 0, in the data's units.
+    step: f64,
+    repairs: Vec<Repair>,
+}
+
+/// Runs a selector on each column. `None` if one has too few distinct rows.
+pub(super) fn choose(
+    selector: fn(&mut Line) -> f64,
+    columns: &[Column],
+    kernel: &UnitKernel,
+) -> Result<Option<Choice>> {
+    let (sample, dimension) = (columns[0].sample, columns.len());
+    let (survey, size) = (Subsample::survey(sample), sample.effective_size());
+    let factor = conversion::canonical(&conversion::in_subspace(kernel, dimension)?)
+        * (conversion::normal_reference(dimension, size) / conversion::normal_reference(1, size));
+    let found = map_columns(columns, |column| {
+        let mut line = Line::new(column, &survey, size)?;
+        let width = selector(&mut line) * line.unit;
+        // The floor is that of the model's own kernel and dimension, so it is applied later.
+        let is_floored = width < AT_LIMIT * conversion::gaussian_floor(line.step);
+        Some((if is_floored { 0.0 } else { width * factor }, line.step, line.repairs))
+    });
+    let mut choice = Choice::default();
+    for found in found {
+        let Some((width, step, repairs)) = found else { return Ok(None) };
+        choice.widths.push(width);
+        choice.steps.push(step);
+        choice.repairs.extend(repairs);
+    }
+    Ok(Some(choice))
+}
+
+impl Line {
+    fn new(column: &Column, survey: &Subsample, whole_size: f64) -> Option<Self> {
+        let sorted = column.sorted(survey);
+        let mut ties = Ties::new(&sorted);
+        let heaps = ties.thin_heaps();
+        let (entries, rounding, survey_size) =
+            (ties.entries(), ties.rounding(), ties.effective_size());
+        if 1.0 - entries.iter().map(|entry| entry.1 * entry.1).sum::<f64>() < LEAST_PAIRS {
+            return None;
+        }
+        let spread = robust_spread(&entries, survey_size, rounding.step);
+        let floor = conversion::gaussian_floor(rounding.step).max(NARROWEST * spread);
+
+        // Where few rows carry the weight, the survey has them all.
+        let is_binned = !survey.is_whole && whole_size > (SURVEY_ROWS / 4) as f64;
+        let narrowest =
+            if is_binned { floor.max(bins::resolution(&sorted, &heaps)) } else { floor };
+        let unit = if is_binned { narrowest / NODES_PER_WIDTH } else { spread };
+        let frame = Frame::new(column.support, &entries, spread, unit);
+        let (size, entries, blur) = if is_binned {
+            let size = whole_size * survey_size / survey.effective_size();
+            (size, bins::gather(column, &frame, &heaps, &entries), bins::BLUR)
+        } else {
+            let positions = entries.iter().map(|&(x, share)| (frame.position(x), share));
+            (survey_size, positions.collect(), 0.0)
+        };
+
+        let spread = robust_spread(&entries, size, rounding.step / frame.unit);
+        let narrowest = narrowest / frame.unit;
+        let widest = (WIDEST * spread).max(narrowest).min(cap(frame.support));
+        let copies = size * rounding.unexplained;
+        let repeated = (copies > COPIES).then_some(Repair::RepeatedRows);
+        let heaped = (!heaps.is_empty()).then_some(Repair::Heaped { column: column.index });
+        Some(Self {
+            pairs: Pairs::new(entries, blur, frame.support),
+            unit: frame.unit,
+            size: if copies > COPIES { size / (1.0 + copies) } else { size },
+            spread,
+            narrowest: narrowest.min(widest),
+            widest,
+            step: rounding.step,
+            repairs: repeated.into_iter().chain(heaped).collect(),
+        })
+    }
+}
+
+fn robust_spread(sorted: &[Entry], size: f64, step: f64) -> f64 {
+    let deviation = spread::deviation(sorted.iter().copied(), 1.0 - size.recip());
+    let (lower, upper) = spread::central_range(sorted, 0.25, size);
+    // Quartiles within one step of rounded values say only that the spread is small.
+    let range = (upper - lower).max(step);
+    if range > 0.0 { deviation.min(range / NORMAL_IQR) } else { deviation }
+}

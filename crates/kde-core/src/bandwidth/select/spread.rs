@@ -1,0 +1,94 @@
+//! Weighted measures of spread.
+
+use crate::sample::Sample;
+
+/// A value and its share of the weight. The shares of a set of entries sum to 1.
+pub(super) type Entry = (f64, f64);
+
+/// Two values this close, relative to their size, differ by the rounding of one operation.
+const ROUNDING: f64 = 2.0 * f64::EPSILON;
+
+/// A lighter row counts as this heavy in a variance, so that its term does not underflow.
+const LEAST_SHARE: f64 = 1e-200;
+
+pub(super) fn coincide(low: f64, high: f64) -> bool {
+    high - low <= ROUNDING * low.abs().max(high.abs())
+}
+
+pub(super) fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
+    entries.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    entries
+}
+
+/// The weight of the pairs of two different rows, `1 - sum w^2`.
+pub(super) fn distinct_pairs(sample: &Sample) -> f64 {
+    if sample.weights().is_none() {
+        return 1.0 - sample.largest_share();
+    }
+    // A running sum does not cancel where one row has nearly all the weight.
+    let shares = sample.counted_rows().map(|row| sample.share(row).max(LEAST_SHARE));
+    let add = |(pairs, before): (f64, f64), share| (pairs + 2.0 * share * before, before + share);
+    shares.fold((0.0, 0.0), add).0
+}
+
+/// The root of `sum w (x - mean)^2 / distinct_pairs`.
+pub(super) fn deviation(entries: impl Iterator<Item = Entry> + Clone, distinct_pairs: f64) -> f64 {
+    let ((origin, _), largest) =
+        entries.clone().fold(((0.0, -1.0), 0.0), |(heaviest, largest), entry| {
+            let largest: f64 = if entry.0.abs() > largest { entry.0.abs() } else { largest };
+            (if entry.1 > heaviest.1 { entry } else { heaviest }, largest)
+        });
+    // Scaling by a power of two is exact, and keeps the squares in range.
+    let scale = (-largest.log2().floor().clamp(-1000.0, 1000.0)).exp2();
+    let offsets = entries.map(move |(x, w)| (x * scale - origin * scale, w.max(LEAST_SHARE)));
+    let mean: f64 = offsets.clone().map(|(x, w)| w * x).sum();
+    let squares: f64 = offsets.map(|(x, w)| w * (x - mean).powi(2)).sum();
+    (squares / distinct_pairs).sqrt() / scale
+}
+
+/// The stretch of the running weight whose mean value is a quantile, for an effective size.
+///
+/// For equal weights that is linear interpolation between order statistics (R's type 7).
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub(super) start: f64,
+    pub(super) width: f64,
+}
+
+impl Window {
+    pub(super) fn new(probability: f64, size: f64) -> Self {
+        Self { start: probability * (1.0 - size.recip()), width: size.recip() }
+    }
+
+    /// The quantile, from sorted entries that cover the window.
+    pub(super) fn mean(self, sorted: &[Entry]) -> f64 {
+        let (mut reached, mut origin, mut integral) = (-self.start, None, 0.0);
+        for &(x, w) in sorted {
+            let overlap = (reached + w).min(self.width) - reached.max(0.0);
+            // Less than this is the rounding of the running total, which a far value would magnify.
+            if overlap > 1e-6 * self.width.min(w) {
+                integral += (x - *origin.get_or_insert(x)) * overlap;
+            }
+            reached += w;
+            if reached >= self.width {
+                break;
+            }
+        }
+        origin.unwrap_or(sorted[sorted.len() - 1].0) + integral / self.width
+    }
+}
+
+/// The quantiles at `tail` and `1 - tail`.
+pub(super) fn central_range(sorted: &[Entry], tail: f64, size: f64) -> (f64, f64) {
+    (Window::new(tail, size).mean(sorted), Window::new(1.0 - tail, size).mean(sorted))
+}
+
+/// The first value at which the running weight of sorted entries passes `weight`, or else the last.
+pub(super) fn value_at(sorted: &[Entry], weight: f64) -> f64 {
+    let mut reached = 0.0;
+    let passes = |entry: &&Entry| {
+        reached += entry.1;
+        reached > weight
+    };
+    sorted.iter().find(passes).unwrap_or(&sorted[sorted.len() - 1]).0
+}

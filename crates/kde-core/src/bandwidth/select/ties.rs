@@ -1,0 +1,158 @@
+//! Equal values in a column: whether rounding made them, and the heaps that it did not.
+
+use std::ops::RangeInclusive;
+
+use super::spread::{self, Entry};
+
+/// Values this close, as a part of the interquartile range, differ only by floating-point error.
+const SAME: f64 = 1e-12;
+
+/// The step is this quantile of the gaps between neighbouring values. It is low, since empty steps
+/// make wider gaps, and is no simple fraction, so that no count falls exactly on it.
+const STEP_QUANTILE: f64 = 0.251_3;
+
+/// A gap within this part of the step is one step. That allows for values stored as `f32`.
+const STEP_PRECISION: f64 = 0.003_14;
+
+/// Beside a tie, so is a gap within this part of one next to it. That allows for a transform, such as
+/// a logarithm, of rounded values, and for steps that were rounded again to a few decimals.
+const UNEVENNESS: f64 = 0.080_3;
+
+/// Rounding makes as many tied pairs as pairs one step apart. This many times more may be chance.
+const CHANCE: f64 = 2.0;
+
+/// Three equally full values tie a third of the pairs, and two tie half. This lies between.
+const COARSE: f64 = 0.400_1;
+
+/// A heap has over this many times the rows of either neighbour.
+const HEAP_RATIO: usize = 10;
+
+/// The rows at one value.
+struct Tie {
+    values: RangeInclusive<f64>,
+    rows: usize,
+    share: f64,
+    squared_shares: f64,
+}
+
+/// A column's distinct values, from the least up.
+pub(super) struct Ties(Vec<Tie>);
+
+/// The values that have far more rows than their neighbours, from the least up, each with the part
+/// of its rows that would make it like them.
+pub(super) struct Heaps(Vec<(RangeInclusive<f64>, f64)>);
+
+impl Heaps {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The part of its weight that a row with this value keeps.
+    #[inline]
+    pub(super) fn kept(&self, value: f64) -> f64 {
+        let at = self.0.partition_point(|(values, _)| *values.end() < value);
+        self.0.get(at).filter(|(values, _)| *values.start() <= value).map_or(1.0, |heap| heap.1)
+    }
+}
+
+/// How a column is rounded. Pairs of different rows are weighed by the product of their shares.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Rounding {
+    /// 0 where no two rows are equal.
+    pub(super) step: f64,
+    /// The tied pairs that rounding to the step explains.
+    explained: f64,
+    /// The other tied pairs, such as copies of one row.
+    pub(super) unexplained: f64,
+    /// Whether the column is more like a flag or a category than a measurement.
+    pub(super) is_coarse: bool,
+}
+
+impl Rounding {
+    /// The tied pairs that are due to rounding. If it leaves many unexplained, it explains the rest
+    /// only by chance.
+    pub(super) fn tied_pairs(self) -> f64 {
+        if self.explained > CHANCE * self.unexplained { self.explained } else { 0.0 }
+    }
+}
+
+impl Ties {
+    pub(super) fn new(sorted: &[Entry]) -> Self {
+        let quarter = sorted.len() / 4;
+        let same = SAME * sorted[sorted.len() - 1 - quarter].0 - SAME * sorted[quarter].0;
+        let mut ties = Vec::<Tie>::with_capacity(sorted.len());
+        for &(value, share) in sorted {
+            let is_same = |first: f64| value - first <= same || spread::coincide(first, value);
+            match ties.last_mut() {
+                Some(tie) if is_same(*tie.values.start()) => {
+                    tie.values = *tie.values.start()..=value;
+                    tie.rows += 1;
+                    tie.share += share;
+                    tie.squared_shares += share * share;
+                }
+                _ => ties.push(Tie {
+                    values: value..=value,
+                    rows: 1,
+                    share,
+                    squared_shares: share * share,
+                }),
+            }
+        }
+        Self(ties)
+    }
+
+    /// One entry for each value.
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        self.0.iter().map(|tie| (*tie.values.start(), tie.share)).collect()
+    }
+
+    /// The effective number of rows.
+    pub(super) fn effective_size(&self) -> f64 {
+        self.0.iter().map(|tie| tie.squared_shares).sum::<f64>().recip()
+    }
+
+    /// Thins each heap to the rows of its fuller neighbour.
+    pub(super) fn thin_heaps(&mut self) -> Heaps {
+        let rows = |at: usize| self.0.get(at).map_or(0, |tie| tie.rows);
+        let kept = |at: usize| {
+            let beside = rows(at.wrapping_sub(1)).max(rows(at + 1)).max(1);
+            (rows(at) > HEAP_RATIO * beside).then(|| (at, beside as f64 / rows(at) as f64))
+        };
+        let heaps = Vec::from_iter((0..self.0.len()).filter_map(kept));
+        for &(at, kept) in &heaps {
+            self.0[at].share *= kept;
+            self.0[at].squared_shares *= kept;
+        }
+        let total: f64 = self.0.iter().map(|tie| tie.share).sum();
+        for tie in &mut self.0 {
+            tie.share /= total;
+            tie.squared_shares /= total * total;
+        }
+        Heaps(heaps.into_iter().map(|(at, kept)| (self.0[at].values.clone(), kept)).collect())
+    }
+
+    pub(super) fn rounding(&self) -> Rounding {
+        if self.0.len() < 2 || self.0.iter().all(|tie| tie.rows == 1) {
+            return Rounding::default();
+        }
+        let gap = |[a, b]: &[Tie; 2]| (b.values.start() - a.values.start(), a.share * b.share);
+        let gaps = Vec::from_iter(self.0.array_windows().map(gap));
+        let total: f64 = gaps.iter().map(|gap| gap.1).sum();
+        let step = spread::value_at(&spread::sorted(gaps.clone()), STEP_QUANTILE * total);
+
+        let is_step = |&at: &usize| {
+            let is_near = |other: f64, part: f64| {
+                (gaps[at].0 - other).abs() <= part * gaps[at].0.midpoint(other)
+            };
+            let mut beside = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| gaps.get(at));
+            let is_tied = self.0[at].rows + self.0[at + 1].rows > 2;
+            is_near(step, STEP_PRECISION)
+                || (is_tied && beside.any(|gap| is_near(gap.0, UNEVENNESS)))
+        };
+        let one_step_apart: f64 = (0..gaps.len()).filter(is_step).map(|at| gaps[at].1).sum();
+        let pairs = |tie: &Tie| (tie.share * tie.share - tie.squared_shares).max(0.0);
+        let tied: f64 = self.0.iter().map(pairs).sum();
+        let explained = tied.min(CHANCE * one_step_apart);
+        Rounding { step, explained, unexplained: tied - explained, is_coarse: tied > COARSE }
+    }
+}

@@ -1,0 +1,109 @@
+//! The score of a bandwidth, by leaving rows out.
+
+use std::f64::consts::SQRT_2;
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::super::spread;
+use super::super::subsample::Subsample;
+use crate::engine::Scale;
+use crate::estimate::{Call, Definition, Estimate};
+use crate::sample::Sample;
+use crate::{FittedBandwidth, Kde, Points, Result, Support, UnitKernel, log_sum_exp};
+
+/// Outliers are judged against the score that this much of the weight, or one row, falls short of.
+const LOW_SHARE: f64 = 0.05;
+
+/// No row counts as more than this far below that log density. Of normal rows in one dimension, that
+/// raises those past 4.9 deviations: one in a million.
+const DEPTH: f64 = 10.0;
+
+#[derive(Clone, Copy)]
+pub(in super::super) enum Criterion {
+    LeastSquares,
+    Likelihood,
+}
+
+pub(super) struct Trials {
+    criterion: Criterion,
+    pub(super) sample: Arc<Sample>,
+    pub(super) kernel: UnitKernel,
+    pub(super) supports: Vec<Support>,
+    /// The rows that are scored: their indexes, values and shares.
+    pub(super) rows: Vec<usize>,
+    points: Vec<f64>,
+    shares: Vec<f64>,
+}
+
+impl Trials {
+    /// Each column of `values` is a row of the sample.
+    pub(super) fn new(
+        criterion: Criterion,
+        kernel: UnitKernel,
+        values: &DMatrix<f64>,
+        weights: &[f64],
+        supports: Vec<Support>,
+        queries: usize,
+    ) -> Result<Self> {
+        let weights = weights.iter().any(|&weight| weight != weights[0]).then(|| weights.into());
+        let sample = Sample::new(Points::whole_rows(values.as_slice(), values.nrows()), weights)?;
+        let (rows, shares): (Vec<usize>, _) = Subsample::new(&sample, queries).iter().unzip();
+        let points = rows.iter().flat_map(|&row| sample.row(row)).copied().collect();
+        Ok(Self { criterion, sample: Arc::new(sample), kernel, supports, rows, points, shares })
+    }
+
+    /// Higher is better. A bandwidth that makes no model, or is hopelessly narrow, scores minus
+    /// infinity.
+    pub(super) fn score(&self, widths: &[f64]) -> f64 {
+        let score = match self.criterion {
+            Criterion::LeastSquares => self.least_squares(widths),
+            Criterion::Likelihood => self.likelihood(widths),
+        };
+        score.ok().filter(|score| score.is_finite()).unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// The mean log density. Only the outliers are raised: raising all of the lowest scores would
+    /// reward moving mass out of the tails, and so narrow the kernel on any data.
+    fn likelihood(&self, widths: &[f64]) -> Result<f64> {
+        let logs = self.left_out(widths)?;
+        let sorted = spread::sorted(logs.into_iter().zip(self.shares.iter().copied()).collect());
+        let low_share = LOW_SHARE.max((sorted.len() as f64).recip());
+        // The margin keeps equal shares from summing to just either side of it.
+        let least = spread::value_at(&sorted, low_share + 1e-9) - DEPTH;
+        Ok(sorted.iter().map(|&(log, share)| share * log.max(least)).sum())
+    }
+
+    /// The log of twice the mean density, less the integral of the squared estimate. That integral
+    /// is the mean, at the rows, of the estimate that is `sqrt 2` times as wide.
+    fn least_squares(&self, widths: &[f64]) -> Result<f64> {
+        let log_mean = |logs: Vec<f64>| {
+            log_sum_exp(logs.iter().zip(&self.shares).map(|(log, share)| log + share.ln()))
+        };
+        let wider = Vec::from_iter(widths.iter().map(|width| SQRT_2 * width));
+        let squared = log_mean(self.log_densities(&wider, Call::at(&self.points))?);
+        let left_out = log_mean(self.left_out(widths)?);
+        Ok(left_out + (2.0 - (squared - left_out).exp()).ln())
+    }
+
+    fn left_out(&self, widths: &[f64]) -> Result<Vec<f64>> {
+        let sums = self.log_densities(widths, Call::leaving_out(&self.points, &self.rows))?;
+        Ok(sums
+            .iter()
+            .zip(&self.rows)
+            .map(|(sum, &row)| sum - self.sample.log_share_without(row))
+            .collect())
+    }
+
+    fn log_densities(&self, widths: &[f64], call: Call) -> Result<Vec<f64>> {
+        let definition = Definition {
+            sample: self.sample.clone(),
+            kernel: self.kernel.clone(),
+            bandwidth: FittedBandwidth::diagonal(widths.to_vec())?,
+            factors: None,
+            supports: self.supports.clone(),
+            tolerance: Kde::DEFAULT_TOLERANCE,
+        };
+        Ok(Estimate::new(definition, None)?.evaluate(call, Scale::Log))
+    }
+}

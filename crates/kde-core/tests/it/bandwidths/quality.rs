@@ -1,0 +1,65 @@
+//! The automatic bandwidth is near the best one. Each bound leaves room for the spread over seeds.
+
+use kde_core::{Kde, KdeBuilder, Rule, Shape};
+
+use super::{assert_within, first_width, normal_rows, widths, with};
+use crate::normals;
+
+#[test]
+fn normal_data_gets_about_the_normal_bandwidth() {
+    let best = |d: f64, n: f64| (4.0 / ((d + 2.0) * n)).powf(1.0 / (d + 4.0));
+    assert_within(first_width(Kde::fit(&normals(300_000, 1))), best(1.0, 3e5), 1.15, 1);
+    assert_within(first_width(Kde::fit(&normal_rows::<2>(50_000, 1))), best(2.0, 5e4), 1.4, 2);
+    assert_within(first_width(Kde::fit(&normal_rows::<4>(20_000, 1))), best(4.0, 2e4), 1.4, 4);
+}
+
+#[test]
+fn fine_structure_is_found_where_the_plug_in_misses_it() {
+    // Twenty spikes with 25 rows each.
+    let spike = |(row, x): (usize, f64)| (row % 20) as f64 + 0.02 * x;
+    let sample = Vec::from_iter(normals(500, 1).into_iter().enumerate().map(spike));
+    assert_within(first_width(Kde::fit(&sample)), 1.06 * 0.02 * 25f64.powf(-0.2), 1.5, Rule::Auto);
+    assert!(first_width(with(Rule::SheatherJones).fit(&sample)) > 0.2);
+}
+
+/// The mean log density of every second row, under the estimate from the others.
+fn held_out(builder: KdeBuilder, rows: &[[f64; 2]]) -> f64 {
+    let (train, test): (Vec<_>, Vec<_>) = rows.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
+    builder.fit(&train).unwrap().log_density(&test).unwrap().iter().sum::<f64>() / test.len() as f64
+}
+
+#[test]
+fn each_shape_wins_on_the_data_that_it_suits() {
+    let noise = normal_rows::<2>(1200, 1);
+    let ring = Vec::from_iter(
+        noise.iter().map(|[x, y]| [(9.0 * x).cos(), (9.0 * x).sin()].map(|c| c * (20.0 + y))),
+    );
+    assert!(held_out(Kde::builder(), &ring) > held_out(with(Rule::Scott), &ring) + 0.5);
+
+    let band = Vec::from_iter(noise.iter().map(|[x, y]| [*x, x + 0.01 * y]));
+    assert!(
+        held_out(with(Rule::Likelihood(Shape::Covariance)), &band)
+            > held_out(Kde::builder(), &band) + 0.5
+    );
+
+    let stripes = Vec::from_iter(
+        noise.iter().enumerate().map(|(row, [x, y])| [*x, (row % 5) as f64 + 0.02 * y]),
+    );
+    assert!(
+        held_out(with(Rule::Likelihood(Shape::PerAxis)), &stripes)
+            > held_out(Kde::builder(), &stripes) + 0.2
+    );
+}
+
+#[test]
+fn weights_count_by_their_effective_size() {
+    // Only every hundredth row matters, so a subsample has to follow the weights.
+    let rows = normal_rows::<2>(40_000, 2);
+    let weights =
+        Vec::from_iter((0..rows.len()).map(|row| if row % 100 == 0 { 1.0 } else { 1e-9 }));
+    let heavy = Vec::from_iter(rows.iter().step_by(100).copied());
+    for rule in Rule::ALL {
+        let weighted = widths(with(rule).weights(&weights).fit(&rows));
+        assert_within(weighted[0], first_width(with(rule).fit(&heavy)), 1.02, rule);
+    }
+}
