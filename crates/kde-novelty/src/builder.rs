@@ -100,10 +100,12 @@ impl NoveltyDetectorBuilder {
 
     /// Checks the settings and the sample of nominal points, and sets the threshold.
     pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<NoveltyDetector> {
-        self.cut.check()?;
         let held_out = self.calibration.as_ref();
         let held_out = held_out.map(|(values, width)| Points::from_row_major(values, *width));
         let held_out = held_out.transpose().map_err(Error::Calibration)?;
-        NoveltyDetector::new(Calibration::new(self.density.fit(sample)?, held_out)?, self.cut)
+        NoveltyDetector::new(
+            Calibration::new(self.density.fit(sample)?, held_out)?.into(),
+            self.cut,
+        )
     }
 }

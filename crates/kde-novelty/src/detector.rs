@@ -18,7 +18,7 @@ pub(crate) enum Cut {
 }
 
 impl Cut {
-    pub(crate) fn check(self) -> Result<()> {
+    fn check(self) -> Result<()> {
         match self {
             Self::Alpha(alpha) if alpha > 0.0 && alpha < 1.0 => Ok(()),
             Self::Alpha(value) => Err(Error::InvalidAlpha { value }),
@@ -64,15 +64,34 @@ impl NoveltyDetector {
         NoveltyDetectorBuilder::default()
     }
 
-    /// `cut` has passed its [check](Cut::check).
-    pub(crate) fn new(calibration: Calibration, cut: Cut) -> Result<Self> {
+    /// The same detector at another false-alarm rate. It shares the density and the calibration.
+    ///
+    /// ```
+    /// let sample: Vec<f64> = (0..99).map(f64::from).collect();
+    /// let lenient = kde_novelty::NoveltyDetector::fit(&sample)?;
+    /// let strict = lenient.with_alpha(0.01)?;
+    /// assert!(strict.threshold() < lenient.threshold());
+    /// assert_eq!(strict.with_threshold(0.002)?.alpha(), None);
+    /// # Ok::<(), kde_novelty::Error>(())
+    /// ```
+    pub fn with_alpha(&self, alpha: f64) -> Result<Self> {
+        Self::new(self.calibration.clone(), Cut::Alpha(alpha))
+    }
+
+    /// The same detector with `gamma` as the least density of a nominal point.
+    pub fn with_threshold(&self, gamma: f64) -> Result<Self> {
+        Self::new(self.calibration.clone(), Cut::Threshold(gamma))
+    }
+
+    pub(crate) fn new(calibration: Arc<Calibration>, cut: Cut) -> Result<Self> {
+        cut.check()?;
         if let Cut::Alpha(alpha) = cut {
             calibration.check_size(alpha, Subject::NewPoint)?;
             if calibration.held_out.is_none() {
                 calibration.left_out()?;
             }
         }
-        Ok(Self { calibration: Arc::new(calibration), cut })
+        Ok(Self { calibration, cut })
     }
 
     /// The density of the nominal points, with its bandwidth and any repair.

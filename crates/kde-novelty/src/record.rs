@@ -116,7 +116,6 @@ impl V1 {
             SavedCut::Alpha(alpha) => Cut::Alpha(alpha),
             SavedCut::Threshold(gamma) => Cut::Threshold(gamma),
         };
-        cut.check()?;
         let (held_out, left_out) = match self.reference {
             Some(Reference::CalibrationSet(scores)) => (Some(scores.restore(&kde)?), None),
             Some(Reference::TrainingRows(scores)) => (None, Some(scores.restore(&kde)?)),
@@ -125,7 +124,7 @@ impl V1 {
         if left_out.as_ref().is_some_and(|scores| scores.len() != kde.points().len()) {
             return Err("there is not one score for each row".into());
         }
-        Ok(NoveltyDetector::new(Calibration::restore(kde, held_out, left_out), cut)?)
+        Ok(NoveltyDetector::new(Calibration::restore(kde, held_out, left_out).into(), cut)?)
     }
 }
 
