@@ -147,6 +147,11 @@ pub enum Error {
     #[error("a {operation} needs the Gaussian kernel, not {kernel}")]
     NotGaussian { operation: &'static str, kernel: String },
 
+    #[error(
+        "the {kernel} kernel has no gradient: use gaussian, cauchy, biweight, triweight, epanechnikov or cosine"
+    )]
+    NotDifferentiable { kernel: String },
+
     #[error("column {column} is listed twice")]
     RepeatedColumn { column: usize },
 

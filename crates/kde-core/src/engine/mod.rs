@@ -15,6 +15,7 @@ mod plan;
 mod queries;
 mod scale;
 mod scatter;
+mod slopes;
 #[cfg(test)]
 mod tests;
 mod vector;
@@ -24,6 +25,7 @@ pub(crate) use model::{GRID_FLOOR, Model};
 pub use plan::Engine;
 pub(crate) use queries::Queries;
 pub(crate) use scale::Scale;
+pub(crate) use slopes::Slopes;
 pub(crate) use vector::{between, to_index};
 
 use crate::parallel::{self, Cache};
@@ -48,6 +50,7 @@ pub(crate) struct Engines {
     tiles: Cache<Tiles>,
     tree: Cache<Tree>,
     lattice: Cache<Lattice>,
+    slope_lattice: Cache<lattice::SlopeLattice>,
 }
 
 impl Engines {
@@ -57,8 +60,8 @@ impl Engines {
         {
             return Err(Error::UnsuitableEngine { engine, needs });
         }
-        let (planner, tiles, tree, lattice) = Default::default();
-        Ok(Self { model, forced, planner, tiles, tree, lattice })
+        let (planner, tiles, tree, lattice, slope_lattice) = Default::default();
+        Ok(Self { model, forced, planner, tiles, tree, lattice, slope_lattice })
     }
 
     pub(crate) fn model(&self) -> &Model {

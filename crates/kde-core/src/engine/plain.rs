@@ -7,6 +7,7 @@
 use kde_kernels::norm;
 
 use super::Model;
+use super::pairs::Pull;
 use crate::Kernel;
 use crate::numeric::log_sum_exp;
 
@@ -19,11 +20,44 @@ pub(super) fn log_sum(model: &Model, point: &[f64], left_out: Option<usize>) -> 
     log_sum_exp(rows.map(term).collect::<Vec<_>>())
 }
 
+/// [`log_sum`] over all rows. Also writes its gradient in bandwidths, or 0 if the sum is 0.
+pub(super) fn log_sum_and_gradient(
+    model: &Model,
+    pull: Pull,
+    point: &[f64],
+    gradient: &mut [f64],
+) -> f64 {
+    let (log_sum, mut offset) = (log_sum(model, point, None), vec![0.0; point.len()]);
+    gradient.fill(0.0);
+    // Far out, rounding leaves the parts' total far from 1.
+    let mut total = 0.0;
+    for row in model.sample.counted_rows().filter(|_| log_sum.is_finite()) {
+        let part = (model.sample.log_share(row) + log_profile(model, point, row, &mut offset)
+            - log_sum)
+            .exp();
+        total += part;
+        let halves = model.sample.row(row).iter().zip(point).map(|(a, b)| (a / 2.0, b / 2.0));
+        model.bandwidth.write_offset(halves, &mut offset);
+        let (half, narrowing) = (norm(offset.iter().copied()), narrowing(model, row));
+        if part > 0.0 && half.is_normal() {
+            let size = part * narrowing * pull.steepness(2.0 * half * narrowing);
+            gradient.iter_mut().zip(&offset).for_each(|(slope, x)| *slope += size * (x / half));
+        }
+    }
+    gradient.iter_mut().for_each(|slope| *slope /= f64::max(total, 1.0));
+    log_sum
+}
+
+/// What a row's distances are multiplied by.
+fn narrowing(model: &Model, row: usize) -> f64 {
+    model.narrowing.as_ref().map_or(1.0, |narrowing| narrowing[row].sqrt())
+}
+
 fn log_profile(model: &Model, point: &[f64], row: usize, offset: &mut [f64]) -> f64 {
     /// Scaled by this, the distance between any two finite points is finite in any bandwidth.
     const SHRINK: f64 = 4.0 * f64::MIN_POSITIVE;
 
-    let narrowing = model.narrowing.as_ref().map_or(1.0, |narrowing| narrowing[row].sqrt());
+    let narrowing = narrowing(model, row);
     let mut distance = |scale: f64| {
         let pairs = point.iter().zip(model.sample.row(row)).map(|(a, b)| (a * scale, b * scale));
         model.bandwidth.write_offset(pairs, offset);

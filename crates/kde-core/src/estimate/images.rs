@@ -67,12 +67,30 @@ impl<'a> Images<'a> {
     /// Appends the images of a point in the supports, other than itself, until those left out have a
     /// sum of at most `exp(log_negligible)`.
     pub(crate) fn list(&self, point: &[f64], log_negligible: f64, images: &mut Vec<f64>) {
+        self.list_with(point, log_negligible, images, |_| {});
+    }
+
+    /// Also tells `mirrors`, for each image, which of its columns are [`mirrored`](Self::mirrored).
+    pub(crate) fn list_with(
+        &self,
+        point: &[f64],
+        log_negligible: f64,
+        images: &mut Vec<f64>,
+        mut mirrors: impl FnMut(u32),
+    ) {
         let squared_reach = squared_reach(self.model, self.log_crowd - log_negligible);
         let used = self.open.iter().map(|&column| self.squared_gap(column, point[column])).sum();
         // The last point in `images` is the one being worked on.
         images.extend_from_slice(point);
-        self.descend(&self.folded, point, [used, squared_reach], false, images);
+        self.descend(&self.folded, point, [used, squared_reach], (false, 0), images, &mut mirrors);
         images.truncate(images.len() - point.len());
+    }
+
+    /// The columns along which an image moves against its point. There is one bit for each column
+    /// that has images, which [`MOST_IMAGES`] keeps to 17.
+    pub(crate) fn mirrored(&self, mirrors: u32) -> impl Iterator<Item = usize> {
+        let columns = self.folded.iter().rev().enumerate();
+        columns.filter(move |(bit, _)| mirrors >> bit & 1 == 1).map(|(_, &(column, _))| column)
     }
 
     fn descend(
@@ -80,12 +98,14 @@ impl<'a> Images<'a> {
         folded: &[(usize, i32)],
         point: &[f64],
         [used, squared_reach]: [f64; 2],
-        has_moved: bool,
+        (has_moved, mirrors): (bool, u32),
         images: &mut Vec<f64>,
+        found: &mut impl FnMut(u32),
     ) {
         let Some((&(column, farthest), rest)) = folded.split_first() else {
             if has_moved {
                 images.extend_from_within(images.len() - point.len()..);
+                found(mirrors);
             }
             return;
         };
@@ -96,7 +116,9 @@ impl<'a> Images<'a> {
             if is_near {
                 let last = images.len() - point.len();
                 images[last + column] = x;
-                self.descend(rest, point, [used, squared_reach], has_moved || copy != 0, images);
+                let is_mirrored = copy % 2 != 0 && !self.supports[column].is_periodic();
+                let moves = (has_moved || copy != 0, mirrors << 1 | u32::from(is_mirrored));
+                self.descend(rest, point, [used, squared_reach], moves, images, found);
             }
             is_near
         };

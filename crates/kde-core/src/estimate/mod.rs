@@ -14,10 +14,12 @@
 mod definition;
 pub(crate) mod images;
 mod parts;
+mod slopes;
 mod terms;
 
 pub(crate) use definition::{Definition, wrapped};
 pub(crate) use parts::Part;
+pub(crate) use slopes::Relief;
 
 use crate::engine::{BATCH, Engines, GRID_FLOOR, Queries, Scale};
 use crate::{Engine, Grid, Result, log_sum_exp, parallel};

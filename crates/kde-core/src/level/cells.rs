@@ -11,13 +11,18 @@ use crate::{Grid, Kde, Kernel, Result, Support};
 const CELLS_PER_DEVIATION: f64 = 4.0;
 
 /// By dimension, a coarser grid is refined to this many cells, which take a few milliseconds.
-const FEWEST_CELLS: [f64; 2] = [16_384.0, 262_144.0];
+const FEWEST_CELLS: [f64; 2] = [65_536.0, 262_144.0];
 
 /// More cells would take over 100 MB, and longer than draws do.
 const MOST_CELLS: f64 = 2_097_152.0;
 
-/// In bandwidths. A Gaussian has under 1e-11 of its mass further out along an axis.
+/// In bandwidths. Under 1e-11 of a kernel's mass lies further out along an axis.
 const GAUSSIAN_REACH: f64 = 7.0;
+const EXPONENTIAL_REACH: f64 = 26.0;
+
+/// The most that the cells' means may differ from their centres, as a part of the mass. For a lone
+/// row, the error in a probability is up to 0.6 of that part.
+const MOST_ROUGHNESS: f64 = 4e-4;
 
 /// Under a peak from `e^-300` to `e^300`, the densities that matter have squares in `f64`'s range.
 const LARGEST_LOG_PEAK: f64 = 300.0;
@@ -40,6 +45,7 @@ impl Cells {
     pub(super) fn new(kde: &Kde) -> Result<Option<Self>> {
         let Some(grid) = resolving_grid(kde) else { return Ok(None) };
         let densities = kde.density_on(&grid)?;
+        let mut roughness = 0.0;
         let range = |(node, &density): (usize, &f64)| {
             let (mut mean, mut squared_slope, mut stride) = (density, 0.0, 1);
             for (axis, support) in grid.axes().iter().zip(kde.supports()).rev() {
@@ -53,12 +59,15 @@ impl Cells {
                 squared_slope += ((ahead - behind) / 2.0).powi(2);
                 stride *= axis.len();
             }
+            roughness += f64::abs(mean - density);
             let half = f64::sqrt(squared_slope) / 2.0;
             Range { low: mean - half, high: mean + half }
         };
         let ranges = densities.iter().enumerate().map(range).filter(|range| range.high > 0.0);
+        let ranges = Vec::from_iter(ranges);
         let highest = densities.iter().copied().fold(0.0, f64::max);
-        Ok(Some(Self { ranges: ranges.collect(), highest }))
+        let is_smooth = roughness < MOST_ROUGHNESS * densities.iter().sum::<f64>();
+        Ok(is_smooth.then_some(Self { ranges, highest }))
     }
 
     /// The highest level with at most this part of the mass below it.
@@ -105,6 +114,7 @@ fn resolving_grid(kde: &Kde) -> Option<Grid> {
         // A step in the profile is no slope.
         Kernel::Uniform | Kernel::Custom(_) => return None,
         Kernel::Gaussian => GAUSSIAN_REACH,
+        Kernel::Exponential if kde.dimension() == 1 => EXPONENTIAL_REACH,
         kernel => kernel.is_compact().then_some(1.0)?,
     };
     let definition = kde.definition();

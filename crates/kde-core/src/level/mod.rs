@@ -30,10 +30,12 @@ impl Kde {
     /// The level comes from a numerical integral, whose error the tolerance does not bound. The same
     /// model always gives the same level.
     ///
-    /// | Model | Method | Error in the probability held |
-    /// |---|---|---|
-    /// | One or two columns; the Gaussian or a continuous, compact, built-in kernel; rows that span up to about 300 of the kernel's deviations on each of two axes, or 500,000 on one | A grid | Usually under 1e-4, and up to 5e-4 where lone rows lie far apart |
-    /// | Any other | 131,072 evenly spread draws | About 3e-4 up to three columns. Above that, a standard error of up to `0.003 sqrt(p (1 - p))` |
+    /// - Most estimates of one or two columns are integrated on a grid. The probability held is then
+    ///   usually within 5e-5 of the one asked for, and within about 3e-4 at worst.
+    /// - The rest take 131,072 evenly spread draws: those with more columns, the uniform, Cauchy or
+    ///   a custom kernel, or rows too far apart for a grid. The error is then about 3e-4 up to three
+    ///   columns, and rarely over 1.5e-3. Above three, its standard deviation is at most about
+    ///   `0.003 sqrt(p (1 - p))`.
     ///
     /// Near 1, the probability left outside is also good to about a fifth of itself, down to 1e-6.
     ///

@@ -59,6 +59,14 @@ fn one_row_gives_the_closed_forms() {
 }
 
 #[test]
+fn lone_rows_at_any_distance_give_the_level_of_one() {
+    for gap in [14.0, 41.3, 107.1, 230.9, 1e9] {
+        let kde = Kde::builder().bandwidth(1.0).fit(&[[0.0, 0.0], [gap, gap]]).unwrap();
+        assert_holds(&kde, 3e-4, |log| 1.0 - 2.0 * TAU * log.exp());
+    }
+}
+
+#[test]
 fn a_high_dimension_has_a_log_level() {
     for dimension in [4, 16, 40] {
         let kde =
@@ -78,7 +86,7 @@ fn a_thin_tail_is_relatively_accurate() {
         let level =
             |kernel, dimension| one_row(kernel, dimension).level_holding(1.0 - outside).unwrap();
         assert_close(TAU * level(Kernel::Gaussian, 2), outside, 0.01);
-        assert_close(2.0 * level(Kernel::Exponential, 1), outside, 0.2);
+        assert_close((TAU * level(Kernel::Cauchy, 2)).cbrt(), outside, 0.2);
     }
 }
 
@@ -143,12 +151,11 @@ proptest! {
         prop_assume!(!matches!(kernel, Kernel::Uniform | Kernel::Cauchy));
         let support = [Support::Unbounded, (0.0..).into(), Support::Periodic { start: 0.0, end: 3.0 }][support];
         let weights = Vec::from_iter(normals(rows, !seed).into_iter().map(f64::exp));
-        let allowed = if kernel == Kernel::Exponential { 1e-3 } else { 3e-4 };
         let builder = Kde::builder().kernel(kernel).bandwidth(0.2).weights(weights).support(0, support);
         let builder = is_adaptive.then_some(Adaptive::Abramson).into_iter().fold(builder, KdeBuilder::adaptive);
         let kde = builder.fit(&Vec::from_iter(normals(rows, seed).into_iter().map(f64::abs)))?;
         let ends = (support.ends().0.max(-12.0), support.ends().1.min(16.0));
-        assert_holds(&kde, allowed, counted(&kde, &[ends], 200_000));
+        assert_holds(&kde, 3e-4, counted(&kde, &[ends], 200_000));
     }
 
     #[test]

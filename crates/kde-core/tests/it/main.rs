@@ -5,9 +5,11 @@ mod columns;
 mod composed;
 mod cumulative;
 mod errors;
+mod gradients;
 mod known_values;
 mod laws;
 mod levels;
+mod modes;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saving;

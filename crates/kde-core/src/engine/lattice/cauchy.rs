@@ -34,7 +34,7 @@ const LARGEST_DIAMETER: f64 = 1e12;
 pub(in crate::engine) struct Ladder {
     pub(in crate::engine) terms: Vec<GaussianTerm>,
     pub(in crate::engine) levels: Vec<std::ops::Range<usize>>,
-    absolute_error: f64,
+    pub(super) absolute_error: f64,
 }
 
 pub(super) struct Cauchy {
@@ -85,7 +85,7 @@ impl Cauchy {
     pub(super) fn new(model: &Model) -> Self {
         let (ladder, mut nodes) = (Ladder::new(model), most_nodes(model) / 2);
         let lattices = ladder.levels.iter().rev().map(|level| {
-            let lattice = Smoothed::new(model, &ladder.terms[level.clone()], nodes);
+            let lattice = Smoothed::new(model, &ladder.terms[level.clone()], nodes, None);
             nodes = nodes.saturating_sub(lattice.nodes() / 2);
             lattice
         });

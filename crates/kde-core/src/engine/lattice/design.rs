@@ -48,12 +48,15 @@ pub(in crate::engine) struct Design {
     dimension: usize,
     /// For a term of weight 1, each of the two absolute errors.
     floor: f64,
+    /// The axis along which the sum is differentiated, if any.
+    slope_axis: Option<usize>,
 }
 
-/// `peak * exp(-x^2 / (2 variance))` out to `reach`, for `x` in steps along one axis.
+/// `(peak + tilt * x) * exp(-x^2 / (2 variance))` out to `reach`, for `x` in steps along one axis.
 #[derive(Clone, Copy)]
 pub(super) struct Filter {
     pub(super) peak: f64,
+    tilt: f64,
     pub(super) variance: f64,
     pub(super) reach: f64,
 }
@@ -85,6 +88,7 @@ impl Design {
                 bell: Vec::new(),
                 dimension,
                 floor,
+                slope_axis: None,
             };
             let is_within = |term| design.relative_error(term, radius) <= error;
             if step * width as f64 <= 2.0 * radius && terms.iter().all(is_within) {
@@ -140,7 +144,19 @@ impl Design {
         let height = (whole / variance).sqrt();
         let lost = 2.0 * self.dimension as f64 * height / self.floor;
         let peak = height / (TAU * self.window_variance).powf(windows / 2.0);
-        Filter { peak, variance, reach: (2.0 * variance * lost.ln()).sqrt() }
+        Filter { peak, tilt: 0.0, variance, reach: (2.0 * variance * lost.ln()).sqrt() }
+    }
+
+    /// The same lattice, for the sum's [slope](super::slopes) along an axis, per bandwidth.
+    pub(super) fn with_slope(self, slope_axis: Option<usize>) -> Self {
+        Self { slope_axis, ..self }
+    }
+
+    /// The filter between two windows along an axis, for `x` from the source to the target.
+    pub(super) fn filter_along(&self, term: &GaussianTerm, axis: usize) -> Filter {
+        let filter = self.filter(term, 2);
+        let tilt = -filter.peak / (filter.variance * self.step);
+        if self.slope_axis == Some(axis) { Filter { peak: 0.0, tilt, ..filter } } else { filter }
     }
 }
 
@@ -150,7 +166,7 @@ impl Filter {
         dispatch!(level, simd => update(simd, distances, #[inline(always)] |x| {
             let exponent = (x * x * (-0.5 * LOG2_E / self.variance)).max(-900.0);
             let value = Exp2::Degree10.of(exponent);
-            x.abs().simd_le(self.reach).select(value * (self.peak * weight), x * 0.0)
+            x.abs().simd_le(self.reach).select(value * ((x * self.tilt + self.peak) * weight), x * 0.0)
         }));
     }
 }

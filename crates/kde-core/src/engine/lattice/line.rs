@@ -56,8 +56,13 @@ pub(super) struct Line {
 
 impl Line {
     /// `None` where the bulk of the rows spans too many cells, or rounding would use up `error`.
-    pub(super) fn new(model: &Model, terms: &[GaussianTerm], error: f64) -> Option<Self> {
-        let design = design(terms, error);
+    pub(super) fn new(
+        model: &Model,
+        terms: &[GaussianTerm],
+        error: f64,
+        slope_axis: Option<usize>,
+    ) -> Option<Self> {
+        let design = design(terms, error).with_slope(slope_axis);
         let (rows, step) = (model.sample.len(), design.step / model.scale[0]);
         let (low, high) = bulk(model, step);
         let inner = ((high - low) / step).ceil();
@@ -198,9 +203,9 @@ fn smooth<S: Simd>(
     let (len, window) = (pieces[0].len(), window_polynomials(design));
     let mut taps = Vec::<f64>::new();
     for term in terms.iter().rev() {
-        let filter = design.filter(term, 2);
+        let filter = design.filter_along(term, 0);
         let reach = (filter.reach as usize).min(len + design.width).max(taps.len() / 2);
-        let mut values = Vec::from_iter((0..=2 * reach).map(|at| at as f64 - reach as f64));
+        let mut values = Vec::from_iter((0..=2 * reach).map(|at| reach as f64 - at as f64));
         filter.sample(model.level, term.weight, &mut values);
         taps.resize(values.len(), 0.0);
         taps.iter_mut().zip(values).for_each(|(tap, value)| *tap += value);

@@ -10,11 +10,13 @@ mod design;
 mod field;
 mod line;
 mod onto_grid;
+mod slopes;
 mod sparse;
 mod windows;
 
 pub(super) use cauchy::Ladder;
 pub(super) use onto_grid::{filters_onto, grid_design, grown_nodes};
+pub(super) use slopes::SlopeLattice;
 pub(super) use sparse::DENSE_ROWS;
 
 use super::falloff::GaussianTerm;
@@ -64,7 +66,7 @@ impl Lattice {
     pub(super) fn new(model: &Model) -> Self {
         Self(match model.kernel.kernel() {
             Kernel::Cauchy => Kind::Cauchy(Cauchy::new(model)),
-            _ => Kind::Gaussian(Smoothed::new(model, &GAUSSIAN, most_nodes(model))),
+            _ => Kind::Gaussian(Smoothed::new(model, &GAUSSIAN, most_nodes(model), None)),
         })
     }
 
@@ -108,13 +110,24 @@ impl Lattice {
 }
 
 impl Smoothed {
-    fn new(model: &Model, terms: &[GaussianTerm], most_nodes: usize) -> Self {
+    /// With a `slope_axis`, it holds the sum's derivative along that axis.
+    fn new(
+        model: &Model,
+        terms: &[GaussianTerm],
+        most_nodes: usize,
+        slope_axis: Option<usize>,
+    ) -> Self {
         if model.dimension() == 1
-            && let Some(line) = Line::new(model, terms, LATTICE_SHARE * model.tolerance)
+            && let Some(line) = Line::new(model, terms, LATTICE_SHARE * model.tolerance, slope_axis)
         {
             return Self::Line(line);
         }
-        Self::Sparse(Sparse::new(model, design(model, terms), terms, most_nodes))
+        Self::Sparse(Sparse::new(
+            model,
+            design(model, terms).with_slope(slope_axis),
+            terms,
+            most_nodes,
+        ))
     }
 
     fn sums(&self, model: &Model, queries: &Queries) -> Vec<f64> {

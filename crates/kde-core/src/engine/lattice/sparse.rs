@@ -59,11 +59,12 @@ impl Sparse {
             Some(Field::spread(model, &design, &widths, &runs, |key| needed[0].contains(key)));
         drop(buckets);
         for (at, term) in terms.iter().enumerate() {
-            let transfers = transfers(model, &design, term, reach);
-            let from = |index: i64| transfers.iter().map(move |(offset, to)| (index + offset, to));
             // The last term frees the spread rows as soon as it has read them.
             let mut source = spread.take_if(|_| at + 1 == terms.len());
             for axis in 0..dimension {
+                let transfers = transfers(model, &design, term, axis, reach);
+                let from =
+                    |index: i64| transfers.iter().map(move |(offset, to)| (index + offset, to));
                 let mut next = Field::new(model, &design);
                 let target = if axis + 1 == dimension { &mut field } else { &mut next };
                 if let Some(source) = source.as_ref().or(spread.as_ref()) {
@@ -194,9 +195,10 @@ fn transfers(
     model: &Model,
     design: &Design,
     term: &GaussianTerm,
+    axis: usize,
     reach: i64,
 ) -> Vec<(i64, Transfer)> {
-    let (filter, width) = (design.filter(term, 2), design.width as i64);
+    let (filter, width) = (design.filter_along(term, axis), design.width as i64);
     let weight = term.weight.powf(1.0 / model.dimension() as f64);
     let transfer = |offset: i64| {
         let targets = Vec::from_iter((0..width).map(|node| (offset * width + node) as f64));

@@ -11,6 +11,7 @@ use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes};
 use super::leaf::Leaf;
 use super::moments::{Moments, Monomials};
 use super::node::Node;
+use super::pulls::{Places, Pull, Pulls};
 use super::squares::Squares;
 use super::{FAR_SQUARED, ROUNDING_SHARE, SKIP_SHARE, distances};
 use crate::engine::falloff::{Anchor, Falloff, Work};
@@ -60,6 +61,10 @@ pub(in crate::engine) struct Block<'a> {
     lost: Lanes,
     skipped: Lanes,
     floors: Lanes,
+    /// The sums' gradients, if they are wanted.
+    pulls: Option<Pulls>,
+    /// The part of a sum that may be skipped.
+    skip_tolerance: f64,
 
     /// For the leaf in hand: offsets from its centre, and squared distances to its rows.
     offsets: Vec<Lanes>,
@@ -94,9 +99,16 @@ impl<'a> Block<'a> {
             lost: zeros,
             skipped: zeros,
             floors: zeros,
+            pulls: None,
+            skip_tolerance: SKIP_SHARE * falloff.tolerance,
             offsets: axes,
             squares: Squares::new(queries.len().min(LANES)),
         }
+    }
+
+    pub(super) fn with_pulls(self, pull: Pull) -> Self {
+        let pulls = Some(Pulls::new(pull, self.model.dimension()));
+        Self { pulls, skip_tolerance: self.skip_tolerance * pull.skip_portion(), ..self }
     }
 
     /// Takes up these queries, with the sums that they start from.
@@ -105,6 +117,7 @@ impl<'a> Block<'a> {
         self.anchor_keys = Lanes::splat(self.first_anchor.key);
         self.anchor_logs = Lanes::splat(self.first_anchor.log_profile);
         [self.sums, self.lost, self.skipped, self.floors] = [Lanes::splat(0.0); 4];
+        self.pulls.iter_mut().for_each(|pulls| pulls.axes.fill(Lanes::splat(0.0)));
         let coordinates = self.queries.coordinates();
         for (lane, &query) in queries.iter().enumerate() {
             self.sums[lane] = sum(query);
@@ -156,6 +169,17 @@ impl<'a> Block<'a> {
             _ => (sum, log_sum),
         };
         ((scale == 0.0 || scale >= LEAST_SUM) && log_scale >= self.least_log_sum).then_some(log_sum)
+    }
+
+    /// Writes the gradient of the lane's log sum, unless that sum is 0.
+    pub(super) fn write_log_gradient(&self, lane: usize, gradient: &mut [f64]) {
+        let sum = self.sums[lane] + self.lost[lane];
+        if let Some(pulls) = self.pulls.as_ref().filter(|_| sum > 0.0) {
+            gradient
+                .iter_mut()
+                .zip(&pulls.axes)
+                .for_each(|(slope, axis)| *slope = axis[lane] / sum);
+        }
     }
 
     /// Those of `lanes` whose coordinate on `axis` is above `value`.
@@ -231,6 +255,9 @@ impl<'a> Block<'a> {
         let totals = moments.evaluate(simd, monomials, &self.offsets, norms);
         let least = monomials.rounding * node.weight / (ROUNDING_SHARE * self.falloff.tolerance);
         let taken = covered.above(totals, [Vector::splat(simd, least); LANE_VECTORS]);
+        if let Some(pulls) = &mut self.pulls {
+            moments.add_gradient(simd, monomials, (&self.offsets, norms), taken, pulls);
+        }
         self.add(simd, taken.only(totals));
         lanes.without(taken)
     }
@@ -249,6 +276,14 @@ impl<'a> Block<'a> {
             for lane in lanes.above(ratios, [Vector::splat(simd, LARGEST_RATIO); LANE_VECTORS]) {
                 self.move_anchor(lane, nearest[lane]);
             }
+        }
+        if let Some(pulls) = &mut self.pulls {
+            let Self { high, low, offsets, squares, .. } = self;
+            let [terms, totals] =
+                pulls.weigh(simd, self.falloff, (lanes, leaf), squares, &self.anchor_keys);
+            let places = Places { high, low, offsets, scale: &self.model.scale };
+            pulls.add_leaf(simd, (lanes, leaf), squares, &totals, places);
+            return self.add(simd, terms.load(simd));
         }
         let mut totals = self.squares.totals(simd, self.falloff, lanes, leaf, &self.anchor_keys);
         if leaf.merged {
@@ -347,7 +382,7 @@ impl<'a> Block<'a> {
         }
         for at in 0..LANE_VECTORS {
             bounds[at] *= weight;
-            let budget = allowed[at] * (SKIP_SHARE * self.falloff.tolerance);
+            let budget = allowed[at] * self.skip_tolerance;
             allowed[at] = (budget - skipped[at]) * SKIP_PORTION;
         }
         let kept = lanes.above(bounds, allowed);
@@ -365,6 +400,10 @@ impl<'a> Block<'a> {
             for values in [&mut self.sums, &mut self.lost, &mut self.skipped, &mut self.floors] {
                 values[lane] *= shrink;
             }
+            self.pulls
+                .iter_mut()
+                .flat_map(|pulls| &mut pulls.axes)
+                .for_each(|axis| axis[lane] *= shrink);
         }
         (self.anchor_keys[lane], self.anchor_logs[lane]) = (anchor.key, anchor.log_profile);
     }

@@ -24,6 +24,8 @@ mod leaf;
 mod moments;
 mod node;
 mod partition;
+mod pulls;
+mod slopes;
 mod squares;
 mod tile;
 mod tree;
@@ -31,6 +33,8 @@ mod tree;
 use fearless_simd::{Simd, dispatch};
 
 pub(super) use ends::has_ends;
+pub(super) use pulls::Pull;
+pub(super) use slopes::slopes;
 pub(super) use tile::Tiles;
 pub(super) use tree::Tree;
 
@@ -54,6 +58,12 @@ pub(super) trait Leaves: Sync + Sized {
 
     /// Adds every leaf to the block, or has the block skip it.
     fn add_to<S: Simd>(&self, simd: S, block: &mut Block);
+
+    /// [`Self::add_to`] on the model's vector instructions, compiled once for all callers.
+    #[inline(never)]
+    fn fill(&self, block: &mut Block) {
+        dispatch!(block.model().level, simd => self.add_to(simd, block));
+    }
 
     /// For each query, `log sum_i share_i * profile(r_i)`.
     fn log_sums(&self, model: &Model, queries: &Queries) -> Vec<f64> {
@@ -82,7 +92,7 @@ pub(super) trait Leaves: Sync + Sized {
         let new_block = || Block::new(model, queries, falloff);
         let sum_group = |block: &mut Block, group: &[usize], sums: &mut [f64]| {
             block.start(group, &start);
-            dispatch!(model.level, simd => self.add_to(simd, block));
+            self.fill(block);
             for (lane, (&query, sum)) in group.iter().zip(sums).enumerate() {
                 let plain = || plain::log_sum(model, queries.point(query), queries.left_out(query));
                 let found = block.log_sum(lane).filter(|_| model.can_frame(queries.point(query)));

@@ -16,9 +16,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANE_VECTORS, Lanes};
+use super::lanes::{LANE_VECTORS, LaneSet, Lanes};
 use super::leaf;
 use super::node::{DEFERRED_ROWS, Kind, Node};
+use super::pulls::Pulls;
 use crate::engine::Model;
 use crate::engine::falloff::polynomial_power;
 use crate::engine::vector::Vector;
@@ -177,15 +178,63 @@ impl Moments {
             for (at, total) in totals.iter_mut().enumerate() {
                 let mut product = Vector::splat(simd, sum * coefficient);
                 for &index in &indexes[..monomials.power] {
-                    product = match offsets.get(index.wrapping_sub(1)) {
-                        Some(offsets) => (product + product) * offsets.load(simd)[at],
-                        None if index == 0 => product * (-norms[at] + 1.0),
-                        None => -product,
-                    };
+                    product = times_factor(product, index, offsets, norms[at], at);
                 }
                 *total += product;
             }
         }
         totals
+    }
+
+    /// Adds the gradient of [`Self::evaluate`] to `lanes`, by the product rule.
+    #[inline(always)]
+    pub(super) fn add_gradient<S: Simd>(
+        &self,
+        simd: S,
+        monomials: &Monomials,
+        (offsets, norms): (&[Lanes], [Vector<S>; LANE_VECTORS]),
+        lanes: LaneSet,
+        pulls: &mut Pulls,
+    ) {
+        // The derivative by each of the query's factors.
+        let mut partials = vec![Lanes::splat(0.0); offsets.len() + 1];
+        for ((indexes, coefficient), sum) in monomials.terms.iter().zip(&self.sums) {
+            let indexes = &indexes[..monomials.power];
+            for (varied, &index) in indexes.iter().enumerate() {
+                let Some(partial) = partials.get_mut(index) else { continue };
+                let mut totals = partial.load(simd);
+                for (at, total) in totals.iter_mut().enumerate() {
+                    let mut product = Vector::splat(simd, sum * coefficient);
+                    for &index in indexes[..varied].iter().chain(&indexes[varied + 1..]) {
+                        product = times_factor(product, index, offsets, norms[at], at);
+                    }
+                    *total += product;
+                }
+                partial.store(totals);
+            }
+        }
+        for (axis, offsets) in offsets.iter().enumerate() {
+            let (mut slopes, by_norm) = (partials[1 + axis].load(simd), partials[0].load(simd));
+            for (at, offset) in offsets.load(simd).into_iter().enumerate() {
+                slopes[at] = (slopes[at] - offset * by_norm[at]) * 2.0;
+            }
+            pulls.add(simd, lanes, axis, slopes);
+        }
+    }
+}
+
+/// Multiplies by one of `(1 - |u|^2, 2 u, -1)`, for the queries in vector `at`.
+#[inline(always)]
+fn times_factor<S: Simd>(
+    product: Vector<S>,
+    index: usize,
+    offsets: &[Lanes],
+    norm: Vector<S>,
+    at: usize,
+) -> Vector<S> {
+    match offsets.get(index.wrapping_sub(1)) {
+        Some(offsets) => (product + product) * offsets.load(product.simd)[at],
+        None if index == 0 => product * (-norm + 1.0),
+        None => -product,
     }
 }

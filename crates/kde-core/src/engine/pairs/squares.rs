@@ -85,6 +85,11 @@ impl Squares {
         self.lanes[lane].least.load(simd)[0].reduce_min()
     }
 
+    #[inline(always)]
+    pub(super) fn runs_mut(&mut self, lane: usize) -> &mut [Run] {
+        &mut self.lanes[lane].runs
+    }
+
     /// Puts the row in `slot` infinitely far from a query, and returns the least of the others.
     pub(super) fn remove(&mut self, lane: usize, slot: usize, leaf: &Leaf) -> f64 {
         let runs = &mut self.lanes[lane].runs[..leaf.shares.len()];

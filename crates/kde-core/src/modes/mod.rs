@@ -1,0 +1,166 @@
+//! The local maxima of the density.
+//!
+//! A [`search`] climbs the [`terrain`] from near every row. Each [`ascent`] ends on level ground,
+//! which may be a [`summit`] or lead on to one, and the summits are then [`merge`]d.
+
+mod ascent;
+mod cells;
+mod merge;
+mod search;
+mod summit;
+mod terrain;
+
+use crate::{Kde, Points, Result, Support};
+use search::Search;
+use terrain::{Spot, Terrain};
+
+/// A climb leaves at most this many saddles and shelves. Each takes it higher, and two are rare.
+const MOST_RESTARTS: usize = 32;
+
+/// In scales. A mode this near to a bound is on it: a dip between it and its image would be under
+/// 1e-12 deep. One this near to a period's end is at the period's start, within its own error.
+const ON_BOUND: f64 = 1e-3;
+const ON_SEAM: f64 = 1e-6;
+
+/// A local maximum of the density.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Mode {
+    /// Where it is.
+    pub point: Vec<f64>,
+    /// The density there.
+    pub density: f64,
+    /// Its log, which is finite where the density would overflow or underflow.
+    pub log_density: f64,
+}
+
+/// Modes, for the kernels that have a [`gradient`](Kde::gradient).
+impl Kde {
+    /// The local maxima of the density, highest first, with any on a bound or at a period's seam.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[-0.5, 0.5, 10.0])?;
+    /// let modes = kde.modes()?;
+    /// assert_eq!(modes.len(), 2);
+    /// assert!(modes[0].point[0].abs() < 1e-5 && (modes[1].point[0] - 10.0).abs() < 1e-5);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    ///
+    /// Let a *bump* be the kernel's [deviation](crate::UnitKernel::deviation) (for Cauchy, the
+    /// bandwidth over `sqrt(d + 1)`), and `e` the tolerance or 1e-6, whichever is less. At a mode the
+    /// log density changes by about `e` over a bump, or less. A plateau or a level ridge, where it
+    /// stays within `4 e`, is one mode, given by a point near its middle; it is none if it leads on
+    /// to higher ground.
+    ///
+    /// # What can be missed
+    ///
+    /// The search climbs from a row in each small cube that has one, so it can miss a mode that no
+    /// row climbs to, and a shallow one that shares its cube with the slope of another. A cube's
+    /// diagonal is 1/8 of a bump. Past 8192 rows, it is 0.7 with two columns and 1.7 with more.
+    /// A mode within 1/16 of a bump of higher ground may be passed over too. The Epanechnikov and
+    /// cosine kernels make many such shallow modes, since each row's edge is a crease: prefer a
+    /// smoother kernel.
+    ///
+    /// Up to three columns, the search of a large sample costs less than the gradient at its rows,
+    /// unless most of them stand alone. With more columns it costs about ten times that gradient.
+    ///
+    /// # Errors
+    ///
+    /// For a kernel that has no gradient.
+    pub fn modes(&self) -> Result<Vec<Mode>> {
+        self.check_differentiable()?;
+        let (kde, origin) = self.recentred()?;
+        let search = Search::new(&kde);
+        let terrain = Terrain::new(&kde, &search.starts);
+        let (mut ends, mut summits) = (search.run(&terrain), Vec::new());
+        for _ in 0..MOST_RESTARTS {
+            let found = summit::examine(&terrain, merge::thin(&terrain, ends));
+            let ways_up = found.iter().filter_map(|summit| summit.way_up.as_deref().cloned());
+            let climbs = ascent::ascend(&terrain, ways_up.collect(), |_| true);
+            ends = climbs.into_iter().map(|(_, spot)| spot).collect();
+            summits.extend(found);
+            if ends.is_empty() {
+                break;
+            }
+        }
+        let spots = merge::merge(&terrain, summits);
+        let points = spots.iter().flat_map(|spot| self.settled(spot, &origin));
+        let mut modes = self.modes_at(&Vec::from_iter(points))?;
+        modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+        Ok(modes)
+    }
+
+    /// For each point, the mode that a climb from it reaches, as precise as those of
+    /// [`modes`](Self::modes). A point where the log density is minus infinity stays where it is.
+    ///
+    /// The climb only goes uphill, but not by the steepest path: from near the divide between two
+    /// modes it may reach either, and it may stride over a shallow one.
+    ///
+    /// ```
+    /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit(&[0.0, 10.0])?;
+    /// let reached = kde.climb(&[-50.0, 7.0])?;
+    /// assert!(reached[0].point[0].abs() < 1e-5 && (reached[1].point[0] - 10.0).abs() < 1e-5);
+    /// # Ok::<(), kde_core::Error>(())
+    /// ```
+    pub fn climb<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<Mode>> {
+        self.check_differentiable()?;
+        let (mut points, dimension) = (self.checked(points.into())?.into_owned(), self.dimension());
+        let logs = self.log_density(Points::whole_rows(&points, dimension))?;
+        let mut owners = Vec::from_iter((0..logs.len()).filter(|&at| logs[at].is_finite()));
+
+        let (kde, origin) = self.recentred()?;
+        let starts = owners.iter().flat_map(|&at| {
+            let columns = points[at * dimension..].iter().zip(self.supports()).zip(&origin);
+            columns
+                .map(|((&x, support), origin)| (support.fold(x) - origin).clamp(f64::MIN, f64::MAX))
+        });
+        let starts = Vec::from_iter(starts);
+        let terrain = Terrain::new(&kde, &starts);
+        let mut starts = terrain.survey(&starts);
+        for _ in 0..MOST_RESTARTS {
+            let climbs = ascent::ascend(&terrain, std::mem::take(&mut starts), |_| true);
+            let (climbers, ends): (Vec<_>, _) =
+                climbs.into_iter().map(|(at, end)| (owners[at], end)).unzip();
+            owners.clear();
+            for (owner, summit) in climbers.into_iter().zip(summit::examine(&terrain, ends)) {
+                let point = points[owner * dimension..].iter_mut();
+                point.zip(self.settled(&summit.spot, &origin)).for_each(|(to, x)| *to = x);
+                if let Some(way_up) = summit.way_up {
+                    owners.push(owner);
+                    starts.push(*way_up);
+                }
+            }
+            if starts.is_empty() {
+                break;
+            }
+        }
+        self.modes_at(&points)
+    }
+
+    /// The point in the supports that a spot of the recentred estimate stands for.
+    fn settled(&self, spot: &Spot, origin: &[f64]) -> impl Iterator<Item = f64> {
+        (0..self.dimension()).map(move |column| {
+            let support = self.supports()[column];
+            let x = support.fold((spot.point[column] + origin[column]).clamp(f64::MIN, f64::MAX));
+            let is_near = |end: f64, scales: f64| {
+                (x - end).abs() / self.bandwidth().per_axis()[column] <= scales * spot.scale
+            };
+            match support {
+                Support::Periodic { start, end } if is_near(end, ON_SEAM) => start,
+                Support::Bounded { low, .. } if is_near(low, ON_BOUND) => low,
+                Support::Bounded { high, .. } if is_near(high, ON_BOUND) => high,
+                _ => x,
+            }
+        })
+    }
+
+    fn modes_at(&self, points: &[f64]) -> Result<Vec<Mode>> {
+        let logs = self.log_density(Points::whole_rows(points, self.dimension()))?;
+        let mode = |(point, log): (&[f64], f64)| Mode {
+            point: point.to_vec(),
+            density: log.exp(),
+            log_density: log,
+        };
+        Ok(points.chunks(self.dimension()).zip(logs).map(mode).collect())
+    }
+}
