@@ -173,6 +173,12 @@ pub enum Error {
     #[error("the {engine} engine cannot serve this model: it needs {needs}")]
     UnsuitableEngine { engine: Engine, needs: &'static str },
 
+    #[error("a trial needs a {what} for each of {expected} items, but has {found}")]
+    TrialCount { what: &'static str, expected: usize, found: usize },
+
+    #[error("a trial's {what} is {value:?}, outside its documented range")]
+    InvalidTrial { what: &'static str, value: f64 },
+
     #[error(transparent)]
     Kernel(#[from] KernelError),
 }

@@ -27,7 +27,7 @@ mod weights;
 pub use adaptive::Adaptive;
 pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule, Shape};
 pub use builder::KdeBuilder;
-pub use engine::Engine;
+pub use engine::{Engine, trial};
 pub use error::Error;
 pub use grid::{Axis, Grid};
 pub use kde::Kde;

@@ -101,7 +101,10 @@ pub(super) struct Falloff<'a> {
 
 impl<'a> Falloff<'a> {
     pub(super) fn new(model: &'a Model) -> Self {
-        let kernel = &model.kernel;
+        Self::of_kernel(&model.kernel, model.tolerance)
+    }
+
+    pub(super) fn of_kernel(kernel: &'a UnitKernel, tolerance: f64) -> Self {
         let shape = match kernel.kernel() {
             Kernel::Gaussian => Shape::Gaussian,
             Kernel::Exponential => Shape::Exponential,
@@ -114,7 +117,7 @@ impl<'a> Falloff<'a> {
             Kernel::Cosine => Shape::Cosine,
             _ => Shape::Custom,
         };
-        Self::with_shape(model, shape, model.tolerance)
+        Self::with_shape(kernel, shape, tolerance)
     }
 
     /// Some Gaussians, from narrow to wide, in place of the model's profile. They must not exceed it.
@@ -129,11 +132,11 @@ impl<'a> Falloff<'a> {
                 until: (weight / negligible).ln() / gap,
             }
         };
-        Self::with_shape(model, Shape::Mixture(terms.iter().map(term).collect()), tolerance)
+        Self::with_shape(&model.kernel, Shape::Mixture(terms.iter().map(term).collect()), tolerance)
     }
 
-    fn with_shape(model: &'a Model, shape: Shape, tolerance: f64) -> Self {
-        Self { kernel: &model.kernel, shape, exp2: Exp2::within(EXP_SHARE * tolerance), tolerance }
+    fn with_shape(kernel: &'a UnitKernel, shape: Shape, tolerance: f64) -> Self {
+        Self { kernel, shape, exp2: Exp2::within(EXP_SHARE * tolerance), tolerance }
     }
 
     /// The largest slope of the log profile as a function of `r^2`.

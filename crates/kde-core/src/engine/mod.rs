@@ -18,6 +18,7 @@ mod scatter;
 mod slopes;
 #[cfg(test)]
 mod tests;
+pub mod trial;
 mod vector;
 mod vouch;
 

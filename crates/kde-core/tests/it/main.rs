@@ -14,6 +14,7 @@ mod sampling;
 #[cfg(feature = "serde")]
 mod saving;
 mod supports;
+mod trial;
 
 use proptest::test_runner::{Config, RngSeed, contextualize_config};
 use rand::{RngExt, SeedableRng};
