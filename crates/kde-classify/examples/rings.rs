@@ -26,7 +26,7 @@ fn main() -> Result<(), kde_classify::Error> {
     };
 
     let classifier = Classifier::fit(&sample, &labels)?;
-    println!("bandwidth: {:.3?}", classifier.bandwidth());
+    println!("bandwidth: {}", classifier.choice());
     println!("accuracy: {:.3}", accuracy(classifier.predict(&fresh)?));
 
     let midway = (RINGS[0].1 + RINGS[1].1) / 2.0;

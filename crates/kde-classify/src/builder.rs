@@ -1,19 +1,27 @@
 //! The settings of a classifier, checked once in `fit`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use kde_core::KdeBuilder;
-
-use crate::{Bandwidth, Classifier, Error, Kde, Kernel, Points, Result, bandwidth, priors};
+use crate::costs::Costs;
+use crate::labels::Members;
+use crate::training::{Form, Training};
+use crate::{Adaptive, Bandwidth, Choice, ClassDensity, Classifier, Component, Error, Kde, Kernel};
+use crate::{Points, Repair, Result, Rule, Support, priors, rules, search};
 
 /// Settings for a [`Classifier`]. No setter fails: [`fit`](Self::fit) checks everything.
 ///
 /// | Setting | Default | Range |
 /// |---|---|---|
 /// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
-/// | [`bandwidth`](Self::bandwidth) | the default rule, pooled over the classes | any [`Bandwidth`] |
+/// | [`bandwidth`](Self::bandwidth) | chosen for classifying, by validation | any [`Bandwidth`] |
+/// | [`class_bandwidths`](Self::class_bandwidths) | none | any [`Bandwidth`] for each class |
+/// | [`naive`](Self::naive) | `false` | |
+/// | [`support`](Self::support) | unbounded | a [`Support`] for any column |
+/// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`] |
 /// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
 /// | [`priors`](Self::priors) | each class's share of the weight | finite, not negative, not all 0 |
+/// | [`costs`](Self::costs) | 1 for every mistake | finite, not negative; up to 4096 classes |
 /// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |
 ///
 /// ```
@@ -27,31 +35,84 @@ use crate::{Bandwidth, Classifier, Error, Kde, Kernel, Points, Result, bandwidth
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ClassifierBuilder<L> {
-    /// Every setting of a class's density but the weights, which each class takes its part of.
-    density: KdeBuilder,
+    form: Form,
+    bandwidths: Bandwidths<L>,
     weights: Option<Vec<f64>>,
     priors: Option<Vec<(L, f64)>>,
+    costs: Option<Vec<(L, L, f64)>>,
+}
+
+#[derive(Clone, Debug)]
+enum Bandwidths<L> {
+    Shared(Bandwidth),
+    PerClass(Vec<(L, Bandwidth)>),
+}
+
+/// Each class's density, and how they came about.
+pub(crate) struct Fitted {
+    pub(crate) densities: Vec<ClassDensity>,
+    pub(crate) choice: Choice,
+    pub(crate) repairs: Vec<Repair>,
 }
 
 impl<L> Default for ClassifierBuilder<L> {
     fn default() -> Self {
-        Self { density: Kde::builder(), weights: None, priors: None }
+        let form = Form {
+            kernel: Kernel::default(),
+            supports: BTreeMap::new(),
+            adaptive: None,
+            is_naive: false,
+            tolerance: Kde::DEFAULT_TOLERANCE,
+        };
+        let bandwidths = Bandwidths::Shared(Bandwidth::default());
+        Self { form, bandwidths, weights: None, priors: None, costs: None }
     }
 }
 
 impl<L: Ord + Clone> ClassifierBuilder<L> {
     /// The kernel of every class's density.
-    pub fn kernel(self, kernel: impl Into<Kernel>) -> Self {
-        Self { density: self.density.kernel(kernel), ..self }
+    pub fn kernel(mut self, kernel: impl Into<Kernel>) -> Self {
+        self.form.kernel = kernel.into();
+        self
     }
 
     /// The bandwidth that the classes share, or the rule that chooses it.
     ///
-    /// A rule runs on each class that has some spread, and a column gets the root mean square of
-    /// the results, by the classes' weights. So the distance between classes does not widen the
+    /// The default, `auto`, chooses for classifying. Any other rule chooses for estimating a
+    /// density: it runs on each class that has some spread, and a column gets the root mean square
+    /// of the results, by the classes' weights. So the distance between classes does not widen the
     /// kernel. A column that varies in no class is [repaired](crate::Repair).
     pub fn bandwidth(self, bandwidth: impl Into<Bandwidth>) -> Self {
-        Self { density: self.density.bandwidth(bandwidth), ..self }
+        Self { bandwidths: Bandwidths::Shared(bandwidth.into()), ..self }
+    }
+
+    /// A bandwidth for each class, by label, in place of a shared one. A rule, `auto` included,
+    /// chooses for estimating the density of that class alone.
+    pub fn class_bandwidths<B: Into<Bandwidth>>(
+        self,
+        bandwidths: impl IntoIterator<Item = (L, B)>,
+    ) -> Self {
+        let bandwidths = bandwidths.into_iter().map(|(label, bandwidth)| (label, bandwidth.into()));
+        Self { bandwidths: Bandwidths::PerClass(bandwidths.collect()), ..self }
+    }
+
+    /// Whether each class's density is the product of one estimate for each column: naive Bayes.
+    pub fn naive(mut self, is_naive: bool) -> Self {
+        self.form.is_naive = is_naive;
+        self
+    }
+
+    /// Bounds for a column, such as `0.0..` or `0.0..=1.0`, or its period. Columns count from 0.
+    pub fn support(mut self, column: usize, support: impl Into<Support>) -> Self {
+        self.form.supports.insert(column, support.into());
+        self
+    }
+
+    /// Gives each row its own multiple of the bandwidth. Abramson's rule runs within each class;
+    /// if the bandwidth is to be validated, its pilot estimate has Silverman's.
+    pub fn adaptive(mut self, adaptive: impl Into<Adaptive>) -> Self {
+        self.form.adaptive = Some(adaptive.into());
+        self
     }
 
     /// One relative weight for each row. A row of weight 0 has no effect, and a label that only
@@ -60,69 +121,88 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         Self { weights: Some(weights.as_ref().to_vec()), ..self }
     }
 
-    /// One relative prior for each class, by label. A class of prior 0 is never predicted.
+    /// One relative prior for each class, by label. A class of prior 0 has probability 0. Priors
+    /// act through Bayes's rule alone: they do not change the densities.
     pub fn priors(self, priors: impl IntoIterator<Item = (L, f64)>) -> Self {
         Self { priors: Some(priors.into_iter().collect()), ..self }
     }
 
-    /// The relative error allowed in each class's density. A looser one is faster.
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { density: self.density.tolerance(tolerance), ..self }
+    /// Cells of the cost matrix, as `(true label, predicted label, cost)`. A cell that is not given
+    /// is 0 for a right answer and 1 for a wrong one. The class of least expected cost is predicted;
+    /// the probabilities do not change.
+    pub fn costs(self, cells: impl IntoIterator<Item = (L, L, f64)>) -> Self {
+        Self { costs: Some(cells.into_iter().collect()), ..self }
     }
 
-    /// Checks the settings and the sample, which has one label for each row, and fits each class.
+    /// The relative error allowed in each class's density. A looser one is faster.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.form.tolerance = tolerance;
+        self
+    }
+
+    /// Checks the settings and the sample, which has one label for each row, chooses the
+    /// bandwidths, and fits each class.
     pub fn fit<'a>(
         &self,
         sample: impl Into<Points<'a>>,
         labels: impl AsRef<[L]>,
     ) -> Result<Classifier<L>> {
-        let (sample, labels) = (sample.into(), labels.as_ref());
+        let (sample, labels, weights) = (sample.into(), labels.as_ref(), self.weights.as_deref());
         if labels.len() != sample.len() {
             return Err(Error::LabelCount { labels: labels.len(), rows: sample.len() });
         }
-        // Fitting all rows first gives any error the caller's row numbers.
-        let whole = weighted(self.density.clone(), self.weights.as_ref()).fit(sample)?;
+        let whole = self.form.check(sample, weights)?;
+        let members = Members::new(labels, weights);
+        let costs = self.costs.as_ref().map(|cells| Costs::given(cells, &members)).transpose()?;
+        let mut training = Training::new(&self.form, &whole, &members.rows);
+        let log_priors = match &self.priors {
+            Some(given) => priors::given(given, &members)?,
+            None => training.log_shares(),
+        };
 
-        let mut members: BTreeMap<&L, Vec<usize>> = BTreeMap::new();
-        for (row, label) in labels.iter().enumerate() {
-            let rows = members.entry(label).or_default();
-            if whole.weights().is_none_or(|weights| weights[row] > 0.0) {
-                rows.push(row);
+        let Fitted { densities, choice, repairs } = match &self.bandwidths {
+            Bandwidths::Shared(auto) if *auto == Bandwidth::default() => {
+                rules::fix_factors(&mut training)?;
+                search::fit(&training)?.map_or_else(|| by_rule(&training, Rule::Silverman), Ok)?
             }
-        }
-        let given_priors = self.priors.as_ref().map(|given| priors::given(given, &members));
-        let given_priors = given_priors.transpose()?;
-        members.retain(|_, rows| !rows.is_empty());
-
-        let fit_class = |density: &KdeBuilder, rows: &[usize]| fit_rows(density, &whole, rows);
-        let alone = members.values().map(|rows| fit_class(&self.density, rows));
-        let (shared, repairs) = bandwidth::shared(&whole, alone)?;
-        let density = self.density.clone().bandwidth(shared);
-        let densities = members.values().map(|rows| fit_class(&density, rows));
-        let densities: Vec<Kde> = densities.collect::<Result<_, _>>()?;
+            Bandwidths::Shared(Bandwidth::Rule(rule)) => by_rule(&training, *rule)?,
+            Bandwidths::Shared(given) => {
+                plain(&training, std::slice::from_ref(given), Choice::Given, Vec::new())?
+            }
+            Bandwidths::PerClass(given) => {
+                let given = members.in_order(given, "bandwidth")?;
+                let (bandwidths, repairs) = rules::separate(&training, given)?;
+                plain(&training, &bandwidths, Choice::PerClass, repairs)?
+            }
+        };
         Ok(Classifier {
-            labels: members.into_keys().cloned().collect(),
-            log_priors: given_priors.unwrap_or_else(|| priors::observed(&densities)),
+            labels: members.classes(),
+            log_priors,
+            costs: costs.map(Arc::new),
             densities,
-            rule: whole.bandwidth().rule(),
+            rows: training.classes.into_iter().map(|class| class.values).collect(),
+            choice,
             repairs,
         })
     }
 }
 
-fn weighted(density: KdeBuilder, weights: Option<impl AsRef<[f64]>>) -> KdeBuilder {
-    match weights {
-        Some(weights) => density.weights(weights),
-        None => density,
-    }
+fn by_rule(training: &Training, rule: Rule) -> Result<Fitted> {
+    let (bandwidth, repairs) = rules::pooled(training, rule)?;
+    plain(training, &[bandwidth], Choice::Rule(rule), repairs)
 }
 
-/// Fits some of the rows of `whole`, with their weights.
-fn fit_rows(density: &KdeBuilder, whole: &Kde, rows: &[usize]) -> kde_core::Result<Kde> {
-    let pick = |values: &[f64], width: usize| -> Vec<f64> {
-        rows.iter().flat_map(|row| &values[row * width..][..width]).copied().collect()
+/// Densities of one component, from one bandwidth for all classes or one for each.
+fn plain(
+    training: &Training,
+    bandwidths: &[Bandwidth],
+    choice: Choice,
+    repairs: Vec<Repair>,
+) -> Result<Fitted> {
+    let density = |(class, bandwidth)| {
+        let estimates = training.estimates(class, bandwidth)?;
+        Ok(ClassDensity { components: vec![Component { log_weight: 0.0, estimates }] })
     };
-    let values = pick(&whole.points().to_row_major(), whole.dimension());
-    weighted(density.clone(), whole.weights().map(|weights| pick(weights, 1)))
-        .fit(Points::from_row_major(&values, whole.dimension())?)
+    let densities = training.classes.iter().zip(bandwidths.iter().cycle()).map(density);
+    Ok(Fitted { densities: densities.collect::<Result<_>>()?, choice, repairs })
 }

@@ -1,9 +1,18 @@
 //! The fitted classifier.
 
-use crate::{ClassifierBuilder, Error, Kde, Points, Posteriors, Repair, Result, Rule};
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::costs::Costs;
+use crate::density::checked;
+use crate::{
+    Choice, ClassDensity, ClassifierBuilder, Error, Kde, Points, Posteriors, Repair, Result,
+};
 
 /// A plug-in Bayes classifier: it predicts the class `k` with the greatest `prior_k * f_k(x)`,
-/// where `f_k` is a kernel density estimate from that class's rows.
+/// where `f_k` is a kernel density estimate from that class's rows. With
+/// [costs](ClassifierBuilder::costs), it predicts the class of least expected cost.
 ///
 /// - Classes that the densities' tolerance cannot tell from the best one tie with it. They get
 ///   equal probabilities, and the one with the least label is predicted.
@@ -19,13 +28,16 @@ use crate::{ClassifierBuilder, Error, Kde, Points, Posteriors, Repair, Result, R
 /// assert_eq!(classifier.predict_at(&[-50.0])?, &"b"); // out of reach, so the greater prior
 /// # Ok::<(), kde_classify::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Classifier<L> {
     /// In increasing order, and never empty. The priors and densities follow it.
     pub(crate) labels: Vec<L>,
     pub(crate) log_priors: Vec<f64>,
-    pub(crate) densities: Vec<Kde>,
-    pub(crate) rule: Option<Rule>,
+    pub(crate) costs: Option<Arc<Costs>>,
+    pub(crate) densities: Vec<ClassDensity>,
+    /// Each class's rows, one after another. There is at least one.
+    pub(crate) rows: Arc<[Vec<f64>]>,
+    pub(crate) choice: Choice,
     pub(crate) repairs: Vec<Repair>,
 }
 
@@ -53,8 +65,17 @@ impl<L: Ord + Clone> Classifier<L> {
     }
 
     /// Each class's density, fitted to its rows of positive weight.
-    pub fn densities(&self) -> &[Kde] {
+    pub fn densities(&self) -> &[ClassDensity] {
         &self.densities
+    }
+
+    /// The rows of positive weight that a class was fitted to.
+    ///
+    /// # Panics
+    ///
+    /// Like a slice's index, `class` must be less than the number of classes.
+    pub fn training_rows(&self, class: usize) -> Points<'_> {
+        Points::from_row_major(&self.rows[class], self.dimension()).expect("the rows are whole")
     }
 
     /// The number of columns.
@@ -62,17 +83,22 @@ impl<L: Ord + Clone> Classifier<L> {
         self.densities[0].dimension()
     }
 
-    /// The shared bandwidth along each axis; of a matrix, the square roots of its diagonal.
-    pub fn bandwidth(&self) -> &[f64] {
-        self.densities[0].bandwidth().per_axis()
+    /// The bandwidth along each axis, if one serves every class and component; of a matrix, the
+    /// square roots of its diagonal. Each of the [`densities`](Self::densities) has its own.
+    pub fn bandwidth(&self) -> Option<Vec<f64>> {
+        let mut components = self.densities.iter().flat_map(ClassDensity::components);
+        let first = components.next()?.estimates().iter().map(Kde::bandwidth);
+        components
+            .all(|other| other.estimates().iter().map(Kde::bandwidth).eq(first.clone()))
+            .then(|| first.flat_map(|bandwidth| bandwidth.per_axis()).copied().collect())
     }
 
-    /// The rule that chose the bandwidth, or `None` if it was given.
-    pub fn rule(&self) -> Option<Rule> {
-        self.rule
+    /// How the bandwidths were chosen.
+    pub fn choice(&self) -> &Choice {
+        &self.choice
     }
 
-    /// What had to be repaired to apply the rule.
+    /// What had to be repaired to choose them.
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
     }
@@ -80,26 +106,22 @@ impl<L: Ord + Clone> Classifier<L> {
 
 /// Classifying.
 impl<L: Ord + Clone> Classifier<L> {
-    /// The most probable class at one point.
+    /// The [decision](Posteriors::decision) at one point.
     pub fn predict_at(&self, point: &[f64]) -> Result<&L> {
-        Ok(&self.labels[self.posteriors(Points::single(point))?.most_probable(0)])
+        Ok(&self.labels[self.posteriors(Points::single(point))?.decision(0)])
     }
 
-    /// The most probable class at each point.
+    /// The [decision](Posteriors::decision) at each point.
     pub fn predict<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<L>> {
         /// Posteriors held at a time (64 MiB), so that memory is not points times classes.
         const BATCH_VALUES: usize = 1 << 23;
 
-        let points = points.into();
-        let (expected, found) = (self.dimension(), points.dimension());
-        if found != expected {
-            return Err(kde_core::Error::QueryWidth { expected, found }.into());
-        }
+        let (points, dimension) = (points.into(), self.dimension());
         let mut predicted = Vec::with_capacity(points.len());
         let batch_rows = BATCH_VALUES.div_ceil(self.labels.len());
-        for batch in points.to_finite_row_major()?.chunks(batch_rows.saturating_mul(found)) {
-            let posteriors = self.posteriors(Points::from_row_major(batch, found)?)?;
-            let classes = (0..posteriors.len()).map(|point| posteriors.most_probable(point));
+        for batch in checked(points, dimension)?.chunks(batch_rows.saturating_mul(dimension)) {
+            let posteriors = self.posteriors(Points::from_row_major(batch, dimension)?)?;
+            let classes = (0..posteriors.len()).map(|point| posteriors.decision(point));
             predicted.extend(classes.map(|class| self.labels[class].clone()));
         }
         Ok(predicted)
@@ -114,12 +136,39 @@ impl<L: Ord + Clone> Classifier<L> {
         if points.len() > Posteriors::MAX_VALUES / classes {
             return Err(Error::TooManyPosteriors { points: points.len(), classes });
         }
+        let values = self.onto_constants(checked(points, self.dimension())?);
         let mut scores = vec![0.0; points.len() * classes];
         for (class, density) in self.densities.iter().enumerate() {
-            for (point, log_density) in density.log_density(points)?.into_iter().enumerate() {
+            for (point, log_density) in density.log_density_of(&values)?.into_iter().enumerate() {
                 scores[point * classes + class] = self.log_priors[class] + log_density;
             }
         }
-        Ok(Posteriors::new(scores, &self.log_priors, self.densities[0].tolerance()))
+        let tolerance = self.densities[0].tolerance();
+        Ok(Posteriors::new(scores, &self.log_priors, self.costs.clone(), tolerance))
+    }
+
+    /// Gives the points each constant column's value. Such a column has no scale, so a point's
+    /// distance along it would depend on the units, and could drown every other column.
+    fn onto_constants<'a>(&self, mut values: Cow<'a, [f64]>) -> Cow<'a, [f64]> {
+        for repair in &self.repairs {
+            if let Repair::ConstantColumn { column } = *repair {
+                let points = values.to_mut().chunks_exact_mut(self.dimension());
+                points.for_each(|point| point[column] = self.rows[0][column]);
+            }
+        }
+        values
+    }
+}
+
+impl<L: fmt::Debug> fmt::Debug for Classifier<L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Classifier")
+            .field("labels", &self.labels)
+            .field("log_priors", &self.log_priors)
+            .field("densities", &self.densities)
+            .field("choice", &self.choice)
+            .field("repairs", &self.repairs)
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,10 @@
 //! From each class's log of prior times density to probabilities and a decision.
 
-use kde_core::log_sum_exp;
+use std::sync::Arc;
+
+use kde_core::{least_tie, log_sum_exp};
+
+use crate::costs::Costs;
 
 /// The probability of each class at each point, in the order of
 /// [`Classifier::classes`](crate::Classifier::classes).
@@ -19,6 +23,8 @@ pub struct Posteriors {
     logs: Vec<f64>,
     classes: usize,
     unreached: Vec<usize>,
+    costs: Option<Arc<Costs>>,
+    tolerance: f64,
 }
 
 impl Posteriors {
@@ -26,7 +32,12 @@ impl Posteriors {
     pub const MAX_VALUES: usize = 1 << 28;
 
     /// Normalises `scores`: for one point after another, each class's log of prior times density.
-    pub(crate) fn new(mut scores: Vec<f64>, log_priors: &[f64], tolerance: f64) -> Self {
+    pub(crate) fn new(
+        mut scores: Vec<f64>,
+        log_priors: &[f64],
+        costs: Option<Arc<Costs>>,
+        tolerance: f64,
+    ) -> Self {
         let mut unreached = Vec::new();
         for (point, scores) in scores.chunks_exact_mut(log_priors.len()).enumerate() {
             if scores.iter().all(|score| score.is_infinite()) {
@@ -37,7 +48,7 @@ impl Posteriors {
                 normalise(scores, tolerance);
             }
         }
-        Self { logs: scores, classes: log_priors.len(), unreached }
+        Self { logs: scores, classes: log_priors.len(), unreached, costs, tolerance }
     }
 
     /// The number of points.
@@ -70,6 +81,18 @@ impl Posteriors {
         (1..logs.len()).fold(0, |best, class| if logs[class] > logs[best] { class } else { best })
     }
 
+    /// The index of the class to predict at a point: the one of least expected
+    /// [cost](crate::ClassifierBuilder::costs), or without costs the most probable; of several, the
+    /// first.
+    pub fn decision(&self, point: usize) -> usize {
+        match &self.costs {
+            Some(costs) => {
+                costs.cheapest(&Vec::from_iter(self.probabilities(point)), self.tolerance)
+            }
+            None => self.most_probable(point),
+        }
+    }
+
     /// The points, in order, at which prior times density is 0 for every class, as it is beyond a
     /// compact kernel's reach. Their probabilities are the priors.
     pub fn unreached(&self) -> &[usize] {
@@ -81,16 +104,13 @@ impl Posteriors {
 /// the densities cannot tell from the best become equal to it, so that an exact tie has the same
 /// answer whatever the units, the order of the rows or the batch.
 fn normalise(scores: &mut [f64], tolerance: f64) {
-    /// The rounding of two logs, relative to their size.
-    const ROUNDING: f64 = 8.0 * f64::EPSILON;
     /// The rounding of a log prior: a difference of logs that can be as large as 745.
-    const PRIOR_ROUNDING: f64 = 745.0 * ROUNDING;
+    const PRIOR_ROUNDING: f64 = 745.0 * 8.0 * f64::EPSILON;
 
     let best = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    // 2 atanh(t) = ln((1 + t) / (1 - t)): the gap between the two ends of the error bound.
-    let tie = 2.0 * tolerance.atanh() + PRIOR_ROUNDING + ROUNDING * best.abs();
+    let tie = least_tie(best, tolerance) - PRIOR_ROUNDING;
     for score in &mut *scores {
-        *score = if best - *score <= tie { 0.0 } else { *score - best };
+        *score = if *score >= tie { 0.0 } else { *score - best };
     }
     let total = log_sum_exp(scores.iter().copied());
     scores.iter_mut().for_each(|score| *score -= total);

@@ -1,46 +1,25 @@
 //! The log prior of each class, in the order of the labels.
 
-use std::collections::BTreeMap;
-
 use kde_core::log_sum_exp;
 
-use crate::{Error, Kde, Result};
+use crate::labels::Members;
+use crate::{Error, Result};
 
-/// Each class's share of the total weight.
-pub(crate) fn observed(densities: &[Kde]) -> Vec<f64> {
-    normalised(densities.iter().map(Kde::log_total_weight).collect())
-}
-
-/// Checks the caller's priors against `members`, each label's rows of positive weight. A label
-/// with no such row is not a class: its prior may be given or not, and is left out.
-pub(crate) fn given<L: Ord>(
-    priors: &[(L, f64)],
-    members: &BTreeMap<&L, Vec<usize>>,
-) -> Result<Vec<f64>> {
-    let mut by_label = BTreeMap::new();
-    for (position, &(ref label, value)) in priors.iter().enumerate() {
-        if !(0.0..=f64::MAX).contains(&value) {
-            return Err(Error::InvalidPrior { position, value });
-        }
-        if !members.contains_key(label) {
-            return Err(Error::UnknownPrior { position });
-        }
-        if by_label.insert(label, value.ln()).is_some() {
-            return Err(Error::RepeatedPrior { position });
-        }
+/// Checks the caller's relative priors.
+pub(crate) fn given<L: Ord + Clone>(priors: &[(L, f64)], members: &Members<L>) -> Result<Vec<f64>> {
+    if let Some(position) = priors.iter().position(|prior| !(0.0..=f64::MAX).contains(&prior.1)) {
+        return Err(Error::InvalidPrior { position, value: priors[position].1 });
     }
-    let logs: Vec<f64> = members
-        .iter()
-        .filter_map(|(label, rows)| Some((label, *rows.first()?)))
-        .map(|(label, row)| by_label.get(label).copied().ok_or(Error::MissingPrior { row }))
-        .collect::<Result<_>>()?;
+    let logs: Vec<f64> =
+        members.in_order(priors, "prior")?.iter().map(|prior| prior.ln()).collect();
     if logs.iter().all(|log| log.is_infinite()) {
         return Err(Error::ZeroPriors);
     }
     Ok(normalised(logs))
 }
 
-fn normalised(logs: Vec<f64>) -> Vec<f64> {
+/// Shifts logs so that the numbers sum to 1.
+pub(crate) fn normalised(logs: Vec<f64>) -> Vec<f64> {
     let total = log_sum_exp(logs.iter().copied());
     logs.into_iter().map(|log| log - total).collect()
 }

@@ -1,109 +1,229 @@
 //! The saved form of a [`Classifier`]: versioned, apart from the internal types, and checked.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use kde_core::log_sum_exp;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Bandwidth, Classifier, Kde, Repair};
+use crate::costs::{Costs, is_cost};
+use crate::{Bandwidth, Choice, ClassDensity, Classifier, Component, Kde, Points, Recipe, Repair};
+use crate::{Proportions, Validation};
 
-/// How far the log of the priors' sum may be from 0: far above rounding, far below an edit.
-const PRIOR_SUM_ERROR: f64 = 1e-9;
+/// How far the log of a sum of parts may be from 0: far above rounding, far below an edit.
+const SUM_ERROR: f64 = 1e-9;
+
+type Checked<T> = Result<T, &'static str>;
 
 #[derive(Serialize, Deserialize)]
-enum Record<L> {
+enum Record<'a, L> {
     #[serde(rename = "classifier/1")]
-    V1(V1<L>),
+    V1(V1<'a, L>),
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct V1<L> {
-    classes: Vec<SavedClass<L>>,
-    rule: Option<String>,
+struct V1<'a, L> {
+    classes: Vec<SavedClass<'a, L>>,
+    /// One for each of a class's components.
+    log_weights: Vec<f64>,
+    /// For each predicted class, the cost under each true one.
+    costs: Option<Vec<Vec<f64>>>,
+    choice: SavedChoice,
     repairs: Vec<SavedRepair>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SavedClass<L> {
+struct SavedClass<'a, L> {
     label: L,
     /// `None` for a prior of 0, since not every format can hold an infinity.
     log_prior: Option<f64>,
-    density: Kde,
+    /// Each component's estimates.
+    components: Vec<Vec<Kde>>,
+    /// One training row after another; `None` where they are those of the first estimate.
+    rows: Option<Cow<'a, [f64]>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum SavedChoice {
+    Given,
+    Rule(String),
+    PerClass,
+    Validated { rows: usize, log_loss: f64, recipes: Vec<SavedRecipe> },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedRecipe {
+    proportions: String,
+    pull: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum SavedRepair {
-    ConstantColumn(usize),
-    ConstantWithinClasses(usize),
+    #[serde(rename = "constant_column")]
+    Everywhere(usize),
+    #[serde(rename = "constant_within_classes")]
+    WithinClasses(usize),
+    #[serde(rename = "constant_in_some_class")]
+    InSomeClass(usize),
+    InRule(Option<usize>, String),
 }
 
-impl<'a, L> From<&'a Classifier<L>> for V1<&'a L> {
+impl<'a, L> From<&'a Classifier<L>> for V1<'a, &'a L> {
     fn from(classifier: &'a Classifier<L>) -> Self {
-        let saved_class = |(class, label): (usize, _)| SavedClass {
-            label,
-            log_prior: Some(classifier.log_priors[class]).filter(|log| log.is_finite()),
-            density: classifier.densities[class].clone(),
+        let saved_class = |(class, label): (usize, _)| {
+            let (components, rows) =
+                (classifier.densities[class].components(), &classifier.rows[class]);
+            let is_held = *components[0].estimates[0].points().to_row_major() == **rows;
+            SavedClass {
+                label,
+                log_prior: Some(classifier.log_priors[class]).filter(|log| log.is_finite()),
+                components: components.iter().map(|part| part.estimates.clone()).collect(),
+                rows: (!is_held).then_some(Cow::Borrowed(&rows[..])),
+            }
         };
         let saved_repair = |repair: &Repair| match *repair {
-            Repair::ConstantColumn { column } => SavedRepair::ConstantColumn(column),
-            Repair::ConstantWithinClasses { column } => SavedRepair::ConstantWithinClasses(column),
+            Repair::ConstantColumn { column } => SavedRepair::Everywhere(column),
+            Repair::ConstantWithinClasses { column } => SavedRepair::WithinClasses(column),
+            Repair::ConstantInSomeClass { column } => SavedRepair::InSomeClass(column),
+            Repair::InRule { column, ref description } => {
+                SavedRepair::InRule(column, description.clone())
+            }
         };
+        let components = classifier.densities[0].components();
         Self {
             classes: classifier.labels.iter().enumerate().map(saved_class).collect(),
-            rule: classifier.rule.map(|rule| rule.to_string()),
+            log_weights: components.iter().map(Component::log_weight).collect(),
+            costs: classifier.costs.as_ref().map(|costs| costs.0.clone()),
+            choice: (&classifier.choice).into(),
             repairs: classifier.repairs.iter().map(saved_repair).collect(),
         }
     }
 }
 
-impl<L: Ord> V1<L> {
-    fn restore(self) -> Result<Classifier<L>, &'static str> {
-        let unpack = |SavedClass { label, log_prior, density }| {
-            (label, log_prior.unwrap_or(f64::NEG_INFINITY), density)
+impl From<&Choice> for SavedChoice {
+    fn from(choice: &Choice) -> Self {
+        let saved = |&Recipe { proportions, pull }: &Recipe| SavedRecipe {
+            proportions: proportions.name().into(),
+            pull,
         };
-        let (labels, log_priors, densities): (Vec<L>, Vec<f64>, Vec<Kde>) =
-            self.classes.into_iter().map(unpack).collect();
-        let first = densities.first().ok_or("there are no classes")?;
-        if !labels.is_sorted_by(|a, b| a < b) {
-            return Err("the labels are not in increasing order");
+        match *choice {
+            Choice::Given => Self::Given,
+            Choice::Rule(rule) => Self::Rule(rule.to_string()),
+            Choice::PerClass => Self::PerClass,
+            Choice::Validated(Validation { rows, log_loss, ref recipes }) => {
+                Self::Validated { rows, log_loss, recipes: recipes.iter().map(saved).collect() }
+            }
         }
-        let log_total = log_sum_exp(log_priors.iter().copied());
-        if !(..=PRIOR_SUM_ERROR).contains(&log_total.abs()) {
-            return Err("the priors do not sum to 1");
-        }
-        let differs = |other: &Kde| {
-            other.bandwidth() != first.bandwidth() || other.tolerance() != first.tolerance()
-        };
-        if densities.iter().any(differs) {
-            return Err("the classes differ in their columns, bandwidth or tolerance");
-        }
-        let rule = match self.rule.map(|name| name.parse()) {
-            None => None,
-            Some(Ok(Bandwidth::Rule(rule))) => Some(rule),
-            Some(_) => return Err("the bandwidth rule is not a known one"),
-        };
-        let repair = |saved| match saved {
-            SavedRepair::ConstantColumn(column) => Repair::ConstantColumn { column },
-            SavedRepair::ConstantWithinClasses(column) => Repair::ConstantWithinClasses { column },
-        };
-        let repairs: Vec<Repair> = self.repairs.into_iter().map(repair).collect();
-        if repairs.iter().any(|repair| repair.column() >= first.dimension()) {
-            return Err("a repair names a column that the classes do not have");
-        }
-        Ok(Classifier { labels, log_priors, densities, rule, repairs })
     }
 }
 
-/// Saves each class's label, prior and density. A custom kernel is an error.
+impl<L: Ord> V1<'_, L> {
+    fn restore(self) -> Checked<Classifier<L>> {
+        require(sum_to_one(&self.log_weights), "the components' weights do not sum to 1")?;
+        let classes = self.classes.into_iter().map(|class| class.restore(&self.log_weights));
+        let (labels, log_priors, densities, rows): (Vec<L>, Vec<f64>, Vec<ClassDensity>, Vec<_>) =
+            classes.collect::<Checked<_>>()?;
+        let first = &densities.first().ok_or("there are no classes")?.components[0];
+        require(labels.is_sorted_by(|a, b| a < b), "the labels are not in increasing order")?;
+        require(sum_to_one(&log_priors), "the priors do not sum to 1")?;
+        let mut components = densities.iter().flat_map(ClassDensity::components);
+        require(
+            components.all(|other| are_alike(first, other)),
+            "the classes differ in their columns, kernel, supports or tolerance",
+        )?;
+
+        let is_row = |row: &Vec<f64>| row.len() == labels.len() && row.iter().all(|&c| is_cost(c));
+        let is_matrix = |costs: &Vec<_>| costs.len() == labels.len() && costs.iter().all(is_row);
+        require(self.costs.as_ref().is_none_or(is_matrix), "the costs are not a valid matrix")?;
+        let repair = |saved| match saved {
+            SavedRepair::Everywhere(column) => Repair::ConstantColumn { column },
+            SavedRepair::WithinClasses(column) => Repair::ConstantWithinClasses { column },
+            SavedRepair::InSomeClass(column) => Repair::ConstantInSomeClass { column },
+            SavedRepair::InRule(column, description) => Repair::InRule { column, description },
+        };
+        let repairs: Vec<Repair> = self.repairs.into_iter().map(repair).collect();
+        require(
+            repairs.iter().filter_map(Repair::column).all(|column| column < first.dimension()),
+            "a repair names a column that the classes do not have",
+        )?;
+        let choice = self.choice.restore(self.log_weights.len())?;
+        let costs = self.costs.map(|costs| Arc::new(Costs(costs)));
+        Ok(Classifier { labels, log_priors, costs, densities, rows: rows.into(), choice, repairs })
+    }
+}
+
+impl<L> SavedClass<'_, L> {
+    fn restore(self, log_weights: &[f64]) -> Checked<(L, f64, ClassDensity, Vec<f64>)> {
+        require(self.components.len() == log_weights.len(), "a class has the wrong components")?;
+        let component = |(estimates, &log_weight)| Component { log_weight, estimates };
+        let components = self.components.into_iter().zip(log_weights).map(component).collect();
+        let density = ClassDensity { components };
+        let first = density.components[0].estimates.first().ok_or("a component has no estimate")?;
+        require(density.tolerance() <= 0.2, "the tolerance is too loose")?;
+        let rows = self.rows.unwrap_or_else(|| first.points().to_row_major()).into_owned();
+        let points = Points::from_row_major(&rows, density.dimension());
+        let is_table = points.and_then(|points| points.to_finite_row_major()).is_ok();
+        require(is_table && !rows.is_empty(), "a class's rows do not make a table")?;
+        Ok((self.label, self.log_prior.unwrap_or(f64::NEG_INFINITY), density, rows))
+    }
+}
+
+impl SavedChoice {
+    fn restore(self, components: usize) -> Checked<Choice> {
+        let recipe = |SavedRecipe { proportions, pull }| {
+            let proportions =
+                Proportions::ALL.into_iter().find(|known| known.name() == proportions)?;
+            (0.0..=1.0).contains(&pull).then_some(Recipe { proportions, pull })
+        };
+        Ok(match self {
+            Self::Given => Choice::Given,
+            Self::PerClass => Choice::PerClass,
+            Self::Rule(name) => match name.parse() {
+                Ok(Bandwidth::Rule(rule)) => Choice::Rule(rule),
+                _ => return Err("the bandwidth rule is not a known one"),
+            },
+            Self::Validated { rows, log_loss, recipes } => {
+                require(is_cost(log_loss), "the log loss is negative or not finite")?;
+                require(recipes.len() == components, "there is not one recipe for each component")?;
+                let recipes = recipes.into_iter().map(recipe).collect::<Option<_>>();
+                let recipes = recipes.ok_or("a recipe is not a known one")?;
+                Choice::Validated(Validation { rows, log_loss, recipes })
+            }
+        })
+    }
+}
+
+fn require(condition: bool, fault: &'static str) -> Checked<()> {
+    if condition { Ok(()) } else { Err(fault) }
+}
+
+fn sum_to_one(logs: &[f64]) -> bool {
+    logs.iter().all(|log| !log.is_nan()) && log_sum_exp(logs.iter().copied()).abs() <= SUM_ERROR
+}
+
+fn are_alike(one: &Component, other: &Component) -> bool {
+    let is_same = |(a, b): (&Kde, &Kde)| {
+        (a.supports(), a.kernel().kernel(), a.tolerance())
+            == (b.supports(), b.kernel().kernel(), b.tolerance())
+    };
+    one.estimates.len() == other.estimates.len()
+        && one.estimates.iter().zip(&other.estimates).all(is_same)
+}
+
+/// Saves each class's label, prior, rows and density, and the costs. A custom kernel is an error.
 impl<L: Serialize> Serialize for Classifier<L> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Record::V1(V1::from(self)).serialize(serializer)
     }
 }
 
-/// Checks that the classes make a classifier, and runs no bandwidth rule again.
+/// Checks that the classes make a classifier, and runs no bandwidth rule or search again.
 impl<'de, L: Ord + Deserialize<'de>> Deserialize<'de> for Classifier<L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Record::V1(record) = Record::deserialize(deserializer)?;

@@ -1,6 +1,6 @@
 //! Inputs whose answers are known in closed form.
 
-use kde_classify::{Classifier, Kernel};
+use kde_classify::{Choice, Classifier, Kernel};
 
 use crate::{assert_close, probabilities};
 
@@ -25,7 +25,8 @@ fn the_model_can_be_inspected() {
     assert_eq!(classifier.classes(), ['A', 'B']);
     assert_close(&classifier.priors().collect::<Vec<_>>(), &[0.75, 0.25], 1e-15);
     assert_close(&classifier.densities()[1].density(&[10.0]).unwrap(), &[0.199471140201], 1e-6);
-    assert_eq!((classifier.bandwidth(), classifier.rule()), (&[2.0][..], None));
+    assert_eq!((classifier.bandwidth(), classifier.choice()), (Some(vec![2.0]), &Choice::Given));
+    assert_eq!(*classifier.training_rows(0).to_row_major(), SAMPLE[..3]);
 }
 
 #[test]

@@ -30,13 +30,25 @@ fn bad_samples() {
 
 #[test]
 fn bad_priors() {
+    let setting = "prior";
     let with = |priors: &[_]| error(Classifier::builder().priors(priors.to_vec()), &[0.0, 1.0]);
     assert_eq!(with(&[('a', 1.0), ('b', -1.0)]), Error::InvalidPrior { position: 1, value: -1.0 });
     assert!(matches!(with(&[('a', f64::NAN)]), Error::InvalidPrior { position: 0, .. }));
-    assert_eq!(with(&[('a', 1.0), ('z', 1.0)]), Error::UnknownPrior { position: 1 });
-    assert_eq!(with(&[('a', 1.0), ('a', 1.0)]), Error::RepeatedPrior { position: 1 });
-    assert_eq!(with(&[('a', 1.0)]), Error::MissingPrior { row: 1 });
+    assert_eq!(with(&[('a', 1.0), ('z', 1.0)]), Error::UnknownLabel { setting, position: 1 });
+    assert_eq!(with(&[('a', 1.0), ('a', 1.0)]), Error::RepeatedLabel { setting, position: 1 });
+    assert_eq!(with(&[('a', 1.0)]), Error::MissingLabel { setting, row: 1 });
     assert_eq!(with(&[('a', 0.0), ('b', 0.0)]), Error::ZeroPriors);
+}
+
+#[test]
+fn bad_class_bandwidths() {
+    let with =
+        |given: &[_]| error(Classifier::builder().class_bandwidths(given.to_vec()), &[0.0, 1.0]);
+    assert_eq!(with(&[('a', 1.0)]), Error::MissingLabel { setting: "bandwidth", row: 1 });
+    assert_eq!(
+        with(&[('a', 1.0), ('b', 0.0)]),
+        Density::InvalidBandwidth { column: 0, value: 0.0 }.into()
+    );
 }
 
 #[test]

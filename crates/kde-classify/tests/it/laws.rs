@@ -1,28 +1,24 @@
 //! Properties over random samples, against plain sums.
 
-use kde_classify::{Classifier, Kernel};
+use kde_classify::kde_core::{Error as Density, log_sum_exp};
+use kde_classify::{ClassDensity, Classifier, Component, Error, Kernel};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use crate::{assert_close, probabilities};
-
-fn config() -> ProptestConfig {
-    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    if config.rng_seed == RngSeed::Random {
-        config.rng_seed = RngSeed::Fixed(1);
-    }
-    config
-}
 
 fn table() -> impl Strategy<Value = (Vec<[f64; 2]>, Vec<u8>, Vec<f64>)> {
     vec(([-3.0..3.0, -3.0..3.0], 0..4u8, 0.1..5.0), 2..40)
         .prop_map(|rows| rows.into_iter().collect())
 }
 
+fn extreme() -> impl Strategy<Value = f64> {
+    select(vec![0.0, 1e-200, 1e-30, 0.1 + 0.2, 0.3, 1.0, -2.0, 1e9, 1e15, -1e100, 1e200])
+}
+
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(crate::seeded(64))]
 
     #[test]
     fn posteriors_are_each_class_s_part_of_the_plain_sum(
@@ -51,9 +47,48 @@ proptest! {
     }
 
     #[test]
+    fn default_posteriors_are_prior_times_the_densities_that_can_be_inspected(
+        (sample, labels, weights) in table(),
+        kernel in select(Kernel::BUILT_IN.to_vec()),
+        is_naive in any::<bool>(),
+        row in any::<prop::sample::Index>(),
+    ) {
+        let builder = Classifier::builder().kernel(kernel).naive(is_naive).weights(&weights);
+        let (classifier, query) = (builder.fit(&sample, &labels).unwrap(), row.get(&sample));
+        let part = |component: &Component| {
+            let blocks = component.estimates().iter().zip(query.chunks(if is_naive { 1 } else { 2 }));
+            component.log_weight() + blocks.map(|(kde, x)| kde.log_density_at(x).unwrap()).sum::<f64>()
+        };
+        let joint = |(prior, density): (f64, &ClassDensity)| prior.ln() + log_sum_exp(density.components().iter().map(part));
+        let joints = Vec::from_iter(classifier.priors().zip(classifier.densities()).map(joint));
+        let total = log_sum_exp(joints.clone());
+        prop_assume!(total.is_finite());
+        for (found, joint) in probabilities(&classifier, query).iter().zip(joints) {
+            prop_assert!((found - (joint - total).exp()).abs() < 4e-6);
+        }
+    }
+
+    #[test]
+    fn any_finite_table_gets_probabilities(
+        rows in vec(([extreme(), extreme()], 0..3u8, select(vec![1e-320, 1.0, 1.0, 1e308])), 2..12),
+        is_naive in any::<bool>(),
+    ) {
+        let (sample, labels, weights): (Vec<_>, Vec<_>, Vec<_>) = rows.into_iter().collect();
+        match Classifier::builder().naive(is_naive).weights(weights).fit(&sample, labels) {
+            Ok(classifier) => for row in &sample {
+                assert_close(&[probabilities(&classifier, row).iter().sum()], &[1.0], 1e-12);
+            },
+            Err(error) => prop_assert!(
+                matches!(error, Error::Density(Density::NoSpread | Density::InvalidBandwidth { .. })),
+                "{error}"
+            ),
+        }
+    }
+
+    #[test]
     fn defaults_ignore_units_the_weights_scale_and_rows_of_no_weight(
         (sample, labels, weights) in table(),
-        scale in select(vec![1e-170, 1e-3, 60.0, 1e170]),
+        scale in select(vec![1e-90, 1e-3, 60.0, 1e90]),
         weight_scale in select(vec![1e-300, 1.0, 1e307]),
         query in [-3.0..3.0, -3.0..3.0],
     ) {

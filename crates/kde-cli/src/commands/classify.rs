@@ -49,7 +49,7 @@ impl Task for Classify {
             let posteriors = classifier.posteriors(batch.points)?;
             unreached += posteriors.unreached().len();
             Ok(move |row: usize, cells: &mut Cells| {
-                cells.text(classes[posteriors.most_probable(row)].name());
+                cells.text(classes[posteriors.decision(row)].name());
                 cells.numbers(posteriors.probabilities(row));
             })
         })?;

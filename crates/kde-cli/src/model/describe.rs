@@ -19,11 +19,16 @@ impl Model {
                 }
             }
             Self::Classifier(classifier) => {
-                let rule = classifier.rule().map_or("given", |rule| rule.name());
-                let widths = equations(names, classifier.bandwidth().iter().copied());
-                report::line(format_args!("bandwidth: {widths} ({rule})"));
+                let choice = classifier.choice();
+                match classifier.bandwidth() {
+                    Some(widths) => {
+                        let widths = equations(names, widths);
+                        report::line(format_args!("bandwidth: {widths} ({choice})"));
+                    }
+                    None => report::line(format_args!("bandwidth: {choice}")),
+                }
                 for repair in classifier.repairs() {
-                    note_repair(Some(repair.column()), repair.description(), names);
+                    note_repair(repair.column(), repair.description(), names);
                 }
                 let priors = equations(classifier.classes(), classifier.priors());
                 report::line(format_args!("priors: {priors}"));

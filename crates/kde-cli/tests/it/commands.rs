@@ -102,7 +102,8 @@ fn classify_gives_the_posteriors() {
     assert_eq!(run.column("predicted"), ["A", "B"]);
     run.has("p_B", &[0.199808718106, 1.0]);
 
-    let run = folder.run("classify data.csv --label kind --kernel uniform --at at.csv");
+    let run =
+        folder.run("classify data.csv --label kind --kernel uniform --bandwidth 2 --at at.csv");
     run.has("p_B", &[0.25, 0.25]);
     run.says("given the priors: 2");
 }

@@ -1,0 +1,77 @@
+//! What was done where the rows gave no usable bandwidth.
+
+use std::fmt;
+
+/// What was done where the rows gave no usable bandwidth, as a constant column does.
+///
+/// ```
+/// use kde_classify::{Classifier, Repair};
+///
+/// let sample = [[0.1, 5.0], [0.7, 5.0], [0.3, 8.0], [0.9, 8.0]];
+/// let classifier = Classifier::fit(&sample, ['a', 'a', 'b', 'b'])?;
+/// assert_eq!(classifier.repairs(), [Repair::ConstantWithinClasses { column: 1 }]);
+/// # Ok::<(), kde_classify::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Repair {
+    /// The column has one value in the whole sample, so it says nothing of the class. It got the
+    /// bandwidth 1, and every query is read as having that value.
+    ConstantColumn {
+        /// Its index, from 0.
+        column: usize,
+    },
+    /// The column has one value in each class. Its scale came from the classes' values.
+    ConstantWithinClasses {
+        /// Its index, from 0.
+        column: usize,
+    },
+    /// The column has one value in a class that has a rule of its own. That class got Silverman's
+    /// bandwidth, pooled over the other classes.
+    ConstantInSomeClass {
+        /// Its index, from 0.
+        column: usize,
+    },
+    /// A [`Rule`](crate::Rule) made a [repair](kde_core::Repair) of its own in some class.
+    InRule {
+        /// The index of the column, from 0, if the repair is to one.
+        column: Option<usize>,
+        /// The rule's words for it.
+        description: String,
+    },
+}
+
+impl Repair {
+    /// The index of the column that was repaired, from 0, if the repair is to one.
+    pub fn column(&self) -> Option<usize> {
+        match *self {
+            Self::ConstantColumn { column }
+            | Self::ConstantWithinClasses { column }
+            | Self::ConstantInSomeClass { column } => Some(column),
+            Self::InRule { column, .. } => column,
+        }
+    }
+
+    /// What happened, as words that follow the column's name, or without a column as a clause.
+    pub fn description(&self) -> &str {
+        match self {
+            Self::ConstantColumn { .. } => "is constant, so it plays no part in the predictions",
+            Self::ConstantWithinClasses { .. } => {
+                "is constant within each class, so its bandwidth comes from all rows together"
+            }
+            Self::ConstantInSomeClass { .. } => {
+                "is constant within some class, whose bandwidth there comes from the other classes"
+            }
+            Self::InRule { description, .. } => description,
+        }
+    }
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(column) = self.column() {
+            write!(formatter, "column {column} ")?;
+        }
+        formatter.write_str(self.description())
+    }
+}

@@ -1,0 +1,164 @@
+//! Bandwidths from the rules for estimating a density, run within the classes.
+
+use kde_core::log_sum_exp;
+
+use crate::nalgebra::DMatrix;
+use crate::training::{Class, Training};
+use crate::{Adaptive, Bandwidth, Repair, Result, Rule};
+
+/// A rule's result for one class.
+struct Found {
+    log_weight: f64,
+    /// `None` for a column that is constant in the class.
+    widths: Vec<Option<f64>>,
+    /// Of a bandwidth matrix, if the rule gives one.
+    correlations: Option<DMatrix<f64>>,
+    repairs: Vec<Repair>,
+}
+
+/// One bandwidth for all classes: the root mean square of theirs, by their weights.
+pub(crate) fn pooled(training: &Training, rule: Rule) -> Result<(Bandwidth, Vec<Repair>)> {
+    let found = training.classes.iter().map(|class| Found::new(training, class, rule));
+    let found: Vec<Found> = found.collect::<Result<_>>()?;
+    let (widths, mut repairs) = pooled_widths(training, &found)?;
+    repairs.extend(found.iter().flat_map(|one| one.repairs.clone()));
+
+    let matrices =
+        found.iter().filter_map(|one| Some((one.log_weight, one.correlations.as_ref()?)));
+    let log_total = log_sum_exp(matrices.clone().map(|(log_weight, _)| log_weight));
+    let parts = matrices.map(|(log_weight, matrix)| matrix * (log_weight - log_total).exp());
+    Ok((bandwidth(widths, parts.reduce(|sum, part| sum + part)), distinct(repairs)))
+}
+
+/// Replaces each class's rule by its result for that class alone.
+pub(crate) fn separate(
+    training: &Training,
+    given: Vec<&Bandwidth>,
+) -> Result<(Vec<Bandwidth>, Vec<Repair>)> {
+    let (mut bandwidths, mut repairs, mut fallback) = (Vec::new(), Vec::new(), None);
+    for (class, given) in training.classes.iter().zip(given) {
+        let &Bandwidth::Rule(rule) = given else {
+            bandwidths.push(given.clone());
+            continue;
+        };
+        let Found { mut widths, correlations, repairs: made, .. } =
+            Found::new(training, class, rule)?;
+        repairs.extend(made);
+        for (column, width) in widths.iter_mut().enumerate().filter(|(_, width)| width.is_none()) {
+            let (pooled, causes) = match &mut fallback {
+                Some(fallback) => fallback,
+                none => none.insert(silverman_widths(training)?),
+            };
+            *width = Some(pooled[column]);
+            let cause = causes.iter().find(|cause| cause.column() == Some(column));
+            repairs.push(cause.cloned().unwrap_or(Repair::ConstantInSomeClass { column }));
+        }
+        bandwidths.push(bandwidth(widths.into_iter().flatten().collect(), correlations));
+    }
+    Ok((bandwidths, distinct(repairs)))
+}
+
+fn distinct(mut repairs: Vec<Repair>) -> Vec<Repair> {
+    repairs.sort();
+    repairs.dedup();
+    repairs
+}
+
+/// Replaces Abramson's rule by its factors under Silverman's bandwidth, so that they hold still
+/// while a search varies the bandwidth.
+pub(crate) fn fix_factors(training: &mut Training) -> Result<()> {
+    if training.form.adaptive != Some(Adaptive::Abramson) {
+        return Ok(());
+    }
+    let pilot = silverman_widths(training)?.0.into();
+    for at in 0..training.classes.len() {
+        let pilots = training.estimates(&training.classes[at], &pilot)?;
+        let factors = pilots.iter().filter_map(|pilot| pilot.factors().map(Adaptive::from));
+        training.classes[at].adaptive = factors.collect();
+    }
+    Ok(())
+}
+
+fn silverman_widths(training: &Training) -> Result<(Vec<f64>, Vec<Repair>)> {
+    let found = training.classes.iter().map(|class| Found::new(training, class, Rule::Silverman));
+    pooled_widths(training, &found.collect::<Result<Vec<_>>>()?)
+}
+
+fn pooled_widths(training: &Training, found: &[Found]) -> Result<(Vec<f64>, Vec<Repair>)> {
+    let mut widths =
+        Vec::from_iter((0..training.dimension()).map(|at| root_mean_square(found, at)));
+    let mut repairs = Vec::new();
+    if widths.contains(&None) {
+        let overall = training.overall_bandwidth()?;
+        for (column, width) in widths.iter_mut().enumerate().filter(|(_, width)| width.is_none()) {
+            *width = Some(overall.per_axis()[column].min(training.widest_deviation(column)));
+            repairs.push(if is_constant(&overall, column) {
+                Repair::ConstantColumn { column }
+            } else {
+                Repair::ConstantWithinClasses { column }
+            });
+        }
+    }
+    Ok((widths.into_iter().flatten().collect(), repairs))
+}
+
+/// Over the classes in which the column varies, if there are any. It works in logs, since neither
+/// a squared width nor a total weight need fit in an `f64`.
+fn root_mean_square(found: &[Found], column: usize) -> Option<f64> {
+    let varying = found.iter().filter_map(|one| Some((one.log_weight, one.widths[column]?)));
+    let (_, unit) = varying.clone().next()?;
+    let log_term = |(log_weight, width): (f64, f64)| log_weight + 2.0 * (width.ln() - unit.ln());
+    let total = log_sum_exp(varying.clone().map(|(log_weight, _)| log_weight));
+    Some(unit * (0.5 * (log_sum_exp(varying.map(log_term)) - total)).exp())
+}
+
+pub(crate) fn is_constant(bandwidth: &kde_core::FittedBandwidth, column: usize) -> bool {
+    bandwidth.repairs().contains(&kde_core::Repair::ConstantColumn { column })
+}
+
+/// The bandwidth that has these widths along the axes.
+pub(crate) fn bandwidth(widths: Vec<f64>, correlations: Option<DMatrix<f64>>) -> Bandwidth {
+    match correlations {
+        Some(matrix) => {
+            matrix.map_with_location(|i, j, entry| entry * widths[i] * widths[j]).into()
+        }
+        None => widths.into(),
+    }
+}
+
+/// A covariance matrix, scaled to a diagonal of 1.
+pub(crate) fn correlations(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+    let widths = matrix.map_diagonal(f64::sqrt);
+    matrix.map_with_location(|i, j, entry| entry / widths[i] / widths[j])
+}
+
+impl Found {
+    fn new(training: &Training, class: &Class, rule: Rule) -> Result<Self> {
+        let mut found = Self {
+            log_weight: class.log_weight,
+            widths: Vec::new(),
+            correlations: None,
+            repairs: Vec::new(),
+        };
+        for block in training.blocks() {
+            match training.estimate(class, block.clone(), rule.into(), None) {
+                Err(kde_core::Error::NoSpread) => found.widths.extend(block.map(|_| None)),
+                estimate => {
+                    let estimate = estimate?;
+                    let fitted = estimate.bandwidth();
+                    let varying = |(at, &width)| (!is_constant(fitted, at)).then_some(width);
+                    found.widths.extend(fitted.per_axis().iter().enumerate().map(varying));
+                    found.correlations = fitted.matrix().map(correlations);
+                    let made = fitted.repairs().iter();
+                    let made = made
+                        .filter(|made| !matches!(made, kde_core::Repair::ConstantColumn { .. }));
+                    found.repairs.extend(made.map(|made| Repair::InRule {
+                        column: made.column().map(|column| block.start + column),
+                        description: made.description().to_owned(),
+                    }));
+                }
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,199 @@
+//! A fold's rows in the kernel's units, ready for the kernel sums.
+
+use std::borrow::Cow;
+
+use kde_core::UnitKernel;
+use kde_core::trial::{self, Trial};
+
+use super::fold::{Fold, Rows};
+use super::metric::Metric;
+use crate::nalgebra::{DMatrix, DVectorView};
+use crate::{Points, Result};
+
+/// The range of weights and factors that the sums take.
+const LEAST_HEIGHT: f64 = 1e-200;
+const FACTORS: (f64, f64) = (1e-30, 1e30);
+
+pub(super) struct Layout<'a> {
+    fold: &'a Fold<'a>,
+    /// One for all classes, or one for each.
+    metrics: &'a [Metric],
+    /// By class, then by block.
+    kernels: Vec<Vec<Kernels<'a>>>,
+    /// For each class, the log of its prior times its metric's determinant.
+    log_scales: Vec<f64>,
+}
+
+/// One class's kernels in one block.
+struct Kernels<'a> {
+    centres: DMatrix<f64>,
+    /// Each kernel's weight times its peak, over `exp(log_height)`.
+    heights: Cow<'a, [f64]>,
+    log_height: f64,
+    factors: Option<Vec<f64>>,
+}
+
+/// Points in the kernel's units: by metric, then by block.
+pub(super) struct Mapped(Vec<Vec<DMatrix<f64>>>);
+
+impl<'a> Layout<'a> {
+    /// Each row is moved the part `pull` of the way to its class's mean.
+    pub(super) fn new(fold: &'a Fold, metrics: &'a [Metric], pull: f64) -> Self {
+        let kernels = |(class, metric): (&'a Rows, &Metric)| {
+            let (centres, weights) = match pull {
+                0.0 => (metric.map(&class.points), &class.weights[..]),
+                1.0 => (metric.map(&class.mean.clone().resize_horizontally(1, 0.0)), &[1.0][..]),
+                _ => {
+                    let mut pulled = class.points.clone();
+                    pulled
+                        .column_iter_mut()
+                        .for_each(|mut row| row.axpy(pull, &class.mean, 1.0 - pull));
+                    (metric.map(&pulled), &class.weights[..])
+                }
+            };
+            let dimension = fold.table.kernel.dimension() as f64;
+            let block =
+                |(at, centres)| Kernels::new(centres, weights, class.factors.get(at), dimension);
+            split(fold, centres).into_iter().enumerate().map(block).collect()
+        };
+        let log_determinants = Vec::from_iter(metrics.iter().map(Metric::log_determinant));
+        let log_scales = fold.classes.iter().zip(log_determinants.iter().cycle());
+        Self {
+            fold,
+            metrics,
+            kernels: fold.classes.iter().zip(metrics.iter().cycle()).map(kernels).collect(),
+            log_scales: log_scales.map(|(class, log)| class.log_share + log).collect(),
+        }
+    }
+
+    /// Maps one or more points.
+    pub(super) fn map<'p>(&self, points: impl Iterator<Item = DVectorView<'p, f64>>) -> Mapped {
+        let points = &DMatrix::from_columns(&Vec::from_iter(points));
+        Mapped(self.metrics.iter().map(|metric| split(self.fold, metric.map(points))).collect())
+    }
+
+    /// For each class, the log of prior times density, but for the kernel's constant: a row for each
+    /// point and a column for each width. `left_out` is empty, or has a list for each class.
+    pub(super) fn log_joints(
+        &self,
+        points: &Mapped,
+        left_out: &[Vec<Option<usize>>],
+        kernel: &UnitKernel,
+        widths: &[f64],
+    ) -> Result<Vec<DMatrix<f64>>> {
+        let (count, dimension) = (points.0[0][0].ncols(), self.fold.table.columns.len() as f64);
+        let volumes = Vec::from_iter(widths.iter().map(|width| dimension * width.ln()));
+        let start =
+            |scale| DMatrix::from_fn(count, widths.len(), |_, width| scale - volumes[width]);
+        let mut joints = Vec::from_iter(self.log_scales.iter().map(start));
+        for block in 0..self.fold.table.blocks.len() {
+            let trial = |class: usize| {
+                let left_out = left_out.get(class).map_or(&[][..], Vec::as_slice);
+                self.kernels[class][block].trial(points.of(class, block), left_out)
+            };
+            let trials: Vec<Trial> = (0..joints.len()).map(trial).collect::<Result<_>>()?;
+            let sums = trial::log_sums(&trials, kernel, widths)?;
+            for ((joints, sums), kernels) in joints.iter_mut().zip(sums).zip(&self.kernels) {
+                joints.zip_apply(&sums, |joint, sum| *joint += sum + kernels[block].log_height);
+            }
+        }
+        Ok(joints)
+    }
+
+    /// For each class, the gradient in its Gaussian kernel's stretch of the sum over the points of
+    /// a coefficient times the log density. Points whose coefficient is 0 cost nothing.
+    pub(super) fn gradients(
+        &self,
+        points: &Mapped,
+        left_out: &[Vec<Option<usize>>],
+        coefficients: &[Vec<f64>],
+    ) -> Result<Vec<DMatrix<f64>>> {
+        let live = |all: &Vec<f64>| Vec::from_iter((0..all.len()).filter(|&at| all[at] != 0.0));
+        let live: Vec<Vec<usize>> = coefficients.iter().map(live).collect();
+        let (left_out, coefficients) = (select(left_out, &live), select(coefficients, &live));
+        let (entries, dimension) = (self.metrics[0].entries(), self.fold.table.dimension());
+
+        let mut gradients = vec![Vec::new(); live.len()];
+        for block in 0..self.fold.table.blocks.len() {
+            let queries = |(class, live)| points.of(class, block).select_columns(live);
+            let queries: Vec<DMatrix<f64>> = live.iter().enumerate().map(queries).collect();
+            let trial =
+                |class: usize| self.kernels[class][block].trial(&queries[class], &left_out[class]);
+            let trials: Vec<Trial> = (0..live.len()).map(trial).collect::<Result<_>>()?;
+            for (gradient, part) in
+                gradients.iter_mut().zip(trial::gradients(&trials, &coefficients, entries)?)
+            {
+                gradient.extend(part.iter());
+            }
+        }
+        let with_volume = |(values, coefficients): (Vec<f64>, &Vec<f64>)| {
+            let width = values.len() / dimension;
+            let mut gradient = DMatrix::from_vec(dimension, width, values);
+            // A wider kernel is also a lower one.
+            let total: f64 = coefficients.iter().sum();
+            (0..dimension).for_each(|axis| gradient[(axis, axis % width)] -= total);
+            gradient
+        };
+        Ok(gradients.into_iter().zip(&coefficients).map(with_volume).collect())
+    }
+}
+
+impl<'a> Kernels<'a> {
+    fn new(
+        centres: DMatrix<f64>,
+        weights: &'a [f64],
+        factors: Option<&Vec<f64>>,
+        dimension: f64,
+    ) -> Self {
+        let Some(factors) = factors else {
+            return Self { centres, heights: weights.into(), log_height: 0.0, factors: None };
+        };
+        let factors =
+            Vec::from_iter(factors.iter().map(|factor| factor.clamp(FACTORS.0, FACTORS.1)));
+        let logs = weights
+            .iter()
+            .zip(&factors)
+            .map(|(weight, factor)| weight.ln() - dimension * factor.ln());
+        let log_height = logs.clone().fold(f64::MIN, f64::max);
+        let heights = logs.map(|log| (log - log_height).exp().max(LEAST_HEIGHT)).collect();
+        Self { centres, heights, log_height, factors: Some(factors) }
+    }
+
+    fn trial<'t>(
+        &'t self,
+        queries: &'t DMatrix<f64>,
+        left_out: &'t [Option<usize>],
+    ) -> Result<Trial<'t>> {
+        let points =
+            |matrix: &'t DMatrix<f64>| Points::from_row_major(matrix.as_slice(), matrix.nrows());
+        let (rows, queries) = (points(&self.centres)?, points(queries)?);
+        Ok(Trial {
+            rows,
+            weights: &self.heights,
+            factors: self.factors.as_deref(),
+            queries,
+            left_out,
+        })
+    }
+}
+
+impl Mapped {
+    fn of(&self, class: usize, block: usize) -> &DMatrix<f64> {
+        &self.0[class % self.0.len()][block]
+    }
+}
+
+/// Cuts points into the table's blocks of coordinates.
+fn split(fold: &Fold, points: DMatrix<f64>) -> Vec<DMatrix<f64>> {
+    match &fold.table.blocks[..] {
+        [_] => vec![points],
+        blocks => {
+            blocks.iter().map(|block| points.rows_range(block.clone()).into_owned()).collect()
+        }
+    }
+}
+
+fn select<T: Copy>(lists: &[Vec<T>], wanted: &[Vec<usize>]) -> Vec<Vec<T>> {
+    let pick = |(list, wanted): (&Vec<T>, &Vec<usize>)| wanted.iter().map(|&at| list[at]).collect();
+    lists.iter().zip(wanted).map(pick).collect()
+}

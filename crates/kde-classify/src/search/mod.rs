@@ -1,0 +1,75 @@
+//! Choosing the class densities for classifying, by validation.
+//!
+//! ```text
+//! table -> folds -> menu of metrics -> library of candidates -> mixture -> assembly
+//! ```
+//!
+//! Whatever a candidate takes from the labels (means, covariances, learned bandwidths) it takes from
+//! a fold's training rows, and it is judged on the rows held out. Leaving out one row at a time
+//! would be cheaper, but would flatter the candidates that learn the most.
+
+mod assemble;
+mod column;
+mod fold;
+mod layout;
+mod learn;
+mod library;
+mod loss;
+mod menu;
+mod metric;
+mod mixture;
+mod subsample;
+mod table;
+
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+use crate::builder::Fitted;
+use crate::training::Training;
+use crate::{Choice, ClassDensity, Component, Repair, Result, Validation, priors, rules};
+use assemble::Assembly;
+use fold::Fold;
+use library::Library;
+use menu::Menu;
+use table::Table;
+
+/// Of the subsample, the folds and the batches.
+const SEED: u64 = 0;
+
+/// `None` if there is nothing to validate: one class, or no class of two distinct rows.
+pub(crate) fn fit(training: &Training) -> Result<Option<Fitted>> {
+    if training.classes.len() < 2 {
+        return Ok(None);
+    }
+    let (overall, mut rng) = (training.overall_bandwidth()?, Pcg64::seed_from_u64(SEED));
+    let table = Table::new(training, &overall, &mut rng)?;
+    let mut folds = fold::folds(&table, &mut rng);
+    match folds.len() {
+        0 => return Ok(None),
+        // A single fold has rows enough, and what was validated is then exactly what is used.
+        1 => {}
+        _ => folds.push(Fold::without(&table, &[])),
+    }
+
+    let (menu, mut library) = (Menu::new(training.form, &table), Library::new(&folds));
+    menu.offer(&mut library)?;
+    let Some(mixture) = mixture::choose(&library, menu.components()) else { return Ok(None) };
+
+    let assembly = Assembly { training, overall: &overall, fold: &folds[folds.len() - 1] };
+    let mut densities = vec![ClassDensity { components: Vec::new() }; training.classes.len()];
+    let log_weights = priors::normalised(mixture.parts.iter().map(|part| part.1).collect());
+    for (&(candidate, _), log_weight) in mixture.parts.iter().zip(log_weights) {
+        for (density, estimates) in densities.iter_mut().zip(assembly.estimates(candidate)?) {
+            density.components.push(Component { log_weight, estimates });
+        }
+    }
+    let validation = Validation {
+        rows: library.loss.rows(),
+        log_loss: library.loss.mean(&mixture.verdicts),
+        recipes: mixture.parts.iter().map(|(candidate, _)| candidate.recipe).collect(),
+    };
+    let constant = (0..training.dimension()).filter(|&column| rules::is_constant(&overall, column));
+    let mut repairs = Vec::from_iter(constant.map(|column| Repair::ConstantColumn { column }));
+    repairs.extend(table.steady_columns().map(|column| Repair::ConstantWithinClasses { column }));
+    Ok(Some(Fitted { densities, choice: Choice::Validated(validation), repairs }))
+}

@@ -1,0 +1,160 @@
+//! The sample as a search sees it: a bounded number of rows, with no constant column and no units.
+
+use std::ops::Range;
+
+use kde_core::{FittedBandwidth, UnitKernel};
+use rand_pcg::Pcg64;
+
+use super::column::{Coordinate, Units, coordinates};
+use super::subsample::{self, Drawn};
+use crate::nalgebra::{DMatrix, DVector};
+use crate::rules::is_constant;
+use crate::training::{Class, Training};
+use crate::{Adaptive, Result};
+
+/// The most rows, and the most values, that a search works on. Beyond them a bandwidth's
+/// proportions change little, and its size can be extrapolated.
+const MOST_ROWS: usize = 1 << 14;
+const MOST_VALUES: usize = 1 << 20;
+
+/// A very wide table still keeps this many rows.
+const FEWEST_ROWS: usize = 1 << 9;
+
+/// In the naive form each value costs an exponential, which takes as long as this many differences.
+pub(super) const NAIVE_COST: usize = 16;
+
+pub(super) struct Table {
+    pub(super) classes: Vec<Group>,
+    /// Those that are not constant.
+    pub(super) columns: Vec<Column>,
+    /// The runs of coordinates whose densities are multiplied.
+    pub(super) blocks: Vec<Range<usize>>,
+    /// In the dimension of one block of the data's columns.
+    pub(super) kernel: UnitKernel,
+    /// The greatest part of any class that was drawn.
+    pub(super) part_drawn: f64,
+}
+
+pub(super) struct Column {
+    /// Its index in the data.
+    pub(super) index: usize,
+    pub(super) coordinates: Range<usize>,
+    pub(super) units: Units,
+}
+
+/// The rows drawn from one class, in a random order. Matrices have a column for each.
+pub(super) struct Group {
+    pub(super) log_share: f64,
+    pub(super) points: DMatrix<f64>,
+    pub(super) median: DVector<f64>,
+    /// From the median, tamed.
+    pub(super) residuals: DMatrix<f64>,
+    /// They sum to 1.
+    pub(super) weights: Vec<f64>,
+    /// Each block's bandwidth factors, or none.
+    pub(super) factors: Vec<Vec<f64>>,
+}
+
+impl Table {
+    pub(super) fn new(
+        training: &Training,
+        overall: &FittedBandwidth,
+        rng: &mut Pcg64,
+    ) -> Result<Self> {
+        let (dimension, is_naive) = (training.dimension(), training.form.is_naive);
+        let most = MOST_VALUES / dimension / if is_naive { NAIVE_COST } else { 1 };
+        let mut drawn = subsample::draw(training, most.clamp(FEWEST_ROWS, MOST_ROWS), rng);
+        let part =
+            |(class, drawn): (_, &Vec<_>)| drawn.len() as f64 / training.size_of(class) as f64;
+        let part_drawn = training.classes.iter().zip(&drawn).map(part).fold(0.0, f64::max);
+        subsample::merge_copies(training, &mut drawn);
+
+        let (mut columns, mut axes) = (Vec::new(), Vec::new());
+        for index in (0..dimension).filter(|&column| !is_constant(overall, column)) {
+            let values = |(class, drawn): (&Class, &Vec<Drawn>)| {
+                drawn.iter().map(|one| training.row_of(class, one.row)[index]).collect()
+            };
+            let values = training.classes.iter().zip(&drawn).map(values).collect();
+            let (units, added) =
+                coordinates(values, training.support(index), overall.per_axis()[index]);
+            columns.push(Column {
+                index,
+                coordinates: axes.len()..axes.len() + added.len(),
+                units,
+            });
+            axes.extend(added);
+        }
+        // Each block's index among the data's blocks, and its coordinates.
+        let (sources, blocks): (Vec<usize>, _) = if is_naive {
+            columns.iter().map(|column| (column.index, column.coordinates.clone())).unzip()
+        } else {
+            std::iter::once((0, 0..axes.len())).unzip()
+        };
+
+        let log_shares = training.log_shares();
+        let group = |(at, (class, drawn)): (usize, (&Class, &Vec<Drawn>))| {
+            let axes: Vec<&Coordinate> = axes.iter().map(|classes| &classes[at]).collect();
+            let total: f64 = drawn.iter().map(|one| one.weight).sum();
+            let factors = |&block: &usize| match class.adaptive.get(block)? {
+                Adaptive::Factors(all) => Some(drawn.iter().map(|one| all[one.row]).collect()),
+                _ => None,
+            };
+            Group {
+                log_share: log_shares[at],
+                points: DMatrix::from_fn(axes.len(), drawn.len(), |i, j| axes[i].values[j]),
+                median: DVector::from_fn(axes.len(), |i, _| axes[i].median),
+                residuals: DMatrix::from_fn(axes.len(), drawn.len(), |i, j| axes[i].residuals[j]),
+                weights: drawn.iter().map(|one| one.weight / total).collect(),
+                factors: sources.iter().filter_map(factors).collect(),
+            }
+        };
+        let classes = training.classes.iter().zip(&drawn).enumerate().map(group).collect();
+        let kernel = training.form.kernel.in_dimension(if is_naive { 1 } else { dimension });
+        let kernel = kernel.map_err(kde_core::Error::from)?;
+        Ok(Self { classes, columns, blocks, kernel, part_drawn })
+    }
+
+    /// The number of coordinates.
+    pub(super) fn dimension(&self) -> usize {
+        self.classes[0].points.nrows()
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.classes.iter().map(|class| class.weights.len()).sum()
+    }
+
+    /// The time that one query takes against all rows, counted in differences of two numbers.
+    pub(super) fn query_cost(&self) -> usize {
+        /// An exponential for each of several widths, and a class's logarithms for them.
+        const PAIR: usize = 48;
+        const CLASS: usize = 4096;
+        /// Mapping and copying a query's coordinate for one class.
+        const MAPPING: usize = 256;
+
+        let (dimension, blocks) = (self.dimension(), self.blocks.len());
+        self.rows() * (dimension + PAIR * blocks)
+            + self.classes.len() * (MAPPING * dimension + CLASS * blocks)
+    }
+
+    /// The indexes in the data of the columns that have one value in each class.
+    pub(super) fn steady_columns(&self) -> impl Iterator<Item = usize> {
+        let is_steady = |column: &&Column| {
+            let residuals = self
+                .classes
+                .iter()
+                .map(|class| class.residuals.rows_range(column.coordinates.clone()));
+            residuals.into_iter().all(|residuals| residuals.amax() == 0.0)
+        };
+        self.columns.iter().filter(is_steady).map(|column| column.index)
+    }
+
+    /// Gives the two coordinates of each periodic column the mean of their values.
+    pub(super) fn tie(&self, values: &mut [f64]) {
+        for column in &self.columns {
+            if let [first, second] = &mut values[column.coordinates.clone()] {
+                *first = first.midpoint(*second);
+                *second = *first;
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The default choice, by simulation.
+//!
+//! A score on 2000 fresh rows has a standard error under 0.01 in accuracy and about 0.013 in log
+//! loss. Unless a test says otherwise, its limit is over 3 such errors from the expected score, so
+//! with other seeds it would give a false alarm about once in 500 runs.
+
+use kde_classify::{Choice, Classifier, Kernel, Proportions};
+
+use crate::{Labelled, quadrants, two_apart};
+
+fn proportions(classifier: &Classifier<usize>) -> Vec<Proportions> {
+    let Choice::Validated(validation) = classifier.choice() else { panic!("not validated") };
+    validation.recipes.iter().map(|recipe| recipe.proportions).collect()
+}
+
+/// Over ten bins of the probability of class 1, the mean gap to that class's frequency.
+fn calibration_error(classifier: &Classifier<usize>, fresh: &Labelled) -> f64 {
+    let (posteriors, mut gaps) = (classifier.posteriors(fresh.points()).unwrap(), [0.0; 10]);
+    for (row, &class) in fresh.labels.iter().enumerate() {
+        let probability = posteriors.log_probabilities(row)[1].exp();
+        gaps[(probability * 9.999) as usize] += probability - f64::from(class == 1);
+    }
+    gaps.iter().map(|gap| gap.abs()).sum::<f64>() / fresh.labels.len() as f64
+}
+
+/// Perfect probabilities would show an error of about 0.014 on 4000 rows, and the fit adds about as
+/// much. The limit is on a mean of three, with a false-alarm rate under 1 in 1000.
+#[test]
+fn posteriors_are_calibrated() {
+    type Law = fn(usize, &mut [f64]);
+    let unequal: Law = |class, row| row.iter_mut().for_each(|x| *x *= [1.0, 1.5][class]);
+    let blurred: Law = |class, row| {
+        quadrants(class, row);
+        row[0] += 0.5 * std::mem::take(&mut row[2]);
+    };
+    for (columns, law) in [(1, two_apart as Law), (20, two_apart), (6, unequal), (4, blurred)] {
+        let error = |seed| {
+            let classifier = Labelled::draw((500, columns, 2), seed, law).fit();
+            calibration_error(&classifier, &Labelled::draw((4000, columns, 2), 99, law))
+        };
+        let mean = (1..=3).map(error).sum::<f64>() / 3.0;
+        assert!(mean < 0.045, "{columns} columns: {mean}");
+    }
+}
+
+#[test]
+fn labels_that_are_noise_get_about_the_priors() {
+    for (rows, columns) in [(300, 3), (60, 400)] {
+        let classifier = Labelled::draw((rows, columns, 2), 1, |_, _| ()).fit();
+        let (_, loss) = Labelled::draw((2000, columns, 2), 2, |_, _| ()).score(&classifier);
+        assert!(loss < 2f64.ln() + 0.06, "{columns} columns: {loss}");
+    }
+}
+
+#[test]
+fn columns_of_noise_are_learned_away() {
+    // One width for all 12 columns scores about 0.75.
+    let classifier = Labelled::draw((600, 12, 2), 1, quadrants).fit();
+    let (accuracy, _) = Labelled::draw((2000, 12, 2), 2, quadrants).score(&classifier);
+    assert!(accuracy > 0.92, "{accuracy} by {}", classifier.choice());
+}
+
+#[test]
+fn a_difference_hidden_by_correlation_is_found() {
+    let hidden = |class: usize, row: &mut [f64]| {
+        two_apart(class, row);
+        let common = 30.0 * row[3];
+        row[..3].iter_mut().for_each(|x| *x += common);
+    };
+    let classifier = Labelled::draw((400, 4, 2), 1, hidden).fit();
+    let (accuracy, loss) = Labelled::draw((2000, 4, 2), 2, hidden).score(&classifier);
+    assert!(accuracy > 0.8 && loss < 0.42, "{accuracy}, {loss} by {}", classifier.choice());
+    assert!(
+        classifier.densities()[0].components()[0].estimates()[0].bandwidth().matrix().is_some()
+    );
+}
+
+#[test]
+fn every_kernel_is_validated_as_itself() {
+    let (sample, fresh) =
+        (Labelled::draw((400, 3, 2), 1, two_apart), Labelled::draw((2000, 3, 2), 2, two_apart));
+    for kernel in Kernel::BUILT_IN {
+        let classifier = Classifier::builder()
+            .kernel(kernel.clone())
+            .fit(sample.points(), &sample.labels)
+            .unwrap();
+        let Choice::Validated(validation) = classifier.choice() else { panic!("not validated") };
+        // A compact kernel can give a fresh row's class no probability, so score by accuracy.
+        let (accuracy, _) = fresh.score(&classifier);
+        assert!(
+            accuracy > 0.79 && validation.log_loss < 0.55,
+            "{kernel}: {accuracy}, {validation:?}"
+        );
+    }
+}
+
+#[test]
+fn a_large_sorted_sample_is_searched_in_part_and_fitted_whole() {
+    let mut sample = Labelled::draw((60_000, 1, 2), 1, two_apart);
+    let mut rows = Vec::from_iter(sample.values.iter().copied().zip(sample.labels));
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // A rare class, far off, which a plain subsample would be likely to miss.
+    (sample.values, sample.labels) = rows.into_iter().chain([(30.0, 2), (30.5, 2)]).unzip();
+    let classifier = sample.fit();
+    let Choice::Validated(validation) = classifier.choice() else { panic!("not validated") };
+    assert!(validation.rows < 4000 && (validation.log_loss - 0.356).abs() < 0.04, "{validation:?}");
+    assert_eq!(classifier.training_rows(0).len(), 30_000);
+    assert_eq!(classifier.predict(&[0.9, 1.1, 30.2]).unwrap(), [0, 1, 2]);
+}
+
+#[test]
+fn the_model_says_what_was_chosen() {
+    let classifier = Labelled::draw((100, 2, 2), 1, quadrants).fit();
+    let (chosen, text) = (proportions(&classifier), classifier.choice().to_string());
+    assert!(
+        text.starts_with(chosen[0].name()) && text.contains("validation on 100 rows"),
+        "{text}"
+    );
+    for density in classifier.densities() {
+        assert_eq!(density.components().len(), chosen.len());
+        let total: f64 = density.components().iter().map(|component| component.weight()).sum();
+        assert!((total - 1.0).abs() < 1e-12);
+    }
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+fn threads_do_not_change_the_bits() {
+    let sample = Labelled::draw((1000, 8, 2), 1, quadrants);
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| sample.fit().posteriors(sample.points()).unwrap())
+    });
+    assert_eq!(one, three);
+}
