@@ -1,10 +1,10 @@
-//! What can be known of a node's mass in a block's intervals without summing it.
+//! What can be known of a group's mass in a block's intervals without summing it.
 
 use kde_kernels::Tails;
 
-use super::chebyshev::Span;
+use super::chebyshev::{POINTS, Span};
 use super::interval::{Interval, Reach, difference};
-use super::tree::Node;
+use super::tree::Group;
 use crate::bandwidth::Twofold;
 
 /// Summing proxies and interpolating round off at most this part of the largest mass involved: a
@@ -17,18 +17,24 @@ pub(super) struct Block {
     pub(super) span: Span,
     /// The queries nearest to and farthest from the fixed end.
     pub(super) ends: [f64; 2],
-    /// Whether terms are summed at the span's Chebyshev points, and not at the queries.
-    pub(super) is_interpolated: bool,
+    pub(super) len: usize,
 }
 
-/// A node, and one image of the queries' intervals.
+impl Block {
+    /// Whether terms are summed at the span's Chebyshev points, and not at the queries.
+    pub(super) fn is_interpolated(&self) -> bool {
+        self.len > POINTS
+    }
+}
+
+/// A group of rows, and one image of the queries' intervals.
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'a> {
-    pub(super) node: &'a Node,
+    pub(super) group: Group<'a>,
     pub(super) reach: &'a Reach,
 }
 
-/// Bounds on the error of summing a node's terms at a block's points.
+/// Bounds on the error of summing a group's terms at a block's points.
 pub(super) struct Misfit {
     /// The part that is due to the fixed end, which no smaller block would lessen.
     pub(super) fixed: f64,
@@ -36,13 +42,13 @@ pub(super) struct Misfit {
 }
 
 impl Pair<'_> {
-    /// Bounds on the node's mass, at any query in the block.
+    /// Bounds on the group's mass, at any query in the block.
     ///
     /// No kernel rises with distance, so a row's mass falls as the row leaves the interval's middle.
     /// It falls as the bandwidth grows if the row is inside the interval. Otherwise
     /// `k(y / a) / b <= k(y / s) / s <= k(y / b) / a` for any bandwidth `s` from `a` to `b`.
     pub(super) fn bounds(&self, tails: &Tails, block: &Block) -> Span {
-        let Node { positions: Span { low, high }, bandwidths, weight, .. } = *self.node;
+        let (Span { low, high }, bandwidths, weight) = self.group.summary();
         let [shortest, longest] = block.ends.map(|query| self.reach.interval(query.into()));
         let farthest = if shortest.middle() > low.midpoint(high) { low } else { high };
         let nearest = longest.middle().max(low).min(high);
@@ -64,12 +70,12 @@ impl Pair<'_> {
     /// inverse bandwidth. An end's offset is linear in each, so the kernel's misfit serves for all.
     /// Taken in that order, each variable's error is enlarged by the interpolations before it.
     pub(super) fn misfit(&self, tails: &Tails, block: &Block, most: f64) -> Misfit {
-        let Node { positions, bandwidths, weight, .. } = *self.node;
+        let (positions, bandwidths, weight) = self.group.summary();
         let radius =
             |width: f64, is_used: bool| if is_used { 0.5 * width / bandwidths.low } else { 0.0 };
-        let of_queries = radius(block.span.width(), block.is_interpolated);
-        let of_rows = radius(positions.width(), !self.node.is_exact());
-        if !block.is_interpolated && self.node.is_exact() {
+        let of_queries = radius(block.span.width(), block.is_interpolated());
+        let of_rows = radius(positions.width(), !self.group.is_exact());
+        if !block.is_interpolated() && self.group.is_exact() {
             return Misfit { fixed: 0.0, total: 0.0 };
         } else if (of_queries + of_rows).is_infinite() {
             return Misfit { fixed: 0.0, total: f64::INFINITY };
@@ -77,7 +83,7 @@ impl Pair<'_> {
         let misfit = |window, radius| if radius > 0.0 { tails.misfit(window, radius) } else { 0.0 };
         let in_rows = |ends: [Twofold; 2]| {
             let distances = self.distances(ends);
-            let of_bandwidths = radius(self.stretch(distances), !self.node.is_exact());
+            let of_bandwidths = radius(self.stretch(distances), !self.group.is_exact());
             [of_rows, of_bandwidths].map(|radius| misfit(self.window(distances), radius))
         };
 
@@ -101,10 +107,11 @@ impl Pair<'_> {
         Misfit { fixed, total: fixed + moving + ROUNDING * most }
     }
 
-    /// Whether the node's rows differ by more than the block's queries do.
+    /// Whether the group's rows differ by more than the block's queries do.
     pub(super) fn is_wider_than(&self, block: &Block) -> bool {
         let stretch = self.stretch(self.distances(self.moving_ends(block)));
-        self.node.positions.width().max(stretch) >= block.span.width()
+        let (positions, ..) = self.group.summary();
+        positions.width().max(stretch) >= block.span.width()
     }
 
     fn moving_ends(&self, block: &Block) -> [Twofold; 2] {
@@ -113,14 +120,15 @@ impl Pair<'_> {
 
     /// The range of the signed distances from the rows to anywhere between two points.
     fn distances(&self, ends: [Twofold; 2]) -> Span {
+        let (positions, ..) = self.group.summary();
         let from = |row: f64| ends.map(|end| difference(end, row.into()).high);
-        let ([a, b], [c, d]) = (from(self.node.positions.high), from(self.node.positions.low));
+        let ([a, b], [c, d]) = (from(positions.high), from(positions.low));
         Span { low: a.min(b), high: c.max(d) }
     }
 
     /// The range of those distances in the rows' bandwidths.
     fn window(&self, distances: Span) -> [f64; 2] {
-        let Span { low: narrow, high: wide } = self.node.bandwidths;
+        let (_, Span { low: narrow, high: wide }, _) = self.group.summary();
         let Span { low, high } = distances;
         [low / if low < 0.0 { narrow } else { wide }, high / if high > 0.0 { narrow } else { wide }]
     }
@@ -128,7 +136,7 @@ impl Pair<'_> {
     /// How far a row of the least bandwidth would have to move to change its offset as much as the
     /// range of bandwidths does.
     fn stretch(&self, distances: Span) -> f64 {
-        let bandwidths = self.node.bandwidths;
+        let (_, bandwidths, _) = self.group.summary();
         bandwidths.width() / bandwidths.high * distances.high.max(-distances.low).min(f64::MAX)
     }
 }

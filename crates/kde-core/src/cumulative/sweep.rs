@@ -10,12 +10,16 @@ use kde_kernels::Tails;
 use super::chebyshev::{Curve, POINTS, Span};
 use super::interval::{Image, Interval, Reach};
 use super::pair::{Block, Pair};
-use super::tree::Tree;
+use super::tree::{Group, Tree};
 use crate::bandwidth::Twofold;
 use crate::parallel;
 
 /// The two halves of a block run on two threads above this many queries.
 const THREADED_QUERIES: usize = 1 << 11;
+
+/// A leaf is split into its rows only for a block of over this many queries. For fewer, bounding each
+/// row costs more than summing it at them all.
+const QUERIES_FOR_ROWS: usize = 4 * POINTS;
 
 /// The `k`th node to draw on the common allowance may have `1 / (this + k)` of what is left. That
 /// leaves about `this / k` of it, so thousands of nodes still get a useful share.
@@ -65,8 +69,9 @@ impl Sweep<'_> {
         if !queries.is_empty() {
             let reaches =
                 Vec::from_iter(self.images.iter().map(|&image| Reach::new(image, self.fixed)));
-            let pairs =
-                Vec::from_iter(reaches.iter().map(|reach| Pair { node: &self.tree.root, reach }));
+            let pairs = Vec::from_iter(
+                reaches.iter().map(|reach| Pair { group: Group::Node(&self.tree.root), reach }),
+            );
             self.descend(queries, masses, &pairs, Account::default(), &Curve::default());
         }
     }
@@ -83,9 +88,9 @@ impl Sweep<'_> {
         let span = Span { low: queries[0], high: queries[queries.len() - 1] };
         let ends =
             if self.fixed.high < span.high { [span.low, span.high] } else { [span.high, span.low] };
-        let block = Block { span, ends, is_interpolated: queries.len() > POINTS };
+        let block = Block { span, ends, len: queries.len() };
         let (mut points, mut curve) = ([Twofold::default(); POINTS], Curve::default());
-        let sums = if block.is_interpolated {
+        let sums = if block.is_interpolated() {
             points.iter_mut().zip(span.points()).for_each(|(point, x)| *point = x);
             curve = above.on(span);
             &mut curve.values
@@ -105,7 +110,7 @@ impl Sweep<'_> {
             return;
         }
         let half = queries.len() / 2;
-        let cut = if block.is_interpolated { half.next_multiple_of(POINTS) } else { half };
+        let cut = if block.is_interpolated() { half.next_multiple_of(POINTS) } else { half };
         let (left, right) = masses.split_at_mut(cut);
         parallel::join(
             queries.len() > THREADED_QUERIES,
@@ -117,7 +122,7 @@ impl Sweep<'_> {
     /// Takes or splits each pair, and returns those that need a smaller block. A single query has
     /// none: it splits every node that has halves, and sums any other exactly.
     fn settle<'p>(
-        &self,
+        &'p self,
         block: &Block,
         pairs: &[Pair<'p>],
         account: &mut Account,
@@ -144,11 +149,14 @@ impl Sweep<'_> {
                 let excess = misfit.total - 0.5 * self.tolerance * bounds.low;
                 if account.take(bounds.low, excess, self.tolerance) {
                     sum(pair);
-                } else if let Some(halves) = &pair.node.halves
-                    && (2.0 * misfit.fixed > misfit.total || pair.is_wider_than(block))
-                {
-                    queue.extend(halves.iter().map(|node| bounded(Pair { node, ..pair })));
-                } else {
+                    continue;
+                }
+                let unsplit = queue.len();
+                if 2.0 * misfit.fixed > misfit.total || pair.is_wider_than(block) {
+                    let parts = pair.group.parts(self.tree, block.len > QUERIES_FOR_ROWS);
+                    queue.extend(parts.map(|group| bounded(Pair { group, ..pair })));
+                }
+                if queue.len() == unsplit {
                     least_of_rest += bounds.low;
                     rest.push(pair);
                 }
@@ -165,7 +173,7 @@ impl Sweep<'_> {
         }
         // Apart from the sums so far, so that each of those is rounded only once.
         let mut masses = [0.0; POINTS];
-        pair.node.for_each_term(self.tree, |term| {
+        pair.group.for_each_term(self.tree, |term| {
             for (mass, interval) in masses.iter_mut().zip(&intervals[..sums.len()]) {
                 *mass += term.weight * interval.mass(self.tails, term.at, term.bandwidth);
             }

@@ -38,13 +38,26 @@ pub(super) struct Tree {
 }
 
 pub(super) struct Node {
-    pub(super) positions: Span,
+    positions: Span,
     pub(super) bandwidths: Span,
     pub(super) weight: f64,
-    pub(super) halves: Option<Box<[Node; 2]>>,
+    halves: Option<Box<[Node; 2]>>,
     rows: Range<usize>,
     /// The proxies' weights, bandwidth by bandwidth. There are none unless the rows outnumber them.
     proxies: Box<[f64]>,
+}
+
+/// The rows of a node, or one row of a leaf.
+#[derive(Clone, Copy)]
+pub(super) enum Group<'a> {
+    Node(&'a Node),
+    Row(&'a Row),
+}
+
+impl Row {
+    fn term(&self) -> Term {
+        Term { at: self.at.into(), weight: self.weight, bandwidth: self.bandwidth }
+    }
 }
 
 impl Tree {
@@ -135,24 +148,11 @@ impl Node {
         self.positions.width() == 0.0 && self.bandwidths.width() == 0.0
     }
 
-    /// Whether the terms are the rows themselves, or as good.
-    pub(super) fn is_exact(&self) -> bool {
-        self.proxies.is_empty() || self.halves.is_none()
-    }
-
     /// Calls `take` with each proxy, or with each row if there are none.
-    #[inline]
-    pub(super) fn for_each_term(&self, tree: &Tree, take: impl FnMut(Term)) {
-        self.visit(&tree.rows[self.rows.clone()], take);
-    }
-
     #[inline]
     fn visit(&self, own_rows: &[Row], mut take: impl FnMut(Term)) {
         if self.proxies.is_empty() {
-            for &Row { at, weight, bandwidth } in own_rows {
-                take(Term { at: at.into(), weight, bandwidth });
-            }
-            return;
+            return own_rows.iter().for_each(|row| take(row.term()));
         }
         let (lines, inverses) =
             (self.proxies.chunks(self.positions.point_count()), self.inverse_bandwidths());
@@ -162,6 +162,43 @@ impl Node {
             for (&weight, at) in line.iter().zip(self.positions.points()) {
                 take(Term { at, weight, bandwidth });
             }
+        }
+    }
+}
+
+impl<'a> Group<'a> {
+    /// The rows' positions, their bandwidths, and their total weight.
+    #[inline]
+    pub(super) fn summary(self) -> (Span, Span, f64) {
+        let only = |value| Span { low: value, high: value };
+        match self {
+            Self::Node(node) => (node.positions, node.bandwidths, node.weight),
+            Self::Row(row) => (only(row.at), only(row.bandwidth), row.weight),
+        }
+    }
+
+    /// Whether the terms are the rows themselves, or as good.
+    pub(super) fn is_exact(self) -> bool {
+        !matches!(self, Self::Node(node) if node.halves.is_some() && !node.proxies.is_empty())
+    }
+
+    /// A node's halves, or a leaf's rows if those are wanted and differ. Otherwise there are none.
+    pub(super) fn parts(self, tree: &'a Tree, wants_rows: bool) -> impl Iterator<Item = Self> {
+        let (nodes, rows): (&[Node], &[Row]) = match self {
+            Self::Node(Node { halves: Some(halves), .. }) => (&**halves, &[]),
+            Self::Node(leaf) if wants_rows && !leaf.is_one_kernel() => {
+                (&[], &tree.rows[leaf.rows.clone()])
+            }
+            _ => (&[], &[]),
+        };
+        nodes.iter().map(Self::Node).chain(rows.iter().map(Self::Row))
+    }
+
+    #[inline]
+    pub(super) fn for_each_term(self, tree: &Tree, mut take: impl FnMut(Term)) {
+        match self {
+            Self::Node(node) => node.visit(&tree.rows[node.rows.clone()], take),
+            Self::Row(row) => take(row.term()),
         }
     }
 }
