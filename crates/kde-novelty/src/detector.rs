@@ -197,7 +197,8 @@ impl NoveltyDetector {
     /// ```
     pub fn outliers(&self) -> Result<Vec<bool>> {
         let (kde, rows) = (self.kde(), self.kde().points().len() as f64);
-        if self.alpha().is_some() || kde.weights().is_some() || rows == 1.0 {
+        let is_plain = kde.weights().is_none() && self.calibration.scorer.matrix_rule().is_none();
+        if self.alpha().is_some() || !is_plain || rows == 1.0 {
             return Ok(self.score_training_rows()?.flags().collect());
         }
         // Each sum lacks one row's share, so the threshold is lowered to match.

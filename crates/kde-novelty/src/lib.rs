@@ -5,6 +5,7 @@ mod calibration;
 mod detector;
 mod discoveries;
 mod error;
+mod folds;
 mod lazy;
 mod ranking;
 #[cfg(feature = "serde")]
@@ -16,7 +17,7 @@ pub use builder::NoveltyDetectorBuilder;
 pub use detector::NoveltyDetector;
 pub use error::Error;
 pub use kde_core::{
-    self, Adaptive, Bandwidth, Kde, Kernel, Points, Profile, Rule, Support, nalgebra,
+    self, Adaptive, Bandwidth, Kde, Kernel, Points, Profile, Rule, Shape, Support, nalgebra,
 };
 pub use scores::Scores;
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use kde_core::{Result, least_tie};
 
 use crate::lazy::get_or_compute;
-use crate::{Bandwidth, Kde, Kernel, Points};
+use crate::{Bandwidth, Kde, Kernel, Points, Rule, folds};
 
 /// Lower is more novel, and every unreached point is below every reached one. Never NaN.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -63,8 +63,31 @@ impl Scorer {
 
     /// Each training row's score under all the others.
     pub(crate) fn leaving_out(&self) -> Result<Vec<Score>> {
-        self.complete(self.kde.leave_one_out_log_density()?, |gaussian, unreached| {
-            gaussian.leave_one_out_log_sums_at(unreached)
+        let Some(rule) = self.matrix_rule() else {
+            return self.complete(self.kde.leave_one_out_log_density()?, |gaussian, unreached| {
+                gaussian.leave_one_out_log_sums_at(unreached)
+            });
+        };
+        let mut scores = vec![Score::LOWEST; self.kde.points().len()];
+        for rows in folds::of(&self.kde) {
+            let apart = Self::new(folds::with_bandwidth_chosen_without(&self.kde, rule, &rows)?);
+            rows.iter().zip(apart.leaving_out_at(&rows)?).for_each(|(&at, new)| scores[at] = new);
+        }
+        Ok(scores)
+    }
+
+    /// The rule that chose a full matrix, if one did. The rows are then scored in [`folds`].
+    pub(crate) fn matrix_rule(&self) -> Option<Rule> {
+        self.kde.bandwidth().matrix().and(self.kde.bandwidth().rule())
+    }
+
+    fn leaving_out_at(&self, rows: &[usize]) -> Result<Vec<Score>> {
+        let shares = Vec::from_iter(self.kde.shares());
+        let sums = self.kde.leave_one_out_log_sums_at(rows)?.into_iter().zip(rows);
+        let log_densities = sums.map(|(sum, &row)| sum - (-shares[row]).ln_1p());
+        self.complete(log_densities.collect(), |gaussian, unreached| {
+            gaussian
+                .leave_one_out_log_sums_at(&Vec::from_iter(unreached.iter().map(|&at| rows[at])))
         })
     }
 

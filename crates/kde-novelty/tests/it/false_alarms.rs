@@ -1,6 +1,7 @@
 //! The share of fresh nominal points that is flagged.
 
-use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder};
+use kde_novelty::nalgebra::DMatrix;
+use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder, Rule, Shape};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -37,6 +38,19 @@ fn the_rate_is_alpha_with_the_default_bandwidth() {
     }
 }
 
+/// Scored under the matrix that they shaped, the rows would give a rate of over 30%. The mean of 20
+/// trials has a deviation near 0.01, and the bounds are at least 4 of those from the true rate.
+#[test]
+fn the_rate_is_near_alpha_with_a_matrix_fitted_to_few_rows() {
+    let builder = NoveltyDetector::builder().bandwidth(Rule::Likelihood(Shape::Covariance));
+    let rate = mean_rate(20, |rng| {
+        let detector = builder.clone().alpha(0.1).fit(&normal(99, 30, rng)).unwrap();
+        assert!(detector.kde().bandwidth().matrix().is_some());
+        detector.is_novel(&normal(200, 30, rng)).unwrap()
+    });
+    assert!((0.02..0.13).contains(&rate), "{rate}");
+}
+
 #[test]
 fn the_rate_is_alpha_with_adaptive_bandwidths() {
     for columns in [1, 5] {
@@ -71,6 +85,21 @@ fn the_rate_is_at_most_alpha_on_tied_data() {
         detector.is_novel(&ramp(50)).unwrap()
     });
     assert!(rate > 0.0 && rate <= 0.05, "{rate}");
+}
+
+/// As above, with the values in a row or scattered in 10 dimensions. The mean of 200 trials has a
+/// deviation near 0.002. In a row the true rate is 4 of those below `alpha`. Scattered, it is close
+/// to `alpha`, so the bound is 4 of those above. Each fails by chance under once in 10,000.
+#[test]
+fn the_rate_is_at_most_alpha_on_tied_data_with_the_default_bandwidth() {
+    let scattered = normal(50, 10, &mut Pcg64::seed_from_u64(2));
+    for (values, bound) in [(DMatrix::from_vec(50, 1, ramp(50)), 0.05), (scattered, 0.058)] {
+        let rate = mean_rate(200, |rng| {
+            let picks: Vec<usize> = (0..199).map(|_| rng.random_range(0..50)).collect();
+            NoveltyDetector::fit(&values.select_rows(&picks)).unwrap().is_novel(&values).unwrap()
+        });
+        assert!(rate > 0.0 && rate <= bound, "{rate}");
+    }
 }
 
 /// Uniform rows, weighted to stand for a normal. The mean of 50 trials has a deviation under 0.003,
