@@ -1,4 +1,6 @@
-//! Fitting and evaluating, on sizes small enough to repeat: `cargo bench -p kde-benches`.
+//! Fitting and evaluating, for comparing one change with another: `cargo bench -p kde-benches`.
+
+mod features;
 
 use std::time::Duration;
 
@@ -59,6 +61,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2));
-    targets = points, grids, one_query, leave_one_out
+    targets = points, grids, one_query, leave_one_out, features::features
 }
 criterion_main!(benches);
