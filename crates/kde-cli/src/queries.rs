@@ -57,6 +57,14 @@ impl<'a> Queries<'a> {
         Self::Made { names, len, make: Box::new(make) }
     }
 
+    /// Points whose values are given one row after another.
+    pub(crate) fn listed(names: &'a [String], values: Vec<f64>) -> Self {
+        let width = names.len();
+        Self::made(names, values.len() / width, move |rows| {
+            Ok(values[rows.start * width..rows.end * width].to_vec())
+        })
+    }
+
     /// The names of all their columns.
     pub(crate) fn names(&self) -> Vec<String> {
         let all = |header: &Header| header.names(&header.columns().collect::<Vec<_>>());

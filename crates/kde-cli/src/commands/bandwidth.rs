@@ -10,7 +10,8 @@ use crate::task::{Job, Task};
 pub(super) const EXAMPLES: &str = "\
 Examples:
   kde bandwidth birds.csv
-  kde bandwidth birds.csv --columns mass_g --bandwidth scott --kernel epanechnikov";
+  kde bandwidth birds.csv --columns mass_g --bandwidth sheather-jones --kernel epanechnikov
+  kde bandwidth birds.csv --bandwidth likelihood:covariance";
 
 #[derive(clap::Args)]
 pub(super) struct Bandwidth {}

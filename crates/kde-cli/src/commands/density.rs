@@ -1,19 +1,27 @@
 //! `kde density`.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use kde_core::{Grid, Kde};
 
 use super::At;
+use super::given::Given;
+use super::grid::GridDensities;
+use crate::arguments::Span;
 use crate::data::Sample;
-use crate::output::Cells;
-use crate::queries::Queries;
+use crate::output::{Cells, Results};
+use crate::queries::{Batch, Queries};
+use crate::report::{self, rounded};
 use crate::table::Dialect;
 use crate::task::{Job, Needs, Task};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
-  kde density birds.csv --columns mass_g --grid 200
-  kde density birds.csv --at sightings.csv --kernel epanechnikov --bandwidth 4,2.5";
+  kde density birds.csv --columns mass_g --grid 200 --cdf
+  kde density birds.csv --at sightings.csv --kernel epanechnikov --bandwidth 4,2.5
+  kde density birds.csv --modes
+  kde density birds.csv --mass 0.95
+  kde density birds.csv --given wing_mm=75 --quantiles 0.05,0.5,0.95
+  kde density birds.csv --columns mass_g --between 15..20 --between 30..";
 
 #[derive(clap::Args)]
 pub(super) struct Density {
@@ -21,20 +29,59 @@ pub(super) struct Density {
     queries: At,
 
     /// Query a grid over the sample, with this many nodes along every axis, or along each
-    #[arg(long, value_name = "N[,N..]", value_delimiter = ',', conflicts_with = "at")]
+    #[arg(long, value_name = "N[,N..]", value_delimiter = ',', group = "queries")]
     grid: Vec<usize>,
+
+    /// Query the quantiles at these probabilities, and add `probability` (one column)
+    #[arg(long, value_name = "P[,P..]", value_delimiter = ',', group = "queries")]
+    quantiles: Vec<f64>,
+
+    /// Query the density's peaks, the highest first
+    #[arg(long, group = "queries")]
+    modes: bool,
+
+    /// In place of densities, write an interval's `low`, `high` and `probability` (one column). LOW
+    /// or HIGH may be left out. Repeat the flag for more intervals
+    #[arg(long, value_name = "LOW..HIGH", allow_hyphen_values = true, group = "queries")]
+    #[arg(conflicts_with_all = ["cdf", "gradient", "mass"])]
+    between: Vec<Span>,
+
+    /// Add `cdf` and `survival`: the probabilities below and above each query (one column)
+    #[arg(long)]
+    cdf: bool,
+
+    /// Add `gradient_<column>` for each column
+    #[arg(long)]
+    gradient: bool,
+
+    /// Add `inside`: whether each query is in the densest region that holds this probability. The
+    /// region's level goes to standard error
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    mass: Option<f64>,
+
+    #[command(flatten)]
+    conditions: Given,
 }
 
 impl Task for Density {
     type Model = Kde;
 
     fn needs(&self) -> Needs<'_> {
-        Needs { at: self.queries.at.as_deref(), ..Needs::default() }
+        Needs { at: self.queries.at.as_deref(), given: self.conditions.names(), ..Needs::default() }
     }
 
     fn check(&self, columns: usize) -> Result<()> {
         if !self.grid.is_empty() {
             Grid::new(self.grid.iter().cycle().take(columns).map(|&nodes| (0.0, 1.0, nodes)))?;
+        }
+        let is_cumulative = self.cdf || !self.quantiles.is_empty() || !self.between.is_empty();
+        ensure!(
+            columns == 1 || !is_cumulative,
+            "--cdf, --quantiles and --between need one column, but there are {columns}: choose one \
+             with --columns"
+        );
+        if let Some(value) = self.quantiles.iter().find(|&&value| !(value > 0.0 && value < 1.0)) {
+            bail!("--quantiles has the probability {value:?}; each must be above 0 and below 1");
         }
         Ok(())
     }
@@ -44,16 +91,105 @@ impl Task for Density {
     }
 
     fn answer(&self, kde: &Kde, Job { sheet, at, outputs }: Job) -> Result<()> {
-        let names = sheet.feature_names();
-        let queries = if self.grid.is_empty() {
-            Queries::at_or_own(at, sheet)
+        let kde = &self.conditions.apply(kde, sheet)?;
+        let names = &sheet.feature_names();
+        if self.between.is_empty() {
+            self.write_densities(kde, names, Queries::at_or_own(at, sheet), &mut outputs.results)
         } else {
+            write_intervals(kde, &self.between, &mut outputs.results)
+        }
+    }
+}
+
+impl Density {
+    /// `rows` are the queries unless a flag asks for others.
+    fn write_densities(
+        &self,
+        kde: &Kde,
+        names: &[String],
+        rows: Queries,
+        results: &mut Results,
+    ) -> Result<()> {
+        let log_level = self.mass.map(|mass| log_level_holding(kde, mass)).transpose()?;
+        let mut on_grid = None;
+        let queries = if !self.grid.is_empty() {
             let grid = kde.covering_grid(&self.grid)?;
-            Queries::made(&names, grid.len(), move |nodes| Ok(grid.nodes(nodes)))
+            if kde.kernel().kernel().is_compact() {
+                on_grid = Some(GridDensities::new(kde, &grid)?);
+            }
+            Queries::made(names, grid.len(), move |nodes| Ok(grid.nodes(nodes)))
+        } else if !self.quantiles.is_empty() {
+            Queries::listed(names, kde.quantiles(&self.quantiles)?)
+        } else if self.modes {
+            Queries::listed(names, kde.modes()?.into_iter().flat_map(|mode| mode.point).collect())
+        } else {
+            rows
         };
-        outputs.results.write_beside(queries, &["density", "log_density"], |batch| {
-            let logs = kde.log_density(batch.points)?;
-            Ok(move |row: usize, cells: &mut Cells| cells.numbers([logs[row].exp(), logs[row]]))
+        results.write_beside(queries, &self.added(names), |batch| {
+            let logs = match &on_grid {
+                Some(densities) => densities.logs(kde, batch)?,
+                None => kde.log_density(batch.points)?,
+            };
+            self.evaluate(kde, batch, logs, log_level)
         })
     }
+
+    /// The names of the columns that [`evaluate`](Self::evaluate) fills, in the same order.
+    fn added(&self, names: &[String]) -> Vec<String> {
+        let fixed = [
+            ("probability", !self.quantiles.is_empty()),
+            ("density", true),
+            ("log_density", true),
+            ("cdf", self.cdf),
+            ("survival", self.cdf),
+            ("inside", self.mass.is_some()),
+        ];
+        let fixed =
+            fixed.into_iter().filter(|(_, is_asked)| *is_asked).map(|(name, _)| name.into());
+        let slopes = names.iter().filter(|_| self.gradient).map(|name| format!("gradient_{name}"));
+        fixed.chain(slopes).collect()
+    }
+
+    fn evaluate<'a>(
+        &'a self,
+        kde: &Kde,
+        batch: &Batch,
+        logs: Vec<f64>,
+        log_level: Option<f64>,
+    ) -> Result<impl Fn(usize, &mut Cells) + use<'a>> {
+        let probabilities = self.quantiles.get(batch.start..).unwrap_or_default();
+        let values = batch.points.to_row_major();
+        let sides = self.cdf.then(|| anyhow::Ok([kde.cdf(&values)?, kde.survival(&values)?]));
+        let sides = sides.transpose()?;
+        let gradient = self.gradient.then(|| kde.gradient(batch.points)).transpose()?;
+        Ok(move |row: usize, cells: &mut Cells| {
+            cells.numbers(probabilities.get(row).copied());
+            cells.numbers([logs[row].exp(), logs[row]]);
+            cells.numbers(sides.iter().flatten().map(|side| side[row]));
+            if let Some(log_level) = log_level {
+                cells.flag(logs[row] >= log_level);
+            }
+            if let Some(gradient) = &gradient {
+                cells.numbers(gradient.row(row).iter().copied());
+            }
+        })
+    }
+}
+
+fn log_level_holding(kde: &Kde, mass: f64) -> Result<f64> {
+    let log_level = kde.log_levels_holding(&[mass])?[0];
+    let (level, log) = (rounded(log_level.exp()), rounded(log_level));
+    report::line(format_args!("level: {level} (log {log}) holds the probability {mass}"));
+    Ok(log_level)
+}
+
+fn write_intervals(kde: &Kde, intervals: &[Span], results: &mut Results) -> Result<()> {
+    let row = |&Span { low, high }: &Span| Ok([low, high, kde.probability(low, high)?]);
+    let rows = intervals.iter().map(row).collect::<Result<Vec<_>>>()?;
+    results.write_table(Vec::new(), &["low", "high", "probability"], |cells| {
+        for row in rows {
+            cells.numbers(row);
+            cells.end_row();
+        }
+    })
 }

@@ -86,13 +86,11 @@ impl Task for Novelty {
     }
 
     fn reuse(&self, saved: NoveltyDetector) -> Result<NoveltyDetector> {
-        let is_same = self.alpha.is_none_or(|alpha| saved.alpha() == Some(alpha))
-            && self.threshold.is_none_or(|gamma| saved.threshold() == gamma);
-        ensure!(
-            is_same,
-            "a saved detector keeps its threshold: give the table as DATA for a new one"
-        );
-        Ok(saved)
+        Ok(match (self.alpha, self.threshold) {
+            (Some(alpha), _) => saved.with_alpha(alpha)?,
+            (_, Some(gamma)) => saved.with_threshold(gamma)?,
+            (None, None) => saved,
+        })
     }
 
     fn answer(&self, detector: &NoveltyDetector, Job { sheet, at, outputs }: Job) -> Result<()> {

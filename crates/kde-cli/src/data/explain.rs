@@ -43,6 +43,7 @@ fn reword(error: &Error, sheet: &Sheet) -> Option<String> {
         }
         Error::InvalidBandwidth { column, .. }
         | Error::InvalidSupport { column, .. }
+        | Error::CovarianceOutOfRange { column, .. }
         | Error::RepeatedColumn { column }
         | Error::ImpossibleCondition { column, .. }
         | Error::SupportWithHeavyTails { column, .. } => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use kde_core::{Adaptive, Bandwidth, Kernel, Rule, Support};
+use kde_core::{Adaptive, Bandwidth, Kernel, Rule, Shape, Support};
 
 use crate::arguments::{Keyed, Span};
 use crate::report::{list, quoted};
@@ -53,8 +53,11 @@ fn kernel_help() -> String {
 
 fn bandwidth_help() -> String {
     format!(
-        "A rule ({}), one width for all columns, or one for each, in the data's units",
-        list(Rule::ALL.map(Rule::name))
+        "A rule ({}), one width for all columns, or one for each, in the data's units. The last \
+         two rules may be followed by a colon and a shape ({}) [default: {}]",
+        list(Rule::ALL.map(Rule::name)),
+        list(Shape::ALL.map(Shape::name)),
+        Rule::default()
     )
 }
 

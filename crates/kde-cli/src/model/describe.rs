@@ -1,6 +1,6 @@
 //! Saying on standard error what was fitted.
 
-use kde_core::{Kde, Repair, Support};
+use kde_core::{Kde, Support};
 
 use super::Model;
 use crate::report::{self, equations, list, quoted, rounded};
@@ -45,13 +45,12 @@ impl Model {
 
 fn describe_estimate(kde: &Kde, names: &[String]) {
     let bandwidth = kde.bandwidth();
-    let rule = bandwidth.rule().map_or("given", |rule| rule.name());
+    let rule = bandwidth.rule().map_or("given".into(), |rule| rule.to_string());
     let widths = equations(names, bandwidth.per_axis().iter().copied());
     report::line(format_args!("bandwidth: {widths} ({rule})"));
-    bandwidth
-        .repairs()
-        .iter()
-        .for_each(|repair: &Repair| note_repair(repair.column(), repair.description(), names));
+    for repair in bandwidth.repairs() {
+        note_repair(repair.column(), repair.description(), names);
+    }
     if let Some(factors) = kde.factors() {
         let least = rounded(factors.iter().copied().fold(f64::INFINITY, f64::min));
         let most = rounded(factors.iter().copied().fold(0.0, f64::max));

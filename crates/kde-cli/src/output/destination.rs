@@ -74,6 +74,7 @@ fn resolved(path: &Path) -> Result<PathBuf> {
     if path.is_file() && !is_standard_stream(path) {
         return Ok(path.canonicalize()?);
     }
+    ensure!(!path.to_string_lossy().ends_with(path::is_separator), "it is a folder");
     let absolute = path::absolute(path)?;
     match (absolute.parent(), absolute.file_name()) {
         (Some(folder), Some(name)) if !path.exists() && !is_standard_stream(path) => {

@@ -77,6 +77,9 @@ fn not_a_number(cell: &str) -> String {
             ", since the table is read with a decimal {}; --decimal sets that",
             mark.other().name()
         ),
+        _ if cell.split(' ').all(|part| Content::of(part).is_number()) => {
+            "; save it without separators or, if spaces part the columns, pass --delimiter ' '"
+        }
         Content::Formatted => {
             "; save it without symbols or separators, or leave the column out with --columns"
         }

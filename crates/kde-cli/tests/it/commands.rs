@@ -44,6 +44,26 @@ fn a_grid_covers_the_sample_and_keeps_the_log_in_the_gaps() {
 }
 
 #[test]
+fn a_grid_s_logs_are_those_at_its_nodes_in_any_units() {
+    let rows = BIRDS.lines().skip(1).map(|line| line.replace(',', "e-170,") + "\n");
+    let tiny = format!("x,y,kind\n{}", rows.collect::<String>());
+    for (table, kernel) in [(BIRDS, "gaussian"), (BIRDS, "epanechnikov"), (&tiny, "epanechnikov")] {
+        let (folder, density) =
+            (Folder::with(table), format!("density data.csv --kernel {kernel}"));
+        let on_grid = folder.run(&format!("{density} --grid 60"));
+        let at_nodes = folder.and("at.csv", &on_grid.stdout).run(&format!("{density} --at at.csv"));
+        let pairs =
+            on_grid.numbers("log_density").into_iter().zip(at_nodes.numbers("kde_log_density"));
+        for (found, expected) in pairs {
+            assert!(
+                found == expected || (found - expected).abs() <= 2e-6,
+                "{found} for {expected}"
+            );
+        }
+    }
+}
+
+#[test]
 fn bounds_periods_and_factors_reach_the_estimate() {
     let density = |data: &str, at: &str, flags: &str, expected: &[f64]| {
         let folder = Folder::with(data).and("at.csv", at);
@@ -69,6 +89,11 @@ fn bandwidth_has_a_row_for_each_column() {
     let width = 3_f64.powf(-1.0 / 6.0);
     run.has("bandwidth", &[width, 10.0 * width]);
     run.says("(scott)");
+
+    let run = Folder::with(BIRDS).run("bandwidth data.csv --bandwidth likelihood:covariance");
+    run.says("(likelihood:covariance)");
+    let diagonal = [run.numbers("matrix_wing_mm")[0], run.numbers("matrix_mass_g")[1]];
+    run.has("bandwidth", &diagonal.map(f64::sqrt));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The real binary, run in a scratch folder.
 
 mod commands;
+mod features;
 mod generated;
 mod manners;
 mod models;

@@ -56,6 +56,17 @@ fn a_model_can_be_piped_saved_again_and_used_for_its_density() {
 }
 
 #[test]
+fn a_saved_detector_takes_another_rate_or_threshold() {
+    let folder = Folder::with(few_birds());
+    folder.run("novelty data.csv --save model.kde");
+    for cut in ["--alpha 0.3", "--threshold 0.005"] {
+        let expected = folder.run(&format!("novelty data.csv {cut}")).stdout;
+        assert_eq!(folder.run(&format!("novelty model.kde {cut}")).stdout, expected);
+        assert_ne!(folder.run("novelty model.kde").stdout, expected);
+    }
+}
+
+#[test]
 fn columns_take_a_marginal_of_a_saved_density() {
     let folder = Folder::with(few_birds());
     folder.run("density data.csv --bandwidth 3,2 --save both.kde");

@@ -62,6 +62,7 @@ fn a_flaw_is_reported_with_its_place() {
         ("x,y\n1,2\n3,1e999\n", "line 3, column \"y\""),
         ("x,y\n1,2\nNaN,4\n", "line 3, column \"x\""),
         ("n,x\n\"a\nb\",1\nc,?\n", "line 4, column \"x\""),
+        ("x y\n1.5 2.5\n3 4\n", "--delimiter"),
         ("x,y\n1,$5\n2,$7\n", "without symbols"),
         ("x,y\n1,5 kg\n2,7 kg\n", "without symbols"),
         ("x;y\n1,5;2,5\n3.5;4\n", "read with a decimal comma"),

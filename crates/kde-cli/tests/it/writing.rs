@@ -7,7 +7,7 @@ use crate::{BIRDS, Folder, Run};
 #[test]
 fn text_is_carried_through_and_never_becomes_a_formula() {
     let folder = Folder::with("@id,x,kind\n007,-1,=A1\n\"a, \"\"b\"\"\",+2,-\n-2+3,9,-\n");
-    let run = folder.run("classify data.csv --label kind --columns x");
+    let run = folder.run("classify data.csv --label kind --columns x --bandwidth 1");
     assert_eq!(run.header(), "'@id,x,kind,predicted,p_-,p_=A1");
     assert_eq!(run.column("'@id"), ["007", "a, \"b\"", "'-2+3"]);
     assert_eq!(run.column("x"), ["-1", "+2", "9"]);
@@ -36,6 +36,7 @@ fn the_output_file_is_replaced_whole_or_not_at_all() {
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
     folder.refuses("density data.csv --output no/out.csv", "folder does not exist");
     folder.refuses("density data.csv --output .", "is a folder");
+    folder.refuses("density data.csv --output new/", "is a folder");
 }
 
 #[test]
