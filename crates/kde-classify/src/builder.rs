@@ -13,7 +13,7 @@ use crate::{Points, Repair, Result, Rule, Support, priors, rules, search};
 ///
 /// | Setting | Default | Range |
 /// |---|---|---|
-/// | [`kernel`](Self::kernel) | Gaussian | any [`Kernel`] |
+/// | [`kernel`](Self::kernel) | Gaussian, or exponential where validation prefers it | any [`Kernel`] |
 /// | [`bandwidth`](Self::bandwidth) | chosen for classifying, by validation | any [`Bandwidth`] |
 /// | [`class_bandwidths`](Self::class_bandwidths) | none | any [`Bandwidth`] for each class |
 /// | [`naive`](Self::naive) | `false` | |
@@ -58,7 +58,7 @@ pub(crate) struct Fitted {
 impl<L> Default for ClassifierBuilder<L> {
     fn default() -> Self {
         let form = Form {
-            kernel: Kernel::default(),
+            kernel: None,
             supports: BTreeMap::new(),
             adaptive: None,
             is_naive: false,
@@ -70,9 +70,10 @@ impl<L> Default for ClassifierBuilder<L> {
 }
 
 impl<L: Ord + Clone> ClassifierBuilder<L> {
-    /// The kernel of every class's density.
+    /// The kernel of every class's density. Unless one is given, it is the Gaussian, and validation
+    /// also tries the exponential, whose heavier tails suit heavy-tailed columns.
     pub fn kernel(mut self, kernel: impl Into<Kernel>) -> Self {
-        self.form.kernel = kernel.into();
+        self.form.kernel = Some(kernel.into());
         self
     }
 
@@ -161,7 +162,7 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         };
 
         let Fitted { densities, choice, repairs } = match &self.bandwidths {
-            Bandwidths::Shared(auto) if *auto == Bandwidth::default() => {
+            Bandwidths::Shared(Bandwidth::Rule(Rule::Auto)) => {
                 rules::fix_factors(&mut training)?;
                 search::fit(&training)?.map_or_else(|| by_rule(&training, Rule::Silverman), Ok)?
             }
@@ -200,7 +201,7 @@ fn plain(
     repairs: Vec<Repair>,
 ) -> Result<Fitted> {
     let density = |(class, bandwidth)| {
-        let estimates = training.estimates(class, bandwidth)?;
+        let estimates = training.estimates(class, &training.form.kernel(), bandwidth)?;
         Ok(ClassDensity { components: vec![Component { log_weight: 0.0, estimates }] })
     };
     let densities = training.classes.iter().zip(bandwidths.iter().cycle()).map(density);

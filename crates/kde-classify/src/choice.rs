@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Rule;
+use crate::{Kernel, Rule};
 
 /// How a classifier's bandwidths were chosen. It displays as one line.
 ///
@@ -44,9 +44,11 @@ pub struct Validation {
 }
 
 /// How one component of every class's density was made.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Recipe {
+    /// The one that was given, or else the Gaussian or the exponential.
+    pub kernel: Kernel,
     /// Where the kernel's proportions came from.
     pub proportions: Proportions,
     /// The part of the way to its class's mean that each row was moved: 0 for the usual estimate,
@@ -127,7 +129,7 @@ impl fmt::Display for Choice {
 
 impl fmt::Display for Recipe {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.proportions.name())?;
+        write!(formatter, "{} of {}", self.kernel, self.proportions.name())?;
         match self.pull {
             0.0 => Ok(()),
             1.0 => formatter.write_str(" (one kernel at each class's mean)"),

@@ -108,7 +108,7 @@ impl<'a, L> From<&'a Classifier<L>> for V1<'a, &'a L> {
 
 impl From<&Choice> for SavedChoice {
     fn from(choice: &Choice) -> Self {
-        let saved = |&Recipe { proportions, pull }: &Recipe| SavedRecipe {
+        let saved = |&Recipe { proportions, pull, .. }: &Recipe| SavedRecipe {
             proportions: proportions.name().into(),
             pull,
         };
@@ -135,7 +135,7 @@ impl<L: Ord> V1<'_, L> {
         let mut components = densities.iter().flat_map(ClassDensity::components);
         require(
             components.all(|other| are_alike(first, other)),
-            "the classes differ in their columns, kernel, supports or tolerance",
+            "the classes differ in their columns, supports or tolerance",
         )?;
 
         let is_row = |row: &Vec<f64>| row.len() == labels.len() && row.iter().all(|&c| is_cost(c));
@@ -152,7 +152,7 @@ impl<L: Ord> V1<'_, L> {
             repairs.iter().filter_map(Repair::column).all(|column| column < first.dimension()),
             "a repair names a column that the classes do not have",
         )?;
-        let choice = self.choice.restore(self.log_weights.len())?;
+        let choice = self.choice.restore(densities[0].components())?;
         let costs = self.costs.map(|costs| Arc::new(Costs(costs)));
         Ok(Classifier { labels, log_priors, costs, densities, rows: rows.into(), choice, repairs })
     }
@@ -175,11 +175,12 @@ impl<L> SavedClass<'_, L> {
 }
 
 impl SavedChoice {
-    fn restore(self, components: usize) -> Checked<Choice> {
-        let recipe = |SavedRecipe { proportions, pull }| {
+    fn restore(self, components: &[Component]) -> Checked<Choice> {
+        let recipe = |(SavedRecipe { proportions, pull }, component): (_, &Component)| {
+            let kernel = component.estimates[0].kernel().kernel().clone();
             let proportions =
                 Proportions::ALL.into_iter().find(|known| known.name() == proportions)?;
-            (0.0..=1.0).contains(&pull).then_some(Recipe { proportions, pull })
+            (0.0..=1.0).contains(&pull).then_some(Recipe { kernel, proportions, pull })
         };
         Ok(match self {
             Self::Given => Choice::Given,
@@ -190,8 +191,12 @@ impl SavedChoice {
             },
             Self::Validated { rows, log_loss, recipes } => {
                 require(is_cost(log_loss), "the log loss is negative or not finite")?;
-                require(recipes.len() == components, "there is not one recipe for each component")?;
-                let recipes = recipes.into_iter().map(recipe).collect::<Option<_>>();
+                require(
+                    recipes.len() == components.len(),
+                    "there is not one recipe for each component",
+                )?;
+                let recipes =
+                    recipes.into_iter().zip(components).map(recipe).collect::<Option<_>>();
                 let recipes = recipes.ok_or("a recipe is not a known one")?;
                 Choice::Validated(Validation { rows, log_loss, recipes })
             }
@@ -208,10 +213,8 @@ fn sum_to_one(logs: &[f64]) -> bool {
 }
 
 fn are_alike(one: &Component, other: &Component) -> bool {
-    let is_same = |(a, b): (&Kde, &Kde)| {
-        (a.supports(), a.kernel().kernel(), a.tolerance())
-            == (b.supports(), b.kernel().kernel(), b.tolerance())
-    };
+    let is_same =
+        |(a, b): (&Kde, &Kde)| (a.supports(), a.tolerance()) == (b.supports(), b.tolerance());
     one.estimates.len() == other.estimates.len()
         && one.estimates.iter().zip(&other.estimates).all(is_same)
 }

@@ -72,7 +72,7 @@ pub(crate) fn fix_factors(training: &mut Training) -> Result<()> {
     }
     let pilot = silverman_widths(training)?.0.into();
     for at in 0..training.classes.len() {
-        let pilots = training.estimates(&training.classes[at], &pilot)?;
+        let pilots = training.estimates(&training.classes[at], &training.form.kernel(), &pilot)?;
         let factors = pilots.iter().filter_map(|pilot| pilot.factors().map(Adaptive::from));
         training.classes[at].adaptive = factors.collect();
     }
@@ -141,7 +141,13 @@ impl Found {
             repairs: Vec::new(),
         };
         for block in training.blocks() {
-            match training.estimate(class, block.clone(), rule.into(), None) {
+            match training.estimate(
+                class,
+                block.clone(),
+                &training.form.kernel(),
+                rule.into(),
+                None,
+            ) {
                 Err(kde_core::Error::NoSpread) => found.widths.extend(block.map(|_| None)),
                 estimate => {
                     let estimate = estimate?;

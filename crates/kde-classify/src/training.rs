@@ -11,7 +11,8 @@ use crate::{Adaptive, Bandwidth, Error, Kde, Kernel, Points, Result, Rule, Suppo
 /// What every class's density has in common.
 #[derive(Clone, Debug)]
 pub(crate) struct Form {
-    pub(crate) kernel: Kernel,
+    /// `None` leaves a search free to choose.
+    pub(crate) kernel: Option<Kernel>,
     pub(crate) supports: BTreeMap<usize, Support>,
     pub(crate) adaptive: Option<Adaptive>,
     pub(crate) is_naive: bool,
@@ -37,6 +38,11 @@ pub(crate) struct Class {
 }
 
 impl Form {
+    /// The kernel, unless a search chooses another.
+    pub(crate) fn kernel(&self) -> Kernel {
+        self.kernel.clone().unwrap_or_default()
+    }
+
     /// Checks all rows together, so that any error has the caller's row and column numbers.
     pub(crate) fn check(&self, sample: Points, weights: Option<&[f64]>) -> Result<Kde> {
         let mut builder =
@@ -52,7 +58,7 @@ impl Form {
             }
             // Any width that is narrow beside the support will do.
             let width = support.width().abs().clamp(1e-300, 1.0);
-            let alone = Kde::builder().kernel(self.kernel.clone()).support(0, support);
+            let alone = Kde::builder().kernel(self.kernel()).support(0, support);
             let alone =
                 weighted(alone.bandwidth(if width.is_nan() { 1.0 } else { width }), weights);
             let values = columns(&values, dimension, column..column + 1);
@@ -114,15 +120,20 @@ impl<'a> Training<'a> {
 
     /// Silverman's bandwidth for all rows together. It tells which columns are constant.
     pub(crate) fn overall_bandwidth(&self) -> Result<FittedBandwidth> {
-        let builder = Kde::builder().kernel(self.form.kernel.clone()).bandwidth(Rule::Silverman);
+        let builder = Kde::builder().kernel(self.form.kernel()).bandwidth(Rule::Silverman);
         Ok(weighted(builder, self.whole.weights()).fit(self.whole.points())?.bandwidth().clone())
     }
 
     /// A class's estimates, one for each block.
-    pub(crate) fn estimates(&self, class: &Class, bandwidth: &Bandwidth) -> Result<Vec<Kde>> {
+    pub(crate) fn estimates(
+        &self,
+        class: &Class,
+        kernel: &Kernel,
+        bandwidth: &Bandwidth,
+    ) -> Result<Vec<Kde>> {
         let estimate = |(at, block): (usize, Range<usize>)| {
             let bandwidth = self.part_of(bandwidth, &block)?;
-            Ok(self.estimate(class, block, bandwidth, class.adaptive.get(at))?)
+            Ok(self.estimate(class, block, kernel, bandwidth, class.adaptive.get(at))?)
         };
         self.blocks().enumerate().map(estimate).collect()
     }
@@ -132,15 +143,14 @@ impl<'a> Training<'a> {
         &self,
         class: &Class,
         block: Range<usize>,
+        kernel: &Kernel,
         bandwidth: Bandwidth,
         adaptive: Option<&Adaptive>,
     ) -> kde_core::Result<Kde> {
         // The errors of a product's factors add up. No estimate is held to less than 1e-12.
         let tolerance = (self.form.tolerance / (self.dimension() / block.len()) as f64).max(1e-12);
-        let mut builder = Kde::builder()
-            .kernel(self.form.kernel.clone())
-            .bandwidth(bandwidth)
-            .tolerance(tolerance);
+        let mut builder =
+            Kde::builder().kernel(kernel.clone()).bandwidth(bandwidth).tolerance(tolerance);
         for (column, &support) in self.form.supports.range(block.clone()) {
             builder = builder.support(column - block.start, support);
         }

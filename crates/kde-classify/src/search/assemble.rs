@@ -1,11 +1,10 @@
 //! From the chosen candidates to class densities of all rows, in the data's units.
 
-use kde_core::FittedBandwidth;
+use kde_core::{FittedBandwidth, UnitKernel};
 
 use super::fold::Fold;
 use super::library::Candidate;
 use super::metric::Metric;
-use super::table::Table;
 use crate::nalgebra::DMatrix;
 use crate::training::{Class, Training};
 use crate::{Bandwidth, Kde, Result, rules};
@@ -20,24 +19,25 @@ pub(super) struct Assembly<'a> {
 impl Assembly<'_> {
     /// Each class's estimates for one component.
     pub(super) fn estimates(&self, candidate: &Candidate) -> Result<Vec<Vec<Kde>>> {
-        let Table { part_drawn, kernel, .. } = self.fold.table;
+        let (part_drawn, kernel) = (self.fold.table.part_drawn, &candidate.kernel);
         // The best bandwidth goes as n^(-1/(d+4)). A single kernel for a class has no such law.
         let shrink = match candidate.recipe.pull {
             0.0 => part_drawn.powf(1.0 / (kernel.dimension() as f64 + 4.0)),
             _ => 1.0,
         };
-        let bandwidth = |metric: &Metric| self.bandwidth(&metric.widened(candidate.width * shrink));
+        let bandwidth =
+            |metric: &Metric| self.bandwidth(kernel, &metric.widened(candidate.width * shrink));
         let bandwidths = Vec::from_iter(candidate.metrics.iter().map(bandwidth));
         let classes = self.training.classes.iter().zip(bandwidths.iter().cycle()).enumerate();
         let estimates = |(at, (class, bandwidth))| match candidate.recipe.pull {
-            0.0 => self.training.estimates(class, bandwidth),
-            pull => self.training.estimates(&self.pulled(at, pull), bandwidth),
+            0.0 => self.training.estimates(class, kernel.kernel(), bandwidth),
+            pull => self.training.estimates(&self.pulled(at, pull), kernel.kernel(), bandwidth),
         };
         classes.map(estimates).collect()
     }
 
-    fn bandwidth(&self, metric: &Metric) -> Bandwidth {
-        let (Table { columns, kernel, .. }, training) = (self.fold.table, self.training);
+    fn bandwidth(&self, kernel: &UnitKernel, metric: &Metric) -> Bandwidth {
+        let (columns, training) = (&self.fold.table.columns, self.training);
         let (deviations, covariance) = metric.spread();
         let mut widths = self.overall.per_axis().to_vec();
         for column in columns {

@@ -51,7 +51,7 @@ impl<'a> Layout<'a> {
                     (metric.map(&pulled), &class.weights[..])
                 }
             };
-            let dimension = fold.table.kernel.dimension() as f64;
+            let dimension = fold.table.kernel_dimension as f64;
             let block =
                 |(at, centres)| Kernels::new(centres, weights, class.factors.get(at), dimension);
             split(fold, centres).into_iter().enumerate().map(block).collect()
@@ -72,8 +72,8 @@ impl<'a> Layout<'a> {
         Mapped(self.metrics.iter().map(|metric| split(self.fold, metric.map(points))).collect())
     }
 
-    /// For each class, the log of prior times density, but for the kernel's constant: a row for each
-    /// point and a column for each width. `left_out` is empty, or has a list for each class.
+    /// For each class, the log of prior times density: a row for each point and a column for each
+    /// width. `left_out` is empty, or has a list for each class.
     pub(super) fn log_joints(
         &self,
         points: &Mapped,
@@ -82,7 +82,8 @@ impl<'a> Layout<'a> {
         widths: &[f64],
     ) -> Result<Vec<DMatrix<f64>>> {
         let (count, dimension) = (points.0[0][0].ncols(), self.fold.table.columns.len() as f64);
-        let volumes = Vec::from_iter(widths.iter().map(|width| dimension * width.ln()));
+        let log_peak = self.fold.table.blocks.len() as f64 * kernel.log_peak();
+        let volumes = Vec::from_iter(widths.iter().map(|width| dimension * width.ln() - log_peak));
         let start =
             |scale| DMatrix::from_fn(count, widths.len(), |_, width| scale - volumes[width]);
         let mut joints = Vec::from_iter(self.log_scales.iter().map(start));

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use kde_core::log_sum_exp;
+use kde_core::{UnitKernel, log_sum_exp};
 
 use super::fold::{Fold, Query};
 use super::layout::Layout;
@@ -32,6 +32,7 @@ pub(super) struct Library<'a> {
 
 pub(super) struct Candidate {
     pub(super) recipe: Recipe,
+    pub(super) kernel: UnitKernel,
     /// Those of the last fold.
     pub(super) metrics: Rc<[Metric]>,
     /// The kernel's standard deviation in the metrics' units.
@@ -49,8 +50,11 @@ pub(super) struct Best {
     pub(super) width: f64,
 }
 
-/// The folds that hold rows out, each with its kernels.
-struct Jury<'a>(Vec<(&'a Fold<'a>, Layout<'a>)>);
+struct Jury<'a> {
+    /// The folds that hold rows out, each with its kernels' centres.
+    folds: Vec<(&'a Fold<'a>, Layout<'a>)>,
+    kernel: UnitKernel,
+}
 
 impl<'a> Library<'a> {
     pub(super) fn new(folds: &'a [Fold<'a>]) -> Self {
@@ -70,9 +74,9 @@ impl<'a> Library<'a> {
         guess: Option<f64>,
     ) -> Result<Best> {
         let folds = self.folds.iter().zip(metrics).filter(|(fold, _)| !fold.held_out.is_empty());
-        let jury = Jury(
-            folds.map(|(fold, metrics)| (fold, Layout::new(fold, metrics, recipe.pull))).collect(),
-        );
+        let folds = folds.map(|(fold, metrics)| (fold, Layout::new(fold, metrics, recipe.pull)));
+        let kernel = recipe.kernel.in_dimension(self.folds[0].table.kernel_dimension);
+        let jury = Jury { folds: folds.collect(), kernel: kernel.map_err(kde_core::Error::from)? };
         let mut so_far =
             Best { loss: f64::INFINITY, width: guess.map_or_else(|| jury.coarse_width(), Ok)? };
         let (first, last_metrics) = (self.candidates.len(), &metrics[metrics.len() - 1]);
@@ -80,7 +84,8 @@ impl<'a> Library<'a> {
             let widths = FINE_RUNGS.map(|rung| so_far.width * rung.exp2());
             for (verdicts, width) in jury.verdicts(usize::MAX, &widths)?.into_iter().zip(widths) {
                 let (loss, metrics) = (self.loss.of_verdicts(&verdicts), last_metrics.clone());
-                self.candidates.push(Candidate { recipe, metrics, width, verdicts, loss });
+                let (recipe, kernel) = (recipe.clone(), jury.kernel.clone());
+                self.candidates.push(Candidate { recipe, kernel, metrics, width, verdicts, loss });
             }
             let added = self.candidates[first..].iter().map(|added| (added.loss, added.width));
             so_far = best(added).map_or(so_far, |(loss, width)| Best { loss, width });
@@ -94,8 +99,9 @@ impl<'a> Library<'a> {
 
 impl Jury<'_> {
     fn coarse_width(&self) -> Result<f64> {
-        let count = COARSE_QUERIES / self.0.len();
-        let loss = Loss::new(self.0.iter().flat_map(|(fold, _)| fold.held_out.iter().take(count)));
+        let count = COARSE_QUERIES / self.folds.len();
+        let loss =
+            Loss::new(self.folds.iter().flat_map(|(fold, _)| fold.held_out.iter().take(count)));
         let widths = Vec::from_iter(COARSE_RUNGS.rev().map(|rung| 2f64.powi(rung)));
         let losses = self.verdicts(count, &widths)?.into_iter().map(|all| loss.of_verdicts(&all));
         Ok(best(losses.zip(widths)).map_or(1.0, |(_, width)| width))
@@ -104,12 +110,12 @@ impl Jury<'_> {
     /// For each width, the verdicts on up to `count` of each fold's held-out rows.
     fn verdicts(&self, count: usize, widths: &[f64]) -> Result<Vec<Vec<Verdict>>> {
         let mut verdicts = vec![Vec::new(); widths.len()];
-        for (fold, layout) in &self.0 {
+        for (fold, layout) in &self.folds {
             let (table, queries) = (fold.table, &fold.held_out[..fold.held_out.len().min(count)]);
             let point = |query: &Query| table.classes[query.class].points.column(query.row);
-            let radii = Vec::from_iter(widths.iter().map(|width| width / table.kernel.deviation()));
+            let radii = Vec::from_iter(widths.iter().map(|width| width / self.kernel.deviation()));
             let points = layout.map(queries.iter().map(point));
-            let joints = layout.log_joints(&points, &[], &table.kernel, &radii)?;
+            let joints = layout.log_joints(&points, &[], &self.kernel, &radii)?;
             for (width, verdicts) in verdicts.iter_mut().enumerate() {
                 verdicts.extend(queries.iter().enumerate().map(|(at, query)| {
                     let log_total = log_sum_exp(joints.iter().map(|joints| joints[(at, width)]));

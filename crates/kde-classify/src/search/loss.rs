@@ -67,10 +67,15 @@ fn cost(probability: f64) -> f64 {
     -(probability + FLOOR).ln()
 }
 
-/// The first of the options whose loss is least, but for rounding. So on a plateau the order of the
+/// Whether a loss is less than another by more than rounding. So on a plateau the order of the
 /// options decides, and not the units.
-pub(super) fn best<T>(options: impl IntoIterator<Item = (f64, T)>) -> Option<(f64, T)> {
+pub(super) fn beats(loss: f64, other: f64) -> bool {
     /// In nats: far above the error of the kernel sums, far below any evidence.
     const TIE: f64 = 1e-3;
-    options.into_iter().reduce(|best, next| if next.0 < best.0 - TIE { next } else { best })
+    loss < other - TIE
+}
+
+/// The first of the options that no later one [`beats`], with its loss.
+pub(super) fn best<T>(options: impl IntoIterator<Item = (f64, T)>) -> Option<(f64, T)> {
+    options.into_iter().reduce(|best, next| if beats(next.0, best.0) { next } else { best })
 }

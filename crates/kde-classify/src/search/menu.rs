@@ -8,15 +8,15 @@ use kde_core::trial::Entries;
 
 use super::fold::Fold;
 use super::learn::learn;
-use super::library::{Best, Library, Metrics};
-use super::loss::best;
+use super::library::{Best, Library};
+use super::loss::{beats, best};
 use super::metric::Metric;
 use super::table::Table;
 use crate::nalgebra::DMatrix;
 use crate::training::Form;
-use crate::{Proportions, Recipe, Result, Support};
+use crate::{Kernel, Proportions, Recipe, Result, Support};
 
-/// A fourth component adds a quarter to the cost of every prediction, and next to nothing else.
+/// A fourth component adds a third to the cost of every prediction, and next to nothing else.
 const MOST_COMPONENTS: usize = 3;
 
 /// The parts of a class's covariance that come from its own rows, and not from all classes'.
@@ -42,6 +42,16 @@ const MATRIX_UNITS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
 /// One squared scale for each column of a fold.
 type Scales = fn(&Fold) -> DMatrix<f64>;
 
+/// The best candidate with one scale for each column, on which the others build.
+struct Base {
+    scales: Scales,
+    kernel: Kernel,
+    /// The best width for that kernel.
+    width: f64,
+    /// The best for the default or given one. Learning, which uses the Gaussian, starts from it.
+    start: f64,
+}
+
 /// What the settings allow, and what the table's size affords.
 pub(super) struct Menu<'a> {
     form: &'a Form,
@@ -59,28 +69,46 @@ impl<'a> Menu<'a> {
     }
 
     pub(super) fn offer(&self, library: &mut Library) -> Result<()> {
-        let scalings: [(Proportions, Scales); 2] = [
+        let base = self.offer_scales(library)?;
+        self.offer_learned(library, &base)?;
+        if self.is_unbounded() { self.offer_covariances(library, &base) } else { Ok(()) }
+    }
+
+    fn offer_scales(&self, library: &mut Library) -> Result<Base> {
+        let mut offer = |kernel: &Kernel, (proportions, scales): (Proportions, Scales)| {
+            let metrics = library.metrics(|fold| vec![Metric::new(scales(fold))]);
+            library.add(Recipe { kernel: kernel.clone(), proportions, pull: 0.0 }, &metrics, None)
+        };
+        let kinds: [(Proportions, Scales); 2] = [
             (Proportions::Deviations, |fold| fold.variances()),
             (Proportions::Ranges, |fold| fold.squared_ranges()),
         ];
-        let mut tried = Vec::new();
-        for (proportions, scales) in scalings {
-            let metrics = library.metrics(|fold| vec![Metric::new(scales(fold))]);
-            let Best { loss, width } = library.add(plain(proportions), &metrics, None)?;
-            tried.push((loss, (scales, width)));
+        let kernel = self.form.kernel();
+        let (deviations, ranges) = (offer(&kernel, kinds[0])?, offer(&kernel, kinds[1])?);
+        let (kind, Best { loss, width }) = if beats(ranges.loss, deviations.loss) {
+            (kinds[1], ranges)
+        } else {
+            (kinds[0], deviations)
+        };
+        let mut base = Base { scales: kind.1, kernel, width, start: width };
+        if let Some(kernel) = self.other_kernel()
+            && let other = offer(&kernel, kind)?
+            && beats(other.loss, loss)
+        {
+            (base.kernel, base.width) = (kernel, other.width);
         }
-        let (scales, width) = best(tried).map_or((scalings[0].1, 1.0), |(_, chosen)| chosen);
-        let start = library.metrics(|fold| vec![Metric::new(scales(fold)).widened(width)]);
-        self.offer_learned(library, start)?;
-        if self.is_unbounded() { self.offer_covariances(library, scales) } else { Ok(()) }
+        Ok(base)
     }
 
-    fn offer_learned(&self, library: &mut Library, mut metrics: Metrics) -> Result<()> {
+    fn offer_learned(&self, library: &mut Library, base: &Base) -> Result<()> {
+        let mut metrics =
+            library.metrics(|fold| vec![Metric::new((base.scales)(fold)).widened(base.start)]);
         let mut stage = |proportions, start: &dyn Fn(&Metric) -> Vec<Metric>| {
             let folds = library.folds.iter().zip(&metrics);
             let learned = folds.map(|(fold, from)| Ok(learn(fold, start(&from[0]))?.into()));
             metrics = learned.collect::<Result<_>>()?;
-            library.add(plain(proportions), &metrics, Some(1.0)).map(drop)
+            let recipe = Recipe { kernel: base.kernel.clone(), proportions, pull: 0.0 };
+            library.add(recipe, &metrics, Some(base.width / base.start)).map(drop)
         };
         let classes = self.table.classes.len();
         let for_each_class = |shared: &Metric| vec![shared.clone(); classes];
@@ -98,7 +126,7 @@ impl<'a> Menu<'a> {
 
     /// A single kernel for each class costs little, so every covariance is tried that way. Only the
     /// best is tried on the rows.
-    fn offer_covariances(&self, library: &mut Library, scales: Scales) -> Result<()> {
+    fn offer_covariances(&self, library: &mut Library, base: &Base) -> Result<()> {
         let mut kinds = vec![
             (Proportions::Deviations, Entries::Diagonal, 0.0, 0.0),
             (Proportions::ClassDeviations, Entries::Diagonal, OWN_PARTS[2], RIDGES[1]),
@@ -112,20 +140,32 @@ impl<'a> Menu<'a> {
                 kinds.extend(RIDGES.map(|ridge| (proportions, Entries::All, own, ridge)));
             }
         }
-        // Rows with factors cannot be merged into one kernel, nor do they keep them when moved.
-        let pulls: &[f64] =
-            if self.form.adaptive.is_none() { &[1.0, PARTIAL_PULL, 0.0] } else { &[0.0] };
-
-        let mut offer = |(proportions, entries, own, ridge), pull| {
+        let mut offer = |(proportions, entries, own, ridge), kernel, pull| {
             let metrics = library.metrics(|fold| match ridge {
                 0.0 => vec![Metric::new(fold.variances())],
-                _ => fold.covariances(entries, own, &(scales(fold) * ridge)),
+                _ => fold.covariances(entries, own, &((base.scales)(fold) * ridge)),
             });
-            library.add(Recipe { proportions, pull }, &metrics, None)
+            library.add(Recipe { kernel, proportions, pull }, &metrics, None)
         };
-        let tried = kinds.into_iter().map(|kind| Ok((offer(kind, pulls[0])?.loss, kind)));
+        if self.form.adaptive.is_some() {
+            // Factors belong to the rows where they lie, so those cannot be moved or merged.
+            let mut others = kinds.into_iter().skip(1);
+            return others.try_for_each(|kind| offer(kind, base.kernel.clone(), 0.0).map(drop));
+        }
+        let tried =
+            kinds.into_iter().map(|kind| Ok((offer(kind, self.form.kernel(), 1.0)?.loss, kind)));
         let Some((_, kind)) = best(tried.collect::<Result<Vec<_>>>()?) else { return Ok(()) };
-        pulls[1..].iter().try_for_each(|&pull| offer(kind, pull).map(drop))
+        if let Some(kernel) = self.other_kernel() {
+            offer(kind, kernel, 1.0)?;
+        }
+        offer(kind, base.kernel.clone(), PARTIAL_PULL).map(drop)
+    }
+
+    /// A second kernel to try, if none was given. Under the Gaussian the log odds grow with the
+    /// distance from the rows, so a heavy tail makes it overconfident; under the exponential they
+    /// level off. Supports restrict the exponential, and in the naive form there is no mixture.
+    fn other_kernel(&self) -> Option<Kernel> {
+        (self.form.kernel.is_none() && self.components() > 1).then_some(Kernel::Exponential)
     }
 
     /// The search's sums leave out the mirror images at a bound and the height of a wrapped kernel.
@@ -136,7 +176,7 @@ impl<'a> Menu<'a> {
 
     /// Whether this many bandwidth matrices are allowed, and can be factored within `budget`.
     fn affords(&self, matrices: usize, budget: usize) -> bool {
-        let (d, classes) = (self.table.kernel.dimension(), self.table.classes.len());
+        let (d, classes) = (self.table.kernel_dimension, self.table.classes.len());
         self.is_unbounded()
             && !self.form.is_naive
             && self.table.dimension() > 1
@@ -144,8 +184,4 @@ impl<'a> Menu<'a> {
             && d.pow(3) * matrices <= budget
             && self.table.columns.iter().all(|column| MATRIX_UNITS.contains(&column.units.unit))
     }
-}
-
-fn plain(proportions: Proportions) -> Recipe {
-    Recipe { proportions, pull: 0.0 }
 }

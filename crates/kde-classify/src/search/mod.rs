@@ -66,7 +66,7 @@ pub(crate) fn fit(training: &Training) -> Result<Option<Fitted>> {
     let validation = Validation {
         rows: library.loss.rows(),
         log_loss: library.loss.mean(&mixture.verdicts),
-        recipes: mixture.parts.iter().map(|(candidate, _)| candidate.recipe).collect(),
+        recipes: mixture.parts.iter().map(|(candidate, _)| candidate.recipe.clone()).collect(),
     };
     let constant = (0..training.dimension()).filter(|&column| rules::is_constant(&overall, column));
     let mut repairs = Vec::from_iter(constant.map(|column| Repair::ConstantColumn { column }));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kde_core::{FittedBandwidth, UnitKernel};
+use kde_core::FittedBandwidth;
 use rand_pcg::Pcg64;
 
 use super::column::{Coordinate, Units, coordinates};
@@ -29,8 +29,8 @@ pub(super) struct Table {
     pub(super) columns: Vec<Column>,
     /// The runs of coordinates whose densities are multiplied.
     pub(super) blocks: Vec<Range<usize>>,
-    /// In the dimension of one block of the data's columns.
-    pub(super) kernel: UnitKernel,
+    /// The data's columns in one block, constant ones included.
+    pub(super) kernel_dimension: usize,
     /// The greatest part of any class that was drawn.
     pub(super) part_drawn: f64,
 }
@@ -109,9 +109,8 @@ impl Table {
             }
         };
         let classes = training.classes.iter().zip(&drawn).enumerate().map(group).collect();
-        let kernel = training.form.kernel.in_dimension(if is_naive { 1 } else { dimension });
-        let kernel = kernel.map_err(kde_core::Error::from)?;
-        Ok(Self { classes, columns, blocks, kernel, part_drawn })
+        let kernel_dimension = if is_naive { 1 } else { dimension };
+        Ok(Self { classes, columns, blocks, kernel_dimension, part_drawn })
     }
 
     /// The number of coordinates.

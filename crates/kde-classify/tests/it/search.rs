@@ -95,6 +95,41 @@ fn every_kernel_is_validated_as_itself() {
 }
 
 #[test]
+fn heavy_tails_get_the_exponential_kernel_unless_one_is_given() {
+    // Each row has a log-normal scale of its own.
+    let sample = Labelled::draw((600, 6, 2), 1, |class, row| {
+        let scale = std::mem::take(&mut row[5]).exp();
+        row[..5].iter_mut().for_each(|x| *x = *x * scale + class as f64);
+    });
+    let has_exponential = |classifier: Classifier<usize>| {
+        let mut components = classifier.densities()[0].components().iter();
+        components.any(|part| *part.estimates()[0].kernel().kernel() == Kernel::Exponential)
+    };
+    assert!(has_exponential(sample.fit()));
+    let gaussian = Classifier::builder().kernel(Kernel::Gaussian);
+    assert!(!has_exponential(gaussian.fit(sample.points(), &sample.labels).unwrap()));
+}
+
+#[test]
+fn the_fitted_model_scores_as_its_validation_said() {
+    // Unequal spreads and a heavy tail, so that components of unlike heights are mixed. The two
+    // losses differ by a standard error of about 0.02.
+    let law = |class: usize, row: &mut [f64]| {
+        quadrants(class, row);
+        let scale = std::mem::take(&mut row[3]).exp() * [1.0, 3.0][class];
+        row[2] *= 1e4 * scale;
+        row[0] += 0.1 * row[2].signum() * scale;
+    };
+    let classifier = Labelled::draw((1000, 4, 2), 1, law).fit();
+    let Choice::Validated(validation) = classifier.choice() else { panic!("not validated") };
+    let (_, loss) = Labelled::draw((2000, 4, 2), 2, law).score(&classifier);
+    assert!(
+        validation.recipes.len() > 1 && (loss - validation.log_loss).abs() < 0.07,
+        "{loss}, {validation:?}"
+    );
+}
+
+#[test]
 fn a_large_sorted_sample_is_searched_in_part_and_fitted_whole() {
     let mut sample = Labelled::draw((60_000, 1, 2), 1, two_apart);
     let mut rows = Vec::from_iter(sample.values.iter().copied().zip(sample.labels));
@@ -112,10 +147,7 @@ fn a_large_sorted_sample_is_searched_in_part_and_fitted_whole() {
 fn the_model_says_what_was_chosen() {
     let classifier = Labelled::draw((100, 2, 2), 1, quadrants).fit();
     let (chosen, text) = (proportions(&classifier), classifier.choice().to_string());
-    assert!(
-        text.starts_with(chosen[0].name()) && text.contains("validation on 100 rows"),
-        "{text}"
-    );
+    assert!(text.contains(chosen[0].name()) && text.contains("validation on 100 rows"), "{text}");
     for density in classifier.densities() {
         assert_eq!(density.components().len(), chosen.len());
         let total: f64 = density.components().iter().map(|component| component.weight()).sum();
