@@ -25,7 +25,12 @@ use crate::{Error, Result};
 /// Cauchy kernel has no variance, so its deviation is that of the Gaussian with the same quartiles:
 /// in one dimension the two factors are 0.674 and 0.651.
 ///
-/// Every rule honours bounds and periods, and reports each [`Repair`](crate::Repair) that it makes.
+/// Every rule reports each [`Repair`](crate::Repair) that it makes. A periodic column is cut open
+/// where its variance is least. The rules that are not of thumb judge the estimate as it is folded
+/// into the bounds and periods, though a cross-validation does so for at most four such columns.
+///
+/// On a large sample, a cross-validation of several columns or of the likelihood scores a fixed random
+/// subsample of thousands of rows, and scales the result by `n^(-1/(d+4))`.
 ///
 /// ```
 /// use kde_core::{Kde, Rule, Shape};
@@ -43,7 +48,7 @@ use crate::{Error, Result};
 pub enum Rule {
     /// For one varying column, least-squares cross-validation as if on a third of the rows, which
     /// is far less noisy, scaled to them all, and at most 1.1 times Sheather-Jones. For more columns,
-    /// `Likelihood(Shape::Scaled)`.
+    /// `Likelihood(Shape::Scaled)`, with each column kept wide enough for the gaps in its tails.
     #[default]
     Auto,
     /// `sd * n^(-1/(d+4))`. One outlier can inflate it.
@@ -77,7 +82,8 @@ pub enum Shape {
     /// `scaled`: one factor times each column's standard deviation, outliers aside.
     #[default]
     Scaled,
-    /// `per-axis`: each column's width is searched apart, which takes longer.
+    /// `per-axis`: each column's width is searched apart, which takes longer. A flag, with two or so
+    /// values, keeps its scaled width.
     PerAxis,
     /// `covariance`: a matrix, one factor times the sample's covariance, outliers aside.
     Covariance,

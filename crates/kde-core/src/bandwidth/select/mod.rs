@@ -24,7 +24,6 @@ use crate::sample::Sample;
 use crate::{Error, Result, Support, UnitKernel, parallel};
 use column::Column;
 use line::Line;
-use validation::Criterion;
 
 /// Under this effective size, one row has so much of the weight that leaving it out leaves nothing.
 const LEAST_SIZE: f64 = 1.5;
@@ -71,19 +70,18 @@ pub(super) fn select(
 
 /// `None` if the rows are too few for the rule.
 fn choose(rule: Rule, columns: &[Column], kernel: &UnitKernel) -> Result<Option<Choice>> {
-    let validate = |criterion, shape| validation::choose(criterion, shape, columns, kernel);
     match rule {
         Rule::Scott => Ok(Some(thumb::scott(columns, kernel))),
         Rule::Silverman => Ok(Some(thumb::silverman(columns, kernel))),
         _ if columns[0].sample.effective_size() < LEAST_SIZE => Ok(None),
         Rule::SheatherJones => line::choose(Line::sheather_jones, columns, kernel),
         Rule::Auto if columns.len() == 1 => line::choose(Line::automatic, columns, kernel),
-        Rule::Auto => validate(Criterion::Likelihood, Shape::Scaled),
         Rule::LeastSquares(_) if columns.len() == 1 => {
             line::choose(Line::least_squares, columns, kernel)
         }
-        Rule::LeastSquares(shape) => validate(Criterion::LeastSquares, shape),
-        Rule::Likelihood(shape) => validate(Criterion::Likelihood, shape),
+        Rule::Auto | Rule::LeastSquares(_) | Rule::Likelihood(_) => {
+            validation::choose(rule, columns, kernel)
+        }
     }
 }
 

@@ -52,6 +52,19 @@ fn each_shape_wins_on_the_data_that_it_suits() {
 }
 
 #[test]
+fn a_heavy_tail_widens_its_own_column_only() {
+    let rows = Vec::from_iter(normal_rows(1000, 3).iter().map(|[x, y]| [(2.0 * x).exp(), *y]));
+    let mut tail = Vec::from_iter(rows.iter().map(|row| row[0]));
+    tail.sort_by(f64::total_cmp);
+    let (automatic, plain) =
+        (widths(Kde::fit(&rows)), widths(with(Rule::Likelihood(Shape::Scaled)).fit(&rows)));
+    assert!(
+        automatic[0] >= (tail[999] - tail[998]) / 1000f64.sqrt() && automatic[0] > 2.0 * plain[0]
+    );
+    assert_within(automatic[1], 1000f64.powf(-1.0 / 6.0), 1.5, "the normal column");
+}
+
+#[test]
 fn weights_count_by_their_effective_size() {
     // Only every hundredth row matters, so a subsample has to follow the weights.
     let rows = normal_rows::<2>(40_000, 2);

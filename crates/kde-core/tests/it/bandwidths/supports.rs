@@ -1,6 +1,6 @@
 //! Rules under bounds and periods.
 
-use kde_core::{Error, Kde, Kernel, Repair, Rule, Shape, Support};
+use kde_core::{Error, Kde, Kernel, Points, Repair, Rule, Shape, Support};
 use proptest::{prelude::*, sample::select};
 
 use super::{
@@ -79,6 +79,18 @@ fn no_bandwidth_is_over_half_of_a_support() {
             assert_close(widths[1], 0.1, 1e-12);
             assert!(kde.bandwidth().repairs().contains(&Repair::Capped { column: 1 }));
         }
+    }
+}
+
+#[test]
+fn many_bounded_columns_get_a_bandwidth_with_few_images() {
+    let spread_out = |x: f64| (10.0 * x).rem_euclid(1.0);
+    for columns in [3, 7] {
+        let values = Vec::from_iter(normals(150 * columns, 1).into_iter().map(spread_out));
+        let builder =
+            (0..columns).fold(Kde::builder(), |builder, at| builder.support(at, 0.0..=1.0));
+        let widths = widths(builder.fit(Points::from_row_major(&values, columns).unwrap()));
+        assert!(widths.iter().all(|width| (0.1..0.4).contains(width)), "{widths:?}");
     }
 }
 

@@ -10,6 +10,8 @@
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
+use fearless_simd::{Level, dispatch};
+
 use super::super::spread::Entry;
 use crate::Support;
 
@@ -19,6 +21,9 @@ pub(super) const NODES_PER_WIDTH: f64 = 8.3;
 
 /// The farthest pairs that are tallied, in nodes: 7.7 widths or more, where a Gaussian is 1e-13.
 const REACH: usize = 128;
+
+/// The nodes that are tallied at a time: several reaches, and still a small part of a cache.
+const STRETCH: usize = 1024;
 
 const SPLINE_VARIANCE: f64 = 1.0 / 3.0;
 
@@ -94,7 +99,8 @@ fn hermite(degree: i32, square: f64) -> f64 {
 impl Lattice {
     fn new(sorted: &[Entry], support: Support, spacing: f64) -> Self {
         let (nodes, masses) = spread_onto_nodes(sorted, spacing);
-        let mut lattice = Self { all: tally(&nodes, &masses), own_images: [0.0; REACH + 1] };
+        let all = dispatch!(Level::new(), _simd => tally(&nodes, &masses));
+        let mut lattice = Self { all, own_images: [0.0; REACH + 1] };
         if support.has_images() {
             lattice.add_images(&nodes, &masses, support, spacing);
         }
@@ -148,19 +154,23 @@ fn spread_onto_nodes(sorted: &[Entry], spacing: f64) -> (Vec<f64>, Vec<f64>) {
     (nodes, masses)
 }
 
+/// Lays out a stretch of nodes at a time with the gaps filled in, so that each node's pairs are one
+/// loop in vector registers.
+#[inline(always)]
 fn tally(nodes: &[f64], masses: &[f64]) -> Tally {
-    let mut tally = [0.0; REACH + 1];
-    for (at, (node, mass)) in nodes.iter().zip(masses).enumerate() {
-        // Where no node is missing, the loop runs in vector registers.
-        if nodes.get(at + REACH) == Some(&(node + REACH as f64)) {
-            let others = &masses[at..=at + REACH];
+    let (mut tally, mut filled) = ([0.0; REACH + 1], [0.0; STRETCH + REACH]);
+    let mut first = 0;
+    while let Some(origin) = nodes.get(first) {
+        let places =
+            nodes[first..].iter().map(|node| (node - origin) as usize).zip(&masses[first..]);
+        let within = |end: usize| places.clone().take_while(move |&(place, _)| place < end);
+        within(STRETCH + REACH).for_each(|(place, &mass)| filled[place] = mass);
+        for (place, mass) in within(STRETCH) {
+            let others = &filled[place..][..=REACH];
             tally.iter_mut().zip(others).for_each(|(pairs, other)| *pairs += mass * other);
-            continue;
+            first += 1;
         }
-        for (other, other_mass) in nodes[at..].iter().zip(&masses[at..]) {
-            let Some(pairs) = tally.get_mut((other - node) as i64 as usize) else { break };
-            *pairs += mass * other_mass;
-        }
+        within(STRETCH + REACH).for_each(|(place, _)| filled[place] = 0.0);
     }
     tally[1..].iter_mut().for_each(|pairs| *pairs *= 2.0);
     tally

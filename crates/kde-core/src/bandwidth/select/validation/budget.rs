@@ -29,10 +29,17 @@ const LEAST_QUERIES: usize = 128;
 const LATTICE_ROWS: usize = 8192;
 const LATTICE_PART: usize = 64;
 
+/// Each column with bounds or a period multiplies a point's images by about `IMAGES`. With more than
+/// `MOST_FOLDED` of them the trials are run without, which errs towards a narrower kernel.
+const IMAGES: f64 = 3.0;
+const MOST_FOLDED: usize = 4;
+
 pub(super) struct Budget {
     pub(super) rows: usize,
     /// The rows that are left out and scored.
     pub(super) queries: usize,
+    /// Whether the trials have the supports.
+    pub(super) folds: bool,
 }
 
 impl Budget {
@@ -44,24 +51,25 @@ impl Budget {
     ) -> Self {
         let len = columns[0].sample.counted_rows().count();
         let searches = if searches_axes { columns.len() } else { 1 };
+        let folded = columns.iter().filter(|column| column.support.has_images()).count();
+        let folds = folded <= MOST_FOLDED;
         if columns.len() <= 2 && *kernel == Kernel::Gaussian {
             let rows = LATTICE_ROWS.max(len / LATTICE_PART / searches);
-            return Self { rows, queries: usize::MAX };
+            return Self { rows, queries: usize::MAX, folds };
         }
-        let folded = columns.iter().filter(|column| column.support.has_images()).count();
         let cost = searches as f64
             * (columns.len() as f64 / CHEAP_COLUMNS).max(1.0)
-            * (folded as f64).exp2()
+            * if folds { IMAGES.powi(folded as i32) } else { 1.0 }
             * if matches!(kernel, Kernel::Custom(_)) { CUSTOM_COST } else { 1.0 };
         let pairs = LEAST_PAIRS.max(PAIRS_A_ROW * len as f64) / cost;
         match criterion {
             // Its two terms nearly cancel, and a few close pairs can decide it.
             Criterion::LeastSquares => {
-                Self { rows: LEAST_ROWS.max(pairs.sqrt() as usize), queries: usize::MAX }
+                Self { rows: LEAST_ROWS.max(pairs.sqrt() as usize), queries: usize::MAX, folds }
             }
             Criterion::Likelihood => {
                 let rows = LEAST_ROWS.max((ROWS_A_QUERY * pairs).sqrt() as usize);
-                Self { rows, queries: LEAST_QUERIES.max(pairs as usize / rows.min(len)) }
+                Self { rows, queries: LEAST_QUERIES.max(pairs as usize / rows.min(len)), folds }
             }
         }
     }

@@ -7,18 +7,19 @@
 mod budget;
 mod covariance;
 mod fence;
+mod summary;
 mod table;
 mod trials;
 mod tuning;
 
 use super::column::Column;
 use super::{Choice, conversion};
-use crate::{Kernel, Repair, Result, Shape, UnitKernel};
+use crate::{Repair, Result, Rule, Shape, Support, UnitKernel, log_sum_exp};
 use budget::Budget;
 use covariance::Covariance;
+use summary::Summary;
 use table::Table;
-pub(super) use trials::Criterion;
-use trials::Trials;
+use trials::{Criterion, Trials};
 use tuning::Tuning;
 
 /// A search of each column costs the square of their number, and past this many finds mostly noise.
@@ -26,23 +27,21 @@ const MOST_AXES: usize = 64;
 
 /// `None` if there are too few distinct rows.
 pub(super) fn choose(
-    criterion: Criterion,
-    shape: Shape,
+    rule: Rule,
     columns: &[Column],
     kernel: &UnitKernel,
 ) -> Result<Option<Choice>> {
-    // The integral of a squared estimate is a kernel sum only for the Gaussian.
-    let tried = match criterion {
-        Criterion::LeastSquares => &Kernel::Gaussian,
-        Criterion::Likelihood => kernel.kernel(),
+    let (criterion, shape) = match rule {
+        Rule::LeastSquares(shape) => (Criterion::LeastSquares, shape),
+        Rule::Likelihood(shape) => (Criterion::Likelihood, shape),
+        _ => (Criterion::Likelihood, Shape::Scaled),
     };
     let asked = if columns.len() == 1 { Shape::Scaled } else { shape };
     let searches_axes = asked == Shape::PerAxis && columns.len() <= MOST_AXES;
-    let budget = Budget::new(criterion, tried, columns, searches_axes);
+    let budget = Budget::new(criterion, criterion.tried(kernel), columns, searches_axes);
     let Some(table) = Table::new(columns, budget.rows) else { return Ok(None) };
     let covariance = Covariance::new(&table);
-    let free = &covariance.free;
-    if free.is_empty() {
+    if covariance.free.is_empty() {
         return Ok(None);
     }
     let shape = match asked {
@@ -50,61 +49,115 @@ pub(super) fn choose(
         Shape::Covariance if covariance.factor.is_none() => Shape::Scaled,
         shape => shape,
     };
+    let kernel = conversion::in_subspace(kernel, covariance.free.len())?;
+    let covers_tails = rule == Rule::Auto;
+    let validation = Validation {
+        criterion,
+        shape,
+        covers_tails,
+        budget,
+        table: &table,
+        covariance: &covariance,
+    };
+    let widths = validation.widths(&kernel)?;
 
-    let kernel = conversion::in_subspace(kernel, free.len())?;
-    let (tried, converted) = match criterion {
-        Criterion::LeastSquares => {
-            (tried.in_dimension(free.len())?, conversion::canonical(&kernel))
-        }
-        Criterion::Likelihood => (kernel, 1.0),
-    };
-    // The log of each column's width at a factor of 1, in its spreads.
-    let mut log_widths = match shape {
-        Shape::Scalar => Vec::from_iter(table.spreads.iter().map(|spread| -spread.ln())),
-        Shape::Covariance => covariance.deviations().map(f64::ln).collect(),
-        Shape::Scaled | Shape::PerAxis => vec![0.0; columns.len()],
-    };
-    let mut values = table.values.select_rows(free);
-    let mut floors =
-        Vec::from_iter(free.iter().map(|&at| conversion::floor(&tried, table.step(at))));
-    let mut start = Vec::from_iter(free.iter().map(|&at| log_widths[at]));
-    if let (Shape::Covariance, Some(factor)) = (shape, &covariance.factor) {
-        factor.solve_lower_triangular_mut(&mut values);
-        let least = floors.iter().zip(&start).map(|(floor, log)| floor / log.exp());
-        floors = vec![least.fold(f64::INFINITY, f64::min); free.len()];
-        start.fill(0.0);
-    }
-    let supports = free.iter().map(|&at| table.supports[at]).collect();
-    let trials = Trials::new(criterion, tried, &values, &table.shares, supports, budget.queries)?;
-    let changes = Tuning::new(&trials, &floors, start).run(searches_axes);
-
-    // A dependent column adds to the distances between rows, so all widths grow to make up for it.
-    let log_extent = |columns: &mut dyn Iterator<Item = usize>| {
-        0.5 * crate::log_sum_exp(Vec::from_iter(columns.map(|at| -2.0 * log_widths[at])))
-    };
-    let log_growth = match shape {
-        Shape::Covariance => 0.0,
-        _ => {
-            log_extent(&mut free.iter().chain(&covariance.dependent).copied())
-                - log_extent(&mut free.iter().copied())
-        }
-    };
-    let mean_change = changes.iter().sum::<f64>() / free.len() as f64;
-    for (at, log_width) in log_widths.iter_mut().enumerate() {
-        *log_width += log_growth + free.binary_search(&at).map_or(mean_change, |at| changes[at]);
-    }
-    let factor = converted * table.shortfall.powf(-conversion::rate(free.len()));
-    let width = |(log, spread): (&f64, &f64)| (log + spread.ln()).exp() * factor;
-
-    let collinear =
-        covariance.dependent.iter().map(|&at| Repair::Collinear { column: columns[at].index });
-    let mut repairs = Vec::from_iter(collinear);
+    let collinear = |&at: &usize| Repair::Collinear { column: columns[at].index };
+    let mut repairs = Vec::from_iter(covariance.dependent.iter().map(collinear));
     repairs.extend(table.has_merged.then_some(Repair::RepeatedRows));
     repairs.extend((shape != asked).then_some(Repair::TooManyColumns));
-    Ok(Some(Choice {
-        widths: log_widths.iter().zip(&table.spreads).map(width).collect(),
-        steps: table.steps,
-        correlation: (shape == Shape::Covariance).then(|| covariance.correlation()),
-        repairs,
-    }))
+    let correlation = (shape == Shape::Covariance).then(|| covariance.correlation());
+    let steps = table.summaries.iter().map(|summary| summary.step).collect();
+    Ok(Some(Choice { widths, steps, correlation, repairs }))
+}
+
+struct Validation<'a> {
+    criterion: Criterion,
+    shape: Shape,
+    /// Whether each column's kernel must reach across the gaps in its tails.
+    covers_tails: bool,
+    budget: Budget,
+    table: &'a Table,
+    covariance: &'a Covariance,
+}
+
+impl Validation<'_> {
+    /// Each column's bandwidth in the data's units, for a kernel in the free columns.
+    fn widths(&self, kernel: &UnitKernel) -> Result<Vec<f64>> {
+        let (free, summaries) = (&self.covariance.free, &self.table.summaries);
+        let (tried, converted) = match self.criterion {
+            Criterion::Likelihood => (kernel.clone(), 1.0),
+            Criterion::LeastSquares => (
+                self.criterion.tried(kernel).in_dimension(free.len())?,
+                conversion::canonical(kernel),
+            ),
+        };
+        // The log of each column's width at a factor of 1, in its spreads.
+        let base = match self.shape {
+            Shape::Scalar => Vec::from_iter(summaries.iter().map(|summary| -summary.spread.ln())),
+            Shape::Covariance => self.covariance.deviations().map(f64::ln).collect(),
+            Shape::Scaled | Shape::PerAxis => vec![0.0; summaries.len()],
+        };
+        let factors = self.log_factors(tried, &base)?;
+        let mean = factors.iter().sum::<f64>() / factors.len() as f64;
+        let common = converted.ln() + self.log_growth(&base)
+            - conversion::rate(free.len()) * self.table.shortfall.ln();
+        let width = |at: usize| {
+            let factor = free.binary_search(&at).map_or(mean, |at| factors[at]);
+            let width = (summaries[at].spread.ln() + base[at] + factor + common).exp();
+            width.max(self.tail_floor(&summaries[at], kernel))
+        };
+        Ok((0..summaries.len()).map(width).collect())
+    }
+
+    /// The log of the best factor on each free column's base width.
+    fn log_factors(&self, kernel: UnitKernel, base: &[f64]) -> Result<Vec<f64>> {
+        let (table, free) = (self.table, &self.covariance.free);
+        let mut values = table.values.select_rows(free);
+        let floor = |&at: &usize| {
+            let summary = &table.summaries[at];
+            conversion::floor(&kernel, summary.step).max(self.tail_floor(summary, &kernel))
+                / summary.spread
+        };
+        let mut floors = Vec::from_iter(free.iter().map(floor));
+        let mut start = Vec::from_iter(free.iter().map(|&at| base[at]));
+        // A covariance shape is a scalar one on the whitened rows.
+        if let (Shape::Covariance, Some(factor)) = (self.shape, &self.covariance.factor) {
+            factor.solve_lower_triangular_mut(&mut values);
+            let least = floors.iter().zip(&start).map(|(floor, log)| floor / log.exp());
+            floors = vec![least.fold(f64::INFINITY, f64::min); free.len()];
+            start.fill(0.0);
+        }
+        let support =
+            |&at: &usize| if self.budget.folds { table.supports[at] } else { Support::Unbounded };
+        let supports = free.iter().map(support).collect();
+        let trials = Trials::new(
+            self.criterion,
+            kernel,
+            &values,
+            &table.shares,
+            supports,
+            self.budget.queries,
+        )?;
+        // On its own, a flag always scores best at its floor, where no new value has a chance.
+        let is_apart =
+            |&axis: &usize| self.shape == Shape::PerAxis && !table.summaries[free[axis]].is_flag;
+        Ok(Tuning::new(&trials, &floors, start)
+            .run(&Vec::from_iter((0..free.len()).filter(is_apart))))
+    }
+
+    fn tail_floor(&self, summary: &Summary, kernel: &UnitKernel) -> f64 {
+        if self.covers_tails { summary.tail_gap / kernel.deviation() } else { 0.0 }
+    }
+
+    /// Under a diagonal bandwidth, dependent columns add to the distances between rows. All widths
+    /// grow to make up for it.
+    fn log_growth(&self, base: &[f64]) -> f64 {
+        if self.shape == Shape::Covariance {
+            return 0.0;
+        }
+        let Covariance { free, dependent, .. } = self.covariance;
+        let log_variance = |&at: &usize| -2.0 * base[at];
+        let all = log_sum_exp(free.iter().chain(dependent).map(log_variance));
+        0.5 * (all - log_sum_exp(free.iter().map(log_variance)))
+    }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::super::spread;
 use super::super::subsample::Subsample;
+use super::super::{cap, spread};
 use crate::engine::Scale;
 use crate::estimate::{Call, Definition, Estimate};
 use crate::sample::Sample;
-use crate::{FittedBandwidth, Kde, Points, Result, Support, UnitKernel, log_sum_exp};
+use crate::{FittedBandwidth, Kde, Kernel, Points, Result, Support, UnitKernel, log_sum_exp};
 
 /// Outliers are judged against the score that this much of the weight, or one row, falls short of.
 const LOW_SHARE: f64 = 0.05;
@@ -20,16 +20,26 @@ const LOW_SHARE: f64 = 0.05;
 const DEPTH: f64 = 10.0;
 
 #[derive(Clone, Copy)]
-pub(in super::super) enum Criterion {
+pub(super) enum Criterion {
     LeastSquares,
     Likelihood,
+}
+
+impl Criterion {
+    /// The kernel to score. The integral of a squared estimate is a kernel sum only for the Gaussian.
+    pub(super) fn tried(self, kernel: &UnitKernel) -> &Kernel {
+        match self {
+            Self::LeastSquares => &Kernel::Gaussian,
+            Self::Likelihood => kernel.kernel(),
+        }
+    }
 }
 
 pub(super) struct Trials {
     criterion: Criterion,
     pub(super) sample: Arc<Sample>,
     pub(super) kernel: UnitKernel,
-    pub(super) supports: Vec<Support>,
+    supports: Vec<Support>,
     /// The rows that are scored: their indexes, values and shares.
     pub(super) rows: Vec<usize>,
     points: Vec<f64>,
@@ -51,6 +61,14 @@ impl Trials {
         let (rows, shares): (Vec<usize>, _) = Subsample::new(&sample, queries).iter().unzip();
         let points = rows.iter().flat_map(|&row| sample.row(row)).copied().collect();
         Ok(Self { criterion, sample: Arc::new(sample), kernel, supports, rows, points, shares })
+    }
+
+    /// The widest bandwidth to try on an axis. A point's images are the product of those along each
+    /// column of finite width, so the more such columns there are, the narrower each kernel stays.
+    pub(super) fn widest(&self, axis: usize) -> f64 {
+        let finite = self.supports.iter().filter(|support| support.width().is_finite()).count();
+        let support = self.supports[axis];
+        cap(support).min(support.width() / (finite as f64 * self.kernel.deviation()))
     }
 
     /// Higher is better. A bandwidth that makes no model, or is hopelessly narrow, scores minus

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::super::{cap, conversion, search};
+use super::super::{conversion, search};
 use super::trials::Trials;
 
 /// Most data has more structure than a normal, so the search starts at this part of its bandwidth.
@@ -46,14 +46,13 @@ impl<'a> Tuning<'a> {
         Self { trials, floors, log_widths: start.iter().map(|log| log + shift).collect(), start }
     }
 
-    /// The log of the best factor on each starting width.
-    pub(super) fn run(mut self, searches_axes: bool) -> Vec<f64> {
+    /// The log of the best factor on each starting width. The axes `apart` then get their own.
+    pub(super) fn run(mut self, apart: &[usize]) -> Vec<f64> {
         let pairs = self.trials.sample.len() * self.trials.rows.len();
         let effort = if pairs <= QUICK_PAIRS { THOROUGH } else { BRISK };
-        let all = 0..self.start.len();
-        self.tune(all.clone(), effort.precision);
-        for _ in 0..if searches_axes { effort.passes } else { 0 } {
-            let moves = all.clone().map(|axis| self.tune(axis..axis + 1, effort.axis_precision));
+        self.tune(0..self.start.len(), effort.precision);
+        for _ in 0..effort.passes {
+            let moves = apart.iter().map(|&axis| self.tune(axis..axis + 1, effort.axis_precision));
             if moves.map(f64::abs).fold(0.0, f64::max) < SETTLED {
                 break;
             }
@@ -63,16 +62,16 @@ impl<'a> Tuning<'a> {
 
     /// Moves the log widths of some axes by the same amount, and returns it.
     fn tune(&mut self, axes: Range<usize>, precision: f64) -> f64 {
-        let cap = |axis: usize| cap(self.trials.supports[axis]);
+        let caps = Vec::from_iter((0..self.start.len()).map(|axis| self.trials.widest(axis)));
         let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
         for axis in axes.clone() {
             least = least.min(self.floors[axis].max(NARROWEST).ln() - self.log_widths[axis]);
-            most = most.max(cap(axis).min(WIDEST).ln() - self.log_widths[axis]);
+            most = most.max(caps[axis].min(WIDEST).ln() - self.log_widths[axis]);
         }
         let score = |shift: f64| {
             let width = |(axis, log): (usize, &f64)| {
                 let log = if axes.contains(&axis) { log + shift } else { *log };
-                log.exp().max(self.floors[axis]).min(cap(axis))
+                log.exp().max(self.floors[axis]).min(caps[axis])
             };
             self.trials.score(&Vec::from_iter(self.log_widths.iter().enumerate().map(width)))
         };

@@ -1,0 +1,66 @@
+//! What a cross-validation needs to know of one column.
+
+use super::super::column::Column;
+use super::super::spread;
+use super::super::subsample::Subsample;
+use super::super::ties::Ties;
+use super::fence::Fence;
+use crate::Support;
+
+/// Standard values stop here, so that their squares stay finite.
+const FARTHEST: f64 = 1e100;
+
+/// Smoothing over a flag's step would hide the flag from the other columns. It counts as rounded to
+/// this part of its step or spread, which only keeps its width from falling to 0.
+const FLAG_STEP: f64 = 0.1;
+
+/// Lengths are in the data's units.
+pub(super) struct Summary {
+    pub(super) fence: Fence,
+    /// The standard deviation, outliers aside.
+    pub(super) spread: f64,
+    /// See [`Fence::tail_gap`].
+    pub(super) tail_gap: f64,
+    /// The step that the values are rounded to, or 0.
+    pub(super) step: f64,
+    /// The weight of the pairs of rows that this rounding ties.
+    pub(super) tied_pairs: f64,
+    /// Whether it has two or so values, and there are other columns.
+    pub(super) is_flag: bool,
+}
+
+impl Summary {
+    pub(super) fn new(column: &Column, subsample: &Subsample, is_alone: bool) -> Self {
+        let (sorted, size) = (column.sorted(subsample), subsample.effective_size());
+        let (fence, ties) = (Fence::new(&sorted, size), Ties::new(&sorted));
+        // A sparse column can be constant in the subsample.
+        let varies = !spread::coincide(sorted[0].0, sorted[sorted.len() - 1].0);
+        let spread = Some(fence.deviation(&sorted)).filter(|&spread| varies && spread > 0.0);
+        let spread = spread.unwrap_or_else(|| column.deviation());
+        let rounding = ties.rounding();
+        let is_flag = rounding.is_coarse && !is_alone;
+        Self {
+            tail_gap: fence.tail_gap(&ties.entries(), size),
+            fence,
+            spread,
+            step: if is_flag { FLAG_STEP * rounding.step.min(spread) } else { rounding.step },
+            tied_pairs: rounding.tied_pairs(),
+            is_flag,
+        }
+    }
+
+    /// A value, centred and in spreads. It is never -0, so equal values have the same bits.
+    pub(super) fn standard(&self, value: f64) -> f64 {
+        ((value - self.fence.middle()) / self.spread).clamp(-FARTHEST, FARTHEST) + 0.0
+    }
+
+    pub(super) fn standard_support(&self, support: Support) -> Support {
+        let standard = |end: f64| if end.is_finite() { self.standard(end) } else { end };
+        let (low, high) = (standard(support.ends().0), standard(support.ends().1));
+        if support.is_periodic() {
+            Support::Periodic { start: low, end: high }
+        } else {
+            (low..=high).into()
+        }
+    }
+}
