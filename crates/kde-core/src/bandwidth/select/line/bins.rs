@@ -1,5 +1,9 @@
 //! A long column, gathered onto fine bins in one pass.
 
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
 use super::super::column::{BLOCK, Column};
 use super::super::spread::{self, Entry};
 use super::super::ties::Heaps;
@@ -43,7 +47,7 @@ pub(super) fn gather(
     let first = position(0).max(middle - REACH).floor();
     let span = position(survey.len() - 1).min(middle + REACH).floor() + 1.0 - first;
 
-    let sample = column.sample;
+    let (sample, level) = (column.sample, Level::new());
     let spans = parallel::spans(sample.len(), sample.len().div_ceil(PIECES).max(PIECE_ROWS));
     let pieces = parallel::map(spans.len() > 1, spans, |rows| {
         // Bin `k` has the weight between positions `k - 1` and `k`, and the part of it due to `k`.
@@ -53,14 +57,11 @@ pub(super) fn gather(
             if !heaps.is_empty() {
                 shares.iter_mut().zip(&*values).for_each(|(share, &x)| *share *= heaps.kept(x));
             }
-            // Kept apart from the additions, this loop runs in vector registers.
-            let (rows, slots) = (values.iter().zip(&*shares), places.iter_mut().zip(&mut dues));
-            for ((&value, share), (place, due)) in rows.clone().zip(slots) {
-                let along = between(frame.position(value) - first, -1.0, span + 0.5);
-                *place = to_index(along + 0.5);
-                *due = share * (along + 1.0 - f64::from(*place as i32));
-            }
-            for ((&value, &share), (&place, due)) in rows.zip(places.iter().zip(&dues)) {
+            let slots = (&mut places, &mut dues);
+            dispatch!(level, _simd => locate(frame, first..first + span, values, shares, slots));
+            for ((&value, &share), (&place, due)) in
+                values.iter().zip(&*shares).zip(places.iter().zip(&dues))
+            {
                 match bins.get_mut(place as usize) {
                     Some(bin) if place > 0 => *bin = [bin[0] + share, bin[1] + due],
                     _ if share > 0.0 => outside.push((frame.position(value), share)),
@@ -83,4 +84,24 @@ pub(super) fn gather(
     let total: f64 = entries.iter().map(|entry| entry.1).sum();
     entries.iter_mut().for_each(|entry| entry.1 /= total);
     entries
+}
+
+/// Writes each row's bin, and the part of its share that is due to that bin's upper end. Rows outside
+/// `binned` get bin 0, or the one past the last.
+#[inline(always)]
+fn locate(
+    frame: &Frame,
+    binned: Range<f64>,
+    values: &[f64],
+    shares: &[f64],
+    (places, dues): (&mut [u32; BLOCK], &mut [f64; BLOCK]),
+) {
+    let past_the_end = binned.end - binned.start + 0.5;
+    for ((&value, share), (place, due)) in
+        values.iter().zip(shares).zip(places.iter_mut().zip(dues))
+    {
+        let along = between(frame.position(value) - binned.start, -1.0, past_the_end);
+        *place = to_index(along + 0.5);
+        *due = share * (along + 1.0 - f64::from(*place as i32));
+    }
 }

@@ -37,7 +37,7 @@ impl Frame {
         Self { origin, unit, support }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn position(&self, value: f64) -> f64 {
         ((value - self.origin) / self.unit).clamp(-FARTHEST, FARTHEST)
     }

@@ -98,8 +98,9 @@ fn hermite(degree: i32, square: f64) -> f64 {
 
 impl Lattice {
     fn new(sorted: &[Entry], support: Support, spacing: f64) -> Self {
-        let (nodes, masses) = spread_onto_nodes(sorted, spacing);
-        let all = dispatch!(Level::new(), _simd => tally(&nodes, &masses));
+        let level = Level::new();
+        let (nodes, masses) = dispatch!(level, _simd => spread_onto_nodes(sorted, spacing));
+        let all = dispatch!(level, _simd => tally(&nodes, &masses));
         let mut lattice = Self { all, own_images: [0.0; REACH + 1] };
         if support.has_images() {
             lattice.add_images(&nodes, &masses, support, spacing);
@@ -134,6 +135,7 @@ impl Lattice {
 }
 
 /// The occupied nodes, in order, and their masses.
+#[inline(always)]
 fn spread_onto_nodes(sorted: &[Entry], spacing: f64) -> (Vec<f64>, Vec<f64>) {
     let (mut nodes, mut masses) = (Vec::new(), Vec::<f64>::new());
     let (mut last, scale) = (f64::NEG_INFINITY, spacing.recip());
