@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::estimate::{Definition, wrapped};
 use crate::sample::Sample;
-use crate::{Adaptive, Bandwidth, Engine, Error, Kde, Kernel, Points, Result, Support};
+use crate::{Adaptive, Bandwidth, Engine, Error, Kde, Kernel, Points, Repair, Result, Support};
 
 pub(crate) const TOLERANCES: RangeInclusive<f64> = 1e-12..=0.1;
 
@@ -41,6 +41,7 @@ pub struct KdeBuilder {
     bandwidth: Bandwidth,
     weights: Option<Arc<[f64]>>,
     supports: BTreeMap<usize, Support>,
+    repairs: Option<Vec<Repair>>,
     adaptive: Option<Adaptive>,
     tolerance: f64,
     engine: Option<Engine>,
@@ -53,6 +54,7 @@ impl Default for KdeBuilder {
             bandwidth: Bandwidth::default(),
             weights: None,
             supports: BTreeMap::new(),
+            repairs: None,
             adaptive: None,
             tolerance: Kde::DEFAULT_TOLERANCE,
             engine: None,
@@ -69,6 +71,12 @@ impl KdeBuilder {
     /// The kernel's width, or the rule that chooses it.
     pub fn bandwidth(self, bandwidth: impl Into<Bandwidth>) -> Self {
         Self { bandwidth: bandwidth.into(), ..self }
+    }
+
+    /// For code that works out a bandwidth from a rule's: what that rule repaired, so that the model
+    /// still [reports](crate::FittedBandwidth::repairs) it.
+    pub fn repairs(self, repairs: impl Into<Vec<Repair>>) -> Self {
+        Self { repairs: Some(repairs.into()), ..self }
     }
 
     /// One relative weight for each row. A row of weight 0 has no effect.
@@ -111,7 +119,17 @@ impl KdeBuilder {
         let supports = self.checked_supports(sample.dimension())?;
         let sample = Arc::new(self.within(&supports, sample)?);
         let kernel = self.kernel.in_dimension(sample.dimension())?;
-        let bandwidth = self.bandwidth.fit(&sample, &kernel, &supports)?;
+        let mut bandwidth = self.bandwidth.fit(&sample, &kernel, &supports)?;
+        if let Some(repairs) = &self.repairs {
+            let columns = sample.dimension();
+            if let Some(column) =
+                repairs.iter().filter_map(Repair::column).find(|&at| at >= columns)
+            {
+                return Err(Error::NoSuchColumn { column, columns });
+            }
+            let (rule, all) = (bandwidth.rule(), [bandwidth.repairs(), repairs].concat());
+            bandwidth = bandwidth.chosen_by(rule, all);
+        }
         let fixed = Definition { sample, kernel, bandwidth, factors: None, supports, tolerance };
         let factors =
             self.adaptive.as_ref().map(|adaptive| adaptive.factors(&fixed)).transpose()?;

@@ -91,6 +91,9 @@ pub enum Error {
     #[error("there is no row {row}: the sample has {rows}")]
     NoSuchRow { row: usize, rows: usize },
 
+    #[error("{count} neighbours were asked for; the number must be from 1 to {most}")]
+    NeighbourCount { count: usize, most: usize },
+
     #[error(
         "column {column} cannot have the {support}: the first must be below the second, \
          and a period must be finite"

@@ -79,6 +79,15 @@ impl Kde {
         Points::whole_rows(self.definition().sample.values(), self.dimension())
     }
 
+    /// These rows of [`points`](Self::points), one after another.
+    pub fn points_at(&self, rows: &[usize]) -> Result<Vec<f64>> {
+        let sample = &self.definition().sample;
+        match rows.iter().find(|&&row| row >= sample.len()) {
+            Some(&row) => Err(Error::NoSuchRow { row, rows: sample.len() }),
+            None => Ok(rows.iter().flat_map(|&row| sample.row(row)).copied().collect()),
+        }
+    }
+
     /// The weights as given, if any were.
     pub fn weights(&self) -> Option<&[f64]> {
         self.definition().sample.weights()
@@ -224,12 +233,7 @@ impl Kde {
 
     /// [`leave_one_out_log_sums`](Self::leave_one_out_log_sums), for these rows only.
     pub fn leave_one_out_log_sums_at(&self, rows: &[usize]) -> Result<Vec<f64>> {
-        let sample = &self.definition().sample;
-        if let Some(&row) = rows.iter().find(|&&row| row >= sample.len()) {
-            return Err(Error::NoSuchRow { row, rows: sample.len() });
-        }
-        let points = Vec::from_iter(rows.iter().flat_map(|&row| sample.row(row)).copied());
-        Ok(self.estimate.evaluate(Call::leaving_out(&points, rows), Scale::Log))
+        Ok(self.estimate.evaluate(Call::leaving_out(&self.points_at(rows)?, rows), Scale::Log))
     }
 
     /// Whether each of [`leave_one_out_log_sums`](Self::leave_one_out_log_sums) is at least

@@ -85,7 +85,7 @@ impl FittedBandwidth {
     }
 
     /// A bandwidth this many times as wide.
-    pub(crate) fn times(&self, factor: f64) -> Result<Self> {
+    pub fn times(&self, factor: f64) -> Result<Self> {
         let full = self.full.as_ref().map(|full| Factored {
             matrix: &full.matrix * factor * factor,
             factor: full.factor.times(factor.into()),

@@ -23,6 +23,7 @@ mod vector;
 mod vouch;
 
 pub(crate) use model::{GRID_FLOOR, Model};
+pub(crate) use pairs::NearestTree;
 pub use plan::Engine;
 pub(crate) use queries::Queries;
 pub(crate) use scale::Scale;

@@ -10,6 +10,7 @@ mod known_values;
 mod laws;
 mod levels;
 mod modes;
+mod neighbours;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saving;

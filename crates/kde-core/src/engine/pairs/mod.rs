@@ -22,6 +22,7 @@ mod ends;
 mod lanes;
 mod leaf;
 mod moments;
+mod nearest;
 mod node;
 mod partition;
 mod pulls;
@@ -33,6 +34,7 @@ mod tree;
 use fearless_simd::{Simd, dispatch};
 
 pub(super) use ends::has_ends;
+pub(crate) use nearest::NearestTree;
 pub(super) use pulls::Pull;
 pub(super) use slopes::slopes;
 pub(super) use tile::Tiles;
