@@ -2,14 +2,14 @@
 
 use kde_core::KdeBuilder;
 
-use crate::cut::Cut;
-use crate::{Bandwidth, Clustering, Kernel, Points, Result};
+use crate::{Adaptive, Bandwidth, Clustering, Cut, Kernel, Points, Result, Rule, Support, search};
 
 /// Settings for a [`Clustering`]. No setter fails: [`fit`](Self::fit) checks everything.
 ///
 /// | Setting | Default | Range |
 /// |---|---|---|
-/// | [`kernel`](Self::kernel), [`bandwidth`](Self::bandwidth), [`weights`](Self::weights), [`tolerance`](Self::tolerance) | as on [`KdeBuilder`] | as there |
+/// | [`kernel`](Self::kernel), [`weights`](Self::weights), [`support`](Self::support), [`adaptive`](Self::adaptive), [`tolerance`](Self::tolerance) | as on [`KdeBuilder`] | as there |
+/// | [`bandwidth`](Self::bandwidth) | chosen for the cut | as there |
 /// | [`level`](Self::level) | not set | positive and finite |
 /// | [`mass`](Self::mass) | not set | above 0 and below 1 |
 /// | [`clusters`](Self::clusters) | not set | from 1 to the number of peaks |
@@ -20,6 +20,8 @@ use crate::{Bandwidth, Clustering, Kernel, Points, Result};
 #[must_use]
 pub struct ClusteringBuilder {
     density: KdeBuilder,
+    bandwidth: Bandwidth,
+    adaptive: Option<Adaptive>,
     cut: Cut,
 }
 
@@ -30,13 +32,27 @@ impl ClusteringBuilder {
     }
 
     /// The kernel's width, or the rule that chooses it. A smaller one finds finer clusters.
+    ///
+    /// The default, [`Rule::Auto`], [searches](crate#the-automatic-choice) for one that shows the
+    /// clusters. A level or a mass is a statement about the density, so with those it is the
+    /// bandwidth of [`Kde::fit`](crate::Kde::fit).
     pub fn bandwidth(self, bandwidth: impl Into<Bandwidth>) -> Self {
-        Self { density: self.density.bandwidth(bandwidth), ..self }
+        Self { bandwidth: bandwidth.into(), ..self }
     }
 
     /// One relative weight for each row. A row of weight 0 gets a label and has no other effect.
     pub fn weights(self, weights: impl AsRef<[f64]>) -> Self {
         Self { density: self.density.weights(weights), ..self }
+    }
+
+    /// Bounds for a column, or its period. A cluster may lie across the ends of a period.
+    pub fn support(self, column: usize, support: impl Into<Support>) -> Self {
+        Self { density: self.density.support(column, support), ..self }
+    }
+
+    /// Gives each row its own multiple of the bandwidth.
+    pub fn adaptive(self, adaptive: impl Into<Adaptive>) -> Self {
+        Self { adaptive: Some(adaptive.into()), ..self }
     }
 
     /// The relative error allowed in the density that decides whether a point is noise.
@@ -53,11 +69,11 @@ impl ClusteringBuilder {
     /// # Ok::<(), kde_cluster::Error>(())
     /// ```
     pub fn level(self, level: f64) -> Self {
-        Self { cut: Cut::Level(level), ..self }
+        self.cut(Cut::Level(level))
     }
 
     /// Cuts at the highest [`level`](Self::level) whose region holds this much of the estimate's
-    /// probability. The probability is summed on the grid: for a continuous kernel, to 0.005 or so.
+    /// probability, as [`Kde::level_holding`](crate::Kde::level_holding) finds it.
     ///
     /// ```
     /// let one_sigma = kde_cluster::Clustering::builder().bandwidth(1.0).mass(0.6827).fit(&[0.0])?;
@@ -65,7 +81,7 @@ impl ClusteringBuilder {
     /// # Ok::<(), kde_cluster::Error>(())
     /// ```
     pub fn mass(self, mass: f64) -> Self {
-        Self { cut: Cut::Mass(mass), ..self }
+        self.cut(Cut::Mass(mass))
     }
 
     /// Keeps this many peaks: those whose `sqrt(f)` stands highest above the saddle that leads to a
@@ -78,13 +94,30 @@ impl ClusteringBuilder {
     /// # Ok::<(), kde_cluster::Error>(())
     /// ```
     pub fn clusters(self, count: usize) -> Self {
-        Self { cut: Cut::Clusters(count), ..self }
+        self.cut(Cut::Clusters(count))
+    }
+
+    /// Any of those three, or the automatic cut, as a value.
+    pub fn cut(self, cut: Cut) -> Self {
+        Self { cut, ..self }
     }
 
     /// Checks the settings and the sample, fits the density, and finds its clusters.
     pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<Clustering> {
         let sample = sample.into();
-        self.cut.check(sample.dimension())?;
-        Clustering::new(self.density.fit(sample)?, self.cut)
+        self.cut.check()?;
+        let (mut density, mut found) =
+            (self.density.clone().bandwidth(self.bandwidth.clone()), None);
+        if self.bandwidth == Bandwidth::default()
+            && matches!(self.cut, Cut::Automatic | Cut::Clusters(_))
+        {
+            let pilot = density.clone().bandwidth(Rule::Scott).fit(sample)?;
+            let wanted = if let Cut::Clusters(count) = self.cut { Some(count) } else { None };
+            let choice = search::choose(density, &pilot, wanted)?;
+            (density, found) = (choice.density, choice.count);
+        }
+        let kde = self.adaptive.iter().cloned().fold(density, KdeBuilder::adaptive).fit(sample)?;
+        let log_level = self.cut.log_level(&kde)?;
+        Clustering::new(kde, found, self.cut, log_level)
     }
 }

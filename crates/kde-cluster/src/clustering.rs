@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::cut::{Cut, Regions};
-use crate::grid::heights;
-use crate::{ClusteringBuilder, Contour, Kde, Points, Result, contour};
+use crate::contour::{self, Cores};
+use crate::landscape::{Landscape, Map, Need};
+use crate::noise::Prominence;
+use crate::regions::Regions;
+use crate::{ClusteringBuilder, Contour, Cut, Error, Kde, Points, Result, significance};
 
 /// The clusters of a kernel density estimate. The model is immutable, and clones share it.
 ///
@@ -20,16 +22,16 @@ use crate::{ClusteringBuilder, Contour, Kde, Points, Result, contour};
 /// ```
 #[derive(Clone)]
 pub struct Clustering {
-    kde: Kde,
+    pub(crate) landscape: Arc<Landscape>,
+    /// The number of clusters that a search found at this bandwidth.
+    pub(crate) found: Option<usize>,
     pub(crate) cut: Cut,
-    regions: Arc<Regions>,
-    labels: Arc<[Option<usize>]>,
+    /// That of a cut at a level or a mass.
+    pub(crate) log_level: Option<f64>,
+    pub(crate) regions: Arc<Regions>,
 }
 
 impl Clustering {
-    /// The most columns that a sample may have.
-    pub const MAX_DIMENSION: usize = 3;
-
     /// The most nodes that the [grid](crate#the-grid) may have. That many take about 1 GiB.
     pub const MAX_NODES: usize = 1 << 25;
 
@@ -43,13 +45,63 @@ impl Clustering {
         ClusteringBuilder::default()
     }
 
-    /// `cut` has passed its [check](Cut::check).
-    pub(crate) fn new(kde: Kde, cut: Cut) -> Result<Self> {
-        let row_heights = heights(&kde, kde.points())?;
-        let mut regions = cut.apply(&kde, &row_heights)?;
-        let mut labels = regions.label(kde.points(), &row_heights);
-        regions.number_by_mass(&mut labels, kde.shares());
-        Ok(Self { kde, cut, regions: Arc::new(regions), labels: labels.into() })
+    /// `cut` has passed its [check](Cut::check), and has this [level](Cut::log_level).
+    pub(crate) fn new(
+        kde: Kde,
+        found: Option<usize>,
+        cut: Cut,
+        log_level: Option<f64>,
+    ) -> Result<Self> {
+        let need = Need::of(&kde, log_level);
+        Self::on(Landscape::new(kde, need)?.into(), found, cut, log_level)
+    }
+
+    /// The landscape serves the cut.
+    fn on(
+        landscape: Arc<Landscape>,
+        found: Option<usize>,
+        cut: Cut,
+        log_level: Option<f64>,
+    ) -> Result<Self> {
+        let regions = match (Need::of(&landscape.kde, log_level), cut, found) {
+            (Need::Level(level), ..) => Regions::above(&landscape, level),
+            (_, Cut::Clusters(wanted), _) => {
+                let ranked = Prominence::new(&landscape.kde).ranked(&landscape.tree);
+                let kept = ranked
+                    .get(..wanted)
+                    .ok_or(Error::TooFewPeaks { wanted, found: ranked.len() })?;
+                Regions::around(&landscape, kept)
+            }
+            (.., Some(count)) => {
+                Regions::around(&landscape, &significance::with_count(&landscape, count))
+            }
+            (.., None) => Regions::around(&landscape, &significance::tested(&landscape)?),
+        };
+        Ok(Self { regions: Arc::new(regions?), landscape, found, cut, log_level })
+    }
+
+    /// Cuts the same tree elsewhere. The density and its bandwidth stay as they are.
+    ///
+    /// ```
+    /// use kde_cluster::{Clustering, Cut};
+    ///
+    /// let fitted = Clustering::builder().bandwidth(1.0).fit(&[-2.0, -2.0, 2.0, 2.0])?;
+    /// assert_eq!(fitted.cut(Cut::Level(0.06))?.cluster_count(), 2);
+    /// assert_eq!(fitted.cut(Cut::Mass(0.99))?.cluster_count(), 1);
+    /// # Ok::<(), kde_cluster::Error>(())
+    /// ```
+    ///
+    /// It takes one pass over the rows, and the search for a mass's level. A level that
+    /// [the tree does not reach](crate#how-far-the-tree-goes) extends it first, and the model that
+    /// is returned keeps that tree for later cuts.
+    pub fn cut(&self, cut: Cut) -> Result<Self> {
+        cut.check()?;
+        let log_level = cut.log_level(self.kde())?;
+        if self.landscape.serves(Need::of(self.kde(), log_level)) {
+            Self::on(Arc::clone(&self.landscape), self.found, cut, log_level)
+        } else {
+            Self::new(self.kde().clone(), self.found, cut, log_level)
+        }
     }
 
     /// The cluster of each row of the sample, or `None` for noise.
@@ -57,27 +109,26 @@ impl Clustering {
     /// Clusters count from 0, by the falling total weight of their rows. Of two that tie, the one
     /// with the earlier row comes first.
     pub fn labels(&self) -> &[Option<usize>] {
-        &self.labels
+        &self.regions.labels
     }
 
     /// The cluster of each point, or `None` for noise. On the sample, it gives the
     /// [`labels`](Self::labels).
     pub fn predict<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<Option<usize>>> {
-        let points = points.into();
-        Ok(self.regions.label(points, &heights(&self.kde, points)?))
+        self.regions.predict(&self.landscape, points.into())
     }
 
     /// The number of clusters. One that lies between rows can hold none of them.
     pub fn cluster_count(&self) -> usize {
-        self.regions.partition.cluster_count()
+        self.regions.partition.peaks.len()
     }
 
     /// The density below which a point is noise.
     ///
     /// After a cut at a [level](ClusteringBuilder::level) or a [mass](ClusteringBuilder::mass),
     /// every other point has a cluster. A cut that keeps peaks has a low level, `k_s(0) / (e^2 n)`
-    /// for the effective size `n`, and a component of `{f >= level}` that holds no kept peak is
-    /// noise too.
+    /// for the effective size `n` (above four dimensions, `e^(d/2)`), and a component of
+    /// `{f >= level}` that holds no kept peak is noise too.
     pub fn level(&self) -> f64 {
         match self.cut {
             Cut::Level(level) => level,
@@ -87,18 +138,16 @@ impl Clustering {
 
     /// The log of [`level`](Self::level), which is finite in any units.
     pub fn log_level(&self) -> f64 {
-        match self.cut {
-            Cut::Level(level) => level.ln(),
-            _ => self.regions.level + self.kde.log_kernel_peak(),
-        }
+        self.log_level.unwrap_or_else(|| self.regions.level + self.kde().log_kernel_peak())
     }
 
     /// The density estimate.
     pub fn kde(&self) -> &Kde {
-        &self.kde
+        &self.landscape.kde
     }
 
-    /// One contour for each cluster, in their order. They are traced on each call.
+    /// One contour for each cluster, in their order; more where the ends of a period cut a cluster
+    /// into pieces. They are traced on each call.
     ///
     /// ```
     /// use kde_cluster::{Clustering, Outline};
@@ -112,9 +161,14 @@ impl Clustering {
     ///
     /// # Errors
     ///
-    /// In three dimensions.
+    /// Above two dimensions.
     pub fn contours(&self) -> Result<Vec<Contour>> {
-        contour::trace(&self.regions, self.log_level())
+        let Landscape { kde, map, tree, .. } = &*self.landscape;
+        let (Map::Grid(grid, _), 1 | 2) = (map, kde.dimension()) else {
+            return Err(Error::NoContours { found: kde.dimension() });
+        };
+        let cores = Cores::new(grid, tree, &self.regions.partition, self.regions.level);
+        contour::trace(&cores, kde.log_kernel_peak())
     }
 }
 
@@ -122,7 +176,7 @@ impl fmt::Debug for Clustering {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Clustering")
-            .field("kde", &self.kde)
+            .field("kde", self.kde())
             .field("cut", &self.cut)
             .field("level", &self.level())
             .field("clusters", &self.cluster_count())

@@ -7,12 +7,6 @@ use crate::Clustering;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Error {
-    #[error(
-        "the sample has {found} columns, but clustering works with at most {}",
-        Clustering::MAX_DIMENSION
-    )]
-    TooManyColumns { found: usize },
-
     #[error("the level is {value:?}; it must be positive and finite")]
     InvalidLevel { value: f64 },
 
@@ -34,6 +28,11 @@ pub enum Error {
         Clustering::MAX_NODES
     )]
     RegionTooLarge,
+
+    #[error(
+        "the period of column {column} is too many bandwidths long for a grid: give a larger bandwidth"
+    )]
+    PeriodTooLong { column: usize },
 
     #[error("contours need 1 or 2 columns, but the sample has {found}")]
     NoContours { found: usize },

@@ -5,16 +5,29 @@ mod clustering;
 mod contour;
 mod cut;
 mod error;
+mod graph;
 mod grid;
+mod height;
+mod landscape;
+mod noise;
 #[cfg(feature = "serde")]
 mod record;
+mod regions;
+mod rows;
+mod search;
+mod significance;
+mod summary;
 mod tree;
 
 pub use builder::ClusteringBuilder;
 pub use clustering::Clustering;
 pub use contour::{Contour, Outline};
+pub use cut::Cut;
 pub use error::Error;
-pub use kde_core::{self, Bandwidth, Kde, Kernel, Points, Profile, Rule, nalgebra};
+pub use kde_core::{
+    self, Adaptive, Bandwidth, Kde, Kernel, Points, Profile, Rule, Support, nalgebra,
+};
+pub use summary::{Cluster, Peak};
 
 /// The result of anything in this crate that can meet bad input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

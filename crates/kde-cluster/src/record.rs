@@ -1,16 +1,22 @@
 //! The saved form of a [`Clustering`]: versioned, and checked on loading.
 
+use std::num::NonZeroUsize;
+
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::cut::Cut;
-use crate::{Clustering, Kde};
+use crate::{Clustering, Cut, Kde};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 enum Record {
     #[serde(rename = "clustering/1")]
-    V1 { density: Kde, cut: SavedCut },
+    V1 {
+        density: Kde,
+        cut: SavedCut,
+        /// The number of clusters that a search found at this bandwidth.
+        found: Option<NonZeroUsize>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -19,34 +25,38 @@ enum SavedCut {
     Automatic,
     Clusters(usize),
     Level(f64),
-    Mass(f64),
+    Mass { mass: f64, log_level: f64 },
 }
 
-/// Saves the density and the cut that was asked for. A custom kernel is an error.
+/// Saves the density, the cut, and what any search found. A custom kernel is an error.
 impl Serialize for Clustering {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let cut = match self.cut {
             Cut::Automatic => SavedCut::Automatic,
             Cut::Clusters(count) => SavedCut::Clusters(count),
             Cut::Level(level) => SavedCut::Level(level),
-            Cut::Mass(mass) => SavedCut::Mass(mass),
+            Cut::Mass(mass) => SavedCut::Mass { mass, log_level: self.log_level() },
         };
-        Record::V1 { density: self.kde().clone(), cut }.serialize(serializer)
+        let found = self.found.and_then(NonZeroUsize::new);
+        Record::V1 { density: self.kde().clone(), cut, found }.serialize(serializer)
     }
 }
 
-/// Checks everything that `fit` checks, and builds the grid again with the saved bandwidth.
+/// Checks everything that `fit` checks, and builds the tree again. It runs no search.
 impl<'de> Deserialize<'de> for Clustering {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Record::V1 { density, cut } = Record::deserialize(deserializer)?;
-        let cut = match cut {
-            SavedCut::Automatic => Cut::Automatic,
-            SavedCut::Clusters(count) => Cut::Clusters(count),
-            SavedCut::Level(level) => Cut::Level(level),
-            SavedCut::Mass(mass) => Cut::Mass(mass),
+        let Record::V1 { density, cut, found } = Record::deserialize(deserializer)?;
+        let (cut, log_level) = match cut {
+            SavedCut::Automatic => (Cut::Automatic, None),
+            SavedCut::Clusters(count) => (Cut::Clusters(count), None),
+            SavedCut::Level(level) => (Cut::Level(level), Some(level.ln())),
+            SavedCut::Mass { mass, log_level } if log_level.is_finite() => {
+                (Cut::Mass(mass), Some(log_level))
+            }
+            SavedCut::Mass { .. } => return Err(D::Error::custom("the log level is not finite")),
         };
-        cut.check(density.dimension())
-            .and_then(|()| Self::new(density, cut))
+        cut.check()
+            .and_then(|()| Self::new(density, found.map(NonZeroUsize::get), cut, log_level))
             .map_err(D::Error::custom)
     }
 }

@@ -8,10 +8,14 @@ use petgraph::unionfind::UnionFind;
 /// The basin of a vertex that is below the tree's floor.
 const NO_BASIN: u32 = u32::MAX;
 
-pub(crate) struct Peak {
+/// The top of a basin, and the branch of the tree that it heads.
+pub(crate) struct Branch {
+    pub(crate) vertex: usize,
     pub(crate) height: f64,
     /// The height at which it joins a higher peak; minus infinity if none above the floor.
     pub(crate) saddle_height: f64,
+    /// The highest peak of the component that it joins there.
+    pub(crate) parent: Option<usize>,
 }
 
 /// Where two basins meet that nothing higher joins.
@@ -23,7 +27,7 @@ struct Saddle {
 pub(crate) struct MergeTree {
     basin_of: Vec<u32>,
     /// One for each basin, from the highest down.
-    peaks: Vec<Peak>,
+    peaks: Vec<Branch>,
     /// A spanning forest of the basins, from the highest edge down.
     saddles: Vec<Saddle>,
 }
@@ -52,7 +56,12 @@ impl MergeTree {
             else {
                 basin_of[vertex] = peaks.len() as u32;
                 summit.push(components.new_set());
-                peaks.push(Peak { height, saddle_height: f64::NEG_INFINITY });
+                peaks.push(Branch {
+                    vertex,
+                    height,
+                    saddle_height: f64::NEG_INFINITY,
+                    parent: None,
+                });
                 continue;
             };
             basin_of[vertex] = basin_of[uphill];
@@ -61,7 +70,8 @@ impl MergeTree {
                 let [a, b] = basins.map(|basin| summit[components.find_mut(basin)]);
                 if components.union(a, b) {
                     summit[components.find_mut(a)] = a.min(b);
-                    peaks[a.max(b)].saddle_height = height;
+                    let lower = &mut peaks[a.max(b)];
+                    (lower.saddle_height, lower.parent) = (height, Some(a.min(b)));
                     saddles.push(Saddle { height, basins });
                 }
             }
@@ -69,7 +79,7 @@ impl MergeTree {
         Self { basin_of, peaks, saddles }
     }
 
-    pub(crate) fn peaks(&self) -> &[Peak] {
+    pub(crate) fn peaks(&self) -> &[Branch] {
         &self.peaks
     }
 
@@ -79,83 +89,56 @@ impl MergeTree {
 
     /// The highest peak of each component of `{height >= level}`.
     pub(crate) fn summits_at(&self, level: f64) -> Vec<usize> {
-        let is_summit = |peak: &Peak| peak.saddle_height < level && level <= peak.height;
+        let is_summit = |peak: &Branch| peak.saddle_height < level && level <= peak.height;
         (0..self.peaks.len()).filter(|&peak| is_summit(&self.peaks[peak])).collect()
     }
 
     /// One cluster for each kept peak. Every other basin joins the cluster that it meets first on
-    /// the way down. No core reaches below `level`. The work depends on the number of peaks alone.
-    pub(crate) fn cut(&self, kept: &[usize], level: f64) -> Partition {
-        let basins = 0..self.peaks.len();
-        let mut groups = UnionFind::new(basins.len());
-        let mut owner = vec![None; basins.len()];
+    /// the way down to `floor`. The work depends on the number of peaks alone.
+    pub(crate) fn cut(&self, kept: &[usize], floor: f64) -> Partition {
+        let mut groups = UnionFind::new(self.peaks.len());
+        let mut owner = vec![None; self.peaks.len()];
         for (cluster, &peak) in kept.iter().enumerate() {
             owner[peak] = Some(cluster);
         }
-        let mut core_levels = vec![level; kept.len()];
+        let mut passes = vec![f64::NEG_INFINITY; kept.len()];
         for &Saddle { height, basins: [a, b] } in &self.saddles {
             match [a, b].map(|basin| owner[groups.find_mut(basin)]) {
                 [Some(a), Some(b)] => {
-                    for cluster in [a, b] {
-                        core_levels[cluster] = core_levels[cluster].max(height.next_up());
-                    }
+                    [a, b].into_iter().for_each(|c| passes[c] = passes[c].max(height))
                 }
+                _ if height < floor => {}
                 [one, other] => {
                     groups.union(a, b);
                     owner[groups.find_mut(a)] = one.or(other);
                 }
             }
         }
-        let cluster_of: Vec<_> = basins.clone().map(|basin| owner[groups.find(basin)]).collect();
+        let cluster_of = (0..self.peaks.len()).map(|basin| owner[groups.find_mut(basin)]).collect();
+        Partition { peaks: kept.to_vec(), passes, cluster_of }
+    }
 
-        let mut cores = UnionFind::new(basins.len());
+    /// Whether the top of each basin is joined to its cluster's peak at that cluster's level.
+    pub(crate) fn joined_at(&self, partition: &Partition, levels: &[f64]) -> Vec<bool> {
+        let mut cores = UnionFind::new(self.peaks.len());
         for &Saddle { height, basins: [a, b] } in &self.saddles {
-            if cluster_of[a].is_some_and(|cluster| height >= core_levels[cluster]) {
+            if partition.cluster_of[a].is_some_and(|cluster| height >= levels[cluster]) {
                 cores.union(a, b);
             }
         }
-        let in_core = |basin: usize| cluster_of[basin].is_some_and(|c| cores.equiv(basin, kept[c]));
-        Partition { in_core: basins.map(in_core).collect(), cluster_of, core_levels }
+        let clusters = partition.cluster_of.iter().enumerate();
+        clusters
+            .map(|(basin, of)| of.is_some_and(|c| cores.equiv(basin, partition.peaks[c])))
+            .collect()
     }
 }
 
 /// The basins of a tree, grouped into clusters.
-///
-/// A cluster's core is the component around its peak, down to just above where it meets another
-/// cluster. No two cores are adjacent.
 pub(crate) struct Partition {
-    cluster_of: Vec<Option<usize>>,
-    /// Whether the basin's top is part of its cluster's core.
-    in_core: Vec<bool>,
-    core_levels: Vec<f64>,
-}
-
-impl Partition {
-    pub(crate) fn cluster_count(&self) -> usize {
-        self.core_levels.len()
-    }
-
-    pub(crate) fn cluster(&self, basin: usize) -> Option<usize> {
-        self.cluster_of[basin]
-    }
-
-    /// The cluster whose core holds a vertex of this basin and height.
-    pub(crate) fn core(&self, basin: usize, height: f64) -> Option<usize> {
-        self.cluster(basin).filter(|&c| self.in_core[basin] && height >= self.core_levels[c])
-    }
-
-    pub(crate) fn core_level(&self, cluster: usize) -> f64 {
-        self.core_levels[cluster]
-    }
-
-    /// Puts the clusters in this order, and gives the new number of each.
-    pub(crate) fn reorder(&mut self, order: &[usize]) -> Vec<usize> {
-        let mut numbers = vec![0; order.len()];
-        for (number, &cluster) in order.iter().enumerate() {
-            numbers[cluster] = number;
-        }
-        self.core_levels = order.iter().map(|&cluster| self.core_levels[cluster]).collect();
-        self.cluster_of.iter_mut().flatten().for_each(|cluster| *cluster = numbers[*cluster]);
-        numbers
-    }
+    /// Each cluster's peak.
+    pub(crate) peaks: Vec<usize>,
+    /// The greatest height at which each cluster meets another.
+    pub(crate) passes: Vec<f64>,
+    /// For each basin.
+    pub(crate) cluster_of: Vec<Option<usize>>,
 }

@@ -1,91 +1,112 @@
 //! The boundary of each core, as the grid edges that lead out of it.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
 
-use super::Border;
+use rustc_hash::FxHashMap;
+
 use super::refine::{Bracket, crossings};
+use super::{Border, Cores};
 use crate::Result;
-use crate::cut::Regions;
-use crate::grid::Offset;
+use crate::grid::{Offset, Site};
 
 const EAST: Offset = Offset::new(1, 0, 0);
 
-/// An edge from a node in a core to one outside.
+/// An edge from a site in a core to one outside.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Exit {
-    node: usize,
+    site: Site,
     outward: Offset,
 }
 
-/// The ends of each cluster, in the clusters' order.
-pub(super) fn intervals(regions: &Regions) -> Result<Vec<Border>> {
-    let mut ends = vec![Vec::new(); regions.partition.cluster_count()];
-    for (cluster, exit) in exits(regions, -EAST).chain(exits(regions, EAST)) {
-        ends[cluster].push(exit);
-    }
-    locate(regions, ends.into_iter().enumerate().collect())
+/// The exits along one border.
+struct Path {
+    cluster: usize,
+    /// The number of the path around the outside of its piece.
+    exterior: usize,
+    is_hole: bool,
+    exits: Vec<Exit>,
 }
 
-/// The rings of each cluster, in the clusters' order, each exterior before its holes.
-pub(super) fn rings(regions: &Regions) -> Result<Vec<Border>> {
-    // Every ring has an exit to the east, and a cluster's furthest one is on its exterior.
-    let mut starts: Vec<(usize, Exit)> = exits(regions, EAST).collect();
-    let east = |exit: &Exit| regions.lattice.site(exit.node).x;
-    starts.sort_by(|a, b| a.0.cmp(&b.0).then(east(&b.1).total_cmp(&east(&a.1))));
+/// The ends of each piece, in the clusters' order.
+pub(super) fn intervals(cores: &Cores) -> Result<Vec<Border>> {
+    let path = |(exterior, (cluster, start)): (usize, (usize, Exit))| Path {
+        cluster,
+        exterior,
+        is_hole: false,
+        exits: vec![start, exit_from(cores, start.site, EAST)],
+    };
+    locate(cores, exits(cores, -EAST).into_iter().enumerate().map(path).collect())
+}
 
-    let mut seen = HashSet::new();
-    let mut rings = Vec::new();
-    for (cluster, mut exit) in starts {
-        let mut ring = Vec::new();
-        while seen.insert(exit) {
-            ring.push(exit);
-            exit = next(regions, exit);
+/// The rings of each piece, in the clusters' order, each exterior before its holes.
+pub(super) fn rings(cores: &Cores) -> Result<Vec<Border>> {
+    let mut path_of = FxHashMap::<Exit, usize>::default();
+    let mut paths: Vec<Path> = Vec::new();
+    // Every ring has an exit to the west, and they are taken from the west. So a walk west from a
+    // hole ends on a ring of the same piece that has been traced.
+    for (cluster, mut exit) in exits(cores, -EAST) {
+        let mut exits = Vec::new();
+        while !path_of.contains_key(&exit) {
+            path_of.insert(exit, paths.len());
+            exits.push(exit);
+            exit = next(cores, exit);
         }
-        if !ring.is_empty() {
-            rings.push((cluster, ring));
-        }
+        // Only on a hole does the westernmost exit lead east.
+        let Some(furthest) = exits.iter().min_by_key(|exit| (exit.site.x, exit.outward.x)) else {
+            continue;
+        };
+        let is_hole = furthest.outward == EAST;
+        let beyond = is_hole.then(|| path_of[&exit_from(cores, furthest.site, -EAST)]);
+        let exterior = beyond.map_or(paths.len(), |path| paths[path].exterior);
+        paths.push(Path { cluster, exterior, is_hole, exits });
     }
-    locate(regions, rings)
+    locate(cores, paths)
 }
 
-fn core_neighbour(regions: &Regions, node: usize, offset: Offset) -> Option<usize> {
-    regions.lattice.neighbour(node, offset).filter(|&other| regions.core(other).is_some())
+/// The exits this way, with their clusters, the furthest first.
+fn exits(cores: &Cores, outward: Offset) -> Vec<(usize, Exit)> {
+    let sites = cores.sites().into_iter().filter(|&(_, site)| !cores.hold(site + outward));
+    let mut exits = Vec::from_iter(sites.map(|(cluster, site)| (cluster, Exit { site, outward })));
+    exits.sort_by_key(|(_, exit)| Reverse(exit.site.dot(&outward)));
+    exits
 }
 
-fn exits(regions: &Regions, outward: Offset) -> impl Iterator<Item = (usize, Exit)> {
-    let cores = regions.cores();
-    cores
-        .filter(move |&(node, _)| core_neighbour(regions, node, outward).is_none())
-        .map(move |(node, cluster)| (cluster, Exit { node, outward }))
+/// The first exit on a straight walk from a site in a core.
+fn exit_from(cores: &Cores, mut site: Site, outward: Offset) -> Exit {
+    while cores.hold(site + outward) {
+        site += outward;
+    }
+    Exit { site, outward }
 }
 
 /// One step of marching squares, with the core on the left. The diagonal is tried first, so a
 /// saddle cell joins its two high corners, as the merge tree does.
-fn next(regions: &Regions, Exit { node, outward }: Exit) -> Exit {
+fn next(cores: &Cores, Exit { site, outward }: Exit) -> Exit {
     let ahead = Offset::new(-outward.y, outward.x, 0);
-    if let Some(node) = core_neighbour(regions, node, ahead + outward) {
-        Exit { node, outward: -ahead }
-    } else if let Some(node) = core_neighbour(regions, node, ahead) {
-        Exit { node, outward }
+    if cores.hold(site + ahead + outward) {
+        Exit { site: site + ahead + outward, outward: -ahead }
+    } else if cores.hold(site + ahead) {
+        Exit { site: site + ahead, outward }
     } else {
-        Exit { node, outward: ahead }
+        Exit { site, outward: ahead }
     }
 }
 
 /// Puts a vertex on each exit, where the terrain crosses the level of the cluster's core.
-fn locate(regions: &Regions, paths: Vec<(usize, Vec<Exit>)>) -> Result<Vec<Border>> {
-    let Regions { terrain, lattice, partition, .. } = regions;
-    let brackets = paths.iter().flat_map(|(cluster, exits)| {
-        exits.iter().map(|exit| Bracket {
-            inside: lattice.position(exit.node),
-            outside: lattice.site(exit.node) + exit.outward.cast(),
-            level: partition.core_level(*cluster),
+fn locate(cores: &Cores, mut paths: Vec<Path>) -> Result<Vec<Border>> {
+    paths.sort_by_key(|path| (path.cluster, path.exterior));
+    let brackets = paths.iter().flat_map(|path| {
+        path.exits.iter().map(|exit| Bracket {
+            inside: cores.position(exit.site),
+            outside: (exit.site + exit.outward).cast(),
+            level: cores.levels[path.cluster],
         })
     });
-    let mut vertices = crossings(terrain, brackets.collect())?.into_iter();
-    let border = |(cluster, exits): (usize, Vec<Exit>)| Border {
+    let mut vertices = crossings(&cores.grid.terrain, brackets.collect())?.into_iter();
+    let border = |Path { cluster, is_hole, exits, .. }| Border {
         cluster,
-        level: partition.core_level(cluster),
+        is_hole,
+        level: cores.levels[cluster],
         vertices: vertices.by_ref().take(exits.len()).collect(),
     };
     Ok(paths.into_iter().map(border).collect())

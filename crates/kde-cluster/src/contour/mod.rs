@@ -1,13 +1,15 @@
 //! The outlines of the clusters.
 
+mod cores;
 mod march;
 mod refine;
 
-use crate::cut::Regions;
-use crate::grid::Position;
-use crate::{Error, Result};
+pub(crate) use cores::Cores;
 
-/// The outline of one cluster.
+use crate::Result;
+use crate::grid::Position;
+
+/// The outline of one cluster, or of one of the pieces into which the ends of a period cut it.
 ///
 /// After a cut at a level or a mass, it bounds the cluster. After a cut that keeps peaks, it is the
 /// lowest contour that holds this cluster's peak and no other's: points outside it that climb to
@@ -47,40 +49,37 @@ pub enum Outline {
 /// with the core on its left.
 struct Border {
     cluster: usize,
+    /// Whether it is a hole in the last border that is not.
+    is_hole: bool,
     /// The height along it.
     level: f64,
     vertices: Vec<Position>,
 }
 
-/// `log_level` is the log density at the height `regions.level`.
-pub(crate) fn trace(regions: &Regions, log_level: f64) -> Result<Vec<Contour>> {
-    let frame = &regions.terrain.frame;
+/// The grid has one or two dimensions. `log_peak` is the log density at height 0.
+pub(crate) fn trace(cores: &Cores, log_peak: f64) -> Result<Vec<Contour>> {
+    let terrain = &cores.grid.terrain;
     let contour = |border: &Border, outline| Contour {
         cluster: border.cluster,
-        level: (log_level + (border.level - regions.level)).exp(),
+        level: (log_peak + border.level).exp(),
         outline,
     };
-    match regions.terrain.dimension() {
-        1 => {
-            let interval = |border: &Border| {
-                let [start, end] = [0, 1].map(|end| frame.coordinate(&border.vertices[end], 0));
-                contour(border, Outline::Interval { start, end })
-            };
-            Ok(march::intervals(regions)?.iter().map(interval).collect())
-        }
-        2 => {
-            let mut rings = march::rings(regions)?;
-            refine::round_off(&regions.terrain, &mut rings)?;
-            let closed = |ring: &Border| {
-                let vertices = ring.vertices.iter().chain(ring.vertices.first());
-                vertices.map(|at| [0, 1].map(|column| frame.coordinate(at, column))).collect()
-            };
-            let polygon = |rings: &[Border]| {
-                let holes = rings[1..].iter().map(closed).collect();
-                contour(&rings[0], Outline::Polygon { exterior: closed(&rings[0]), holes })
-            };
-            Ok(rings.chunk_by(|a, b| a.cluster == b.cluster).map(polygon).collect())
-        }
-        found => Err(Error::NoContours { found }),
+    if terrain.dimension() == 1 {
+        let interval = |border: &Border| {
+            let [start, end] = [0, 1].map(|end| terrain.frame.coordinate(&border.vertices[end], 0));
+            contour(border, Outline::Interval { start, end })
+        };
+        return Ok(march::intervals(cores)?.iter().map(interval).collect());
     }
+    let mut rings = march::rings(cores)?;
+    refine::round_off(terrain, &mut rings)?;
+    let closed = |ring: &Border| {
+        let vertices = ring.vertices.iter().chain(ring.vertices.first());
+        vertices.map(|at| [0, 1].map(|column| terrain.frame.coordinate(at, column))).collect()
+    };
+    let polygon = |rings: &[Border]| {
+        let holes = rings[1..].iter().map(closed).collect();
+        contour(&rings[0], Outline::Polygon { exterior: closed(&rings[0]), holes })
+    };
+    Ok(rings.chunk_by(|_, next| next.is_hole).map(polygon).collect())
 }

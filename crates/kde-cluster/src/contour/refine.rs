@@ -30,14 +30,14 @@ impl Bracket {
 /// The crossing in each bracket. All are halved in step, in one call to the estimate.
 pub(super) fn crossings(terrain: &Terrain, mut brackets: Vec<Bracket>) -> Result<Vec<Position>> {
     for _ in 0..BISECTIONS {
-        let heights = terrain.heights(brackets.iter().map(Bracket::middle))?;
+        let heights = terrain.unrolled_heights(brackets.iter().map(Bracket::middle))?;
         for (bracket, height) in brackets.iter_mut().zip(heights) {
             let middle = bracket.middle();
             *(if height >= bracket.level { &mut bracket.inside } else { &mut bracket.outside }) =
                 middle;
         }
     }
-    Ok(brackets.iter().map(Bracket::middle).collect())
+    Ok(brackets.iter().map(|bracket| bracket.inside).collect())
 }
 
 /// A side of a ring. `order` is its start's place around the ring, and it runs on for `span`.
@@ -70,8 +70,8 @@ pub(super) fn round_off(terrain: &Terrain, rings: &mut [Border]) -> Result<()> {
     for _ in 0..SPLITS {
         // Across each side: half its length in, just in, just out, and further out.
         const PROBES: [f64; 5] = [-0.5, -FLATNESS, FLATNESS, 0.5, 1.0];
-        let heights =
-            terrain.heights(open.iter().flat_map(|side| PROBES.map(|p| side.beside(p))))?;
+        let heights = terrain
+            .unrolled_heights(open.iter().flat_map(|side| PROBES.map(|p| side.beside(p))))?;
         let (mut bent, mut brackets) = (Vec::new(), Vec::new());
         for (side, heights) in open.drain(..).zip(heights.chunks_exact(PROBES.len())) {
             let level = rings[side.ring].level;

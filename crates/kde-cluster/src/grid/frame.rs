@@ -2,16 +2,21 @@
 //!
 //! Along each axis, the rows fall into stretches with huge gaps between them. Each stretch has its
 //! own origin, and each gap is shortened to [`GAP`]. So positions stay small and keep their digits,
-//! whether the data are timestamps or have an outlier at 1e300.
+//! whether the data are timestamps or have an outlier at 1e300. A period is one stretch, from 0 to a
+//! whole number of the grid's blocks.
 
+use kde_core::KdeBuilder;
 use kde_core::nalgebra::Matrix3;
 
-use super::Position;
-use crate::{Clustering, Kde, Result};
+use super::{Lattice, Position};
+use crate::{Clustering, Error, Kde, Result, Support};
 
 /// In steps. The grid has too few nodes to reach halfway across, and the heaviest built-in tail,
 /// Cauchy's in one dimension, has fallen to 1e-13 of its peak on the far side.
 const GAP: f64 = 2.0 * Clustering::MAX_NODES as f64;
+
+/// In steps. Positions along such a period are still good to 1e-4 of a step.
+const LONGEST_PERIOD: f64 = 1e12;
 
 /// A run of one column's values with no gap longer than [`GAP`].
 struct Stretch {
@@ -33,14 +38,23 @@ impl Stretch {
 struct Axis {
     bandwidth: f64,
     step: f64,
+    support: Support,
     /// In order, and at least one.
     stretches: Vec<Stretch>,
 }
 
 impl Axis {
-    fn new(mut values: Vec<f64>, bandwidth: f64, step: f64) -> Self {
-        values.sort_unstable_by(f64::total_cmp);
+    fn open(
+        values: impl Iterator<Item = f64> + Clone,
+        bandwidth: f64,
+        step: f64,
+        support: Support,
+    ) -> Self {
         let steps = |from: f64, to: f64| (to - from) / bandwidth / step;
+        let (low, high) =
+            values.clone().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
+        let mut values = if steps(low, high) <= GAP { vec![low, high] } else { values.collect() };
+        values.sort_unstable_by(f64::total_cmp);
         let median = values[values.len() / 2];
         let mut stretches = Vec::new();
         let (mut end, mut origin) = (0.0, 0.0);
@@ -57,7 +71,33 @@ impl Axis {
         }
         // The bulk of the sample lands where positions have the most digits.
         stretches.iter_mut().for_each(|stretch| stretch.shift -= origin);
-        Self { bandwidth, step, stretches }
+        Self { bandwidth, step, support, stretches }
+    }
+
+    /// With the longest step, up to this one, at which whole blocks of this side fill the period.
+    fn periodic(bandwidth: f64, step: f64, support: Support, side: f64) -> Option<Self> {
+        let period = support.width() / bandwidth;
+        let steps = (period / step / side).ceil().max(1.0) * side;
+        let stretches = vec![Stretch { centre: support.ends().0, half_length: steps, shift: 0.0 }];
+        (steps <= LONGEST_PERIOD).then_some(Self {
+            bandwidth,
+            step: period / steps,
+            support,
+            stretches,
+        })
+    }
+
+    fn support_in_steps(&self) -> Support {
+        let to_steps = |end: f64| if end.is_finite() { self.to_steps(end) } else { end };
+        match self.support {
+            Support::Unbounded => Support::Unbounded,
+            Support::Bounded { low, high } => {
+                Support::Bounded { low: to_steps(low), high: to_steps(high) }
+            }
+            Support::Periodic { .. } => {
+                Support::Periodic { start: 0.0, end: self.stretches[0].half_length }
+            }
+        }
     }
 
     /// The first stretch that a value is not past, or else the last.
@@ -66,6 +106,7 @@ impl Axis {
     }
 
     fn to_steps(&self, value: f64) -> f64 {
+        let value = self.support.fold(value);
         let offset = |stretch: &Stretch| (value - stretch.centre) / self.bandwidth / self.step;
         let stretch = self.stretch(|stretch| offset(stretch) > stretch.reach());
         stretch.shift + offset(stretch).clamp(-stretch.reach(), stretch.reach())
@@ -73,7 +114,8 @@ impl Axis {
 
     fn to_data(&self, steps: f64) -> f64 {
         let stretch = self.stretch(|stretch| steps - stretch.shift > stretch.reach());
-        stretch.centre + (steps - stretch.shift) * self.step * self.bandwidth
+        let (low, high) = self.support.ends();
+        (stretch.centre + (steps - stretch.shift) * self.step * self.bandwidth).clamp(low, high)
     }
 }
 
@@ -97,13 +139,27 @@ impl Frame {
             correlations.view_mut((0, 0), scaled.shape()).copy_from(&scaled);
         }
         let factor = correlations.cholesky().ok_or(kde_core::Error::MatrixNotPositiveDefinite)?;
-        let axis = |(column, &width): (usize, &f64)| {
-            Axis::new(rows.clone().map(|row| row[column]).collect(), width, step)
+        let axis = |(column, &width): (usize, &f64)| match kde.supports()[column] {
+            support @ Support::Periodic { .. } => {
+                let side = Lattice::side(widths.len()) as f64;
+                Axis::periodic(width, step, support, side).ok_or(Error::PeriodTooLong { column })
+            }
+            support => Ok(Axis::open(rows.clone().map(|row| row[column]), width, step, support)),
         };
-        Ok(Self { axes: widths.iter().enumerate().map(axis).collect(), shear: factor.unpack() })
+        let axes = widths.iter().enumerate().map(axis).collect::<Result<_>>()?;
+        Ok(Self { axes, shear: factor.unpack() })
     }
 
-    pub(crate) fn position(&self, point: &[f64]) -> Position {
+    /// The estimate's bandwidth and supports, in steps.
+    pub(super) fn builder(&self) -> KdeBuilder {
+        let widths = Vec::from_iter(self.axes.iter().map(|axis| axis.step.recip()));
+        let support = |builder: KdeBuilder, (column, axis): (usize, &Axis)| {
+            builder.support(column, axis.support_in_steps())
+        };
+        self.axes.iter().enumerate().fold(Kde::builder().bandwidth(widths), support)
+    }
+
+    pub(super) fn position(&self, point: &[f64]) -> Position {
         let mut steps = Position::zeros();
         for (column, axis) in self.axes.iter().enumerate() {
             steps[column] = axis.to_steps(point[column]);

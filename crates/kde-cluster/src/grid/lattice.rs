@@ -2,9 +2,8 @@
 //!
 //! Two nodes are neighbours if they are corners of one cell, so a diagonal joins as an edge does.
 
-use std::collections::HashMap;
-
 use kde_core::nalgebra::Vector3;
+use rustc_hash::FxHashMap;
 
 use super::{Position, Spot, Terrain};
 use crate::{Clustering, Error, Result};
@@ -12,9 +11,11 @@ use crate::{Clustering, Error, Result};
 /// A move to a neighbour: -1, 0 or 1 along each axis.
 pub(crate) type Offset = Vector3<i64>;
 
+/// A node's own place in the grid.
+pub(crate) type Site = Vector3<i64>;
+
 /// The nodes in a block: 64, 8^2 or 4^3.
 const BLOCK: usize = 64;
-const SIDES: [i64; 3] = [64, 8, 4];
 const ABSENT: u32 = u32::MAX;
 
 /// Numbers the 27 offsets. Opposite ones add up to 26.
@@ -32,6 +33,8 @@ struct Block {
 /// Nodes are numbered block by block.
 pub(crate) struct Lattice {
     side: i64,
+    /// For each axis, the blocks in its period.
+    laps: [Option<i64>; 3],
     /// The offsets that this dimension has, without 0.
     offsets: Vec<Offset>,
     /// The coordinates of each node within a block.
@@ -39,15 +42,21 @@ pub(crate) struct Lattice {
     /// For each place and the slot of a move: the slot of the block reached, and the place in it.
     moves: Vec<[(u8, u8); 27]>,
     blocks: Vec<Block>,
-    block_at: HashMap<Vector3<i64>, u32>,
+    block_at: FxHashMap<[i64; 3], u32>,
     heights: Vec<f64>,
-    /// The few nodes that are not at their own coordinates.
-    moved: HashMap<usize, Position>,
+    /// For the few nodes that are not at their sites.
+    shifts: FxHashMap<usize, Position>,
 }
 
 impl Lattice {
-    pub(crate) fn new(dimension: usize) -> Self {
-        let side = SIDES[dimension - 1];
+    /// The nodes along a block.
+    pub(super) fn side(dimension: usize) -> i64 {
+        1 << (BLOCK.ilog2() as usize / dimension)
+    }
+
+    /// Each period is a multiple of the [side](Self::side).
+    pub(super) fn new(dimension: usize, periods: [Option<i64>; 3]) -> Self {
+        let side = Self::side(dimension);
         let digits = |number: i64, base: i64| {
             Vector3::new(number % base, number / base % base, number / base / base)
         };
@@ -64,34 +73,36 @@ impl Lattice {
         };
         Self {
             side,
+            laps: periods.map(|period| Some(period? / side)),
             offsets: all_offsets.into_iter().filter(is_used).collect(),
             moves: places.iter().map(moves_from).collect(),
             places,
             blocks: Vec::new(),
-            block_at: HashMap::new(),
+            block_at: FxHashMap::default(),
             heights: Vec::new(),
-            moved: HashMap::new(),
+            shifts: FxHashMap::default(),
         }
     }
 
     /// Adds the nodes nearest to the seeds, then the neighbours of each node that `spreads`, until
     /// no more are missing. The test gets the node's position and height.
-    pub(crate) fn flood(
+    pub(super) fn flood(
         &mut self,
         terrain: &Terrain,
         seeds: impl IntoIterator<Item = Position>,
         spreads: impl Fn(Position, f64) -> bool,
     ) -> Result<()> {
         for seed in seeds {
-            self.add_block(self.locate(seed).0)?;
+            self.add_block(split(nearest_site(seed), self.side).0)?;
         }
         let mut visited = 0;
         while visited < self.blocks.len() * BLOCK {
             let end = self.blocks.len() * BLOCK;
-            let fresh = terrain.heights((self.heights.len()..end).map(|node| self.site(node)))?;
+            let fresh =
+                terrain.heights((self.heights.len()..end).map(|node| self.site(node).cast()))?;
             self.heights.extend(fresh);
             for node in visited..end {
-                if spreads(self.site(node), self.heights[node]) {
+                if spreads(self.site(node).cast(), self.heights[node]) {
                     self.surround(node)?;
                 }
             }
@@ -104,99 +115,105 @@ impl Lattice {
         for index in 0..self.offsets.len() {
             let offset = self.offsets[index];
             if self.neighbour(node, offset).is_none() {
-                self.add_block(split(self.coordinates(node) + offset, self.side).0)?;
+                self.add_block(split(self.site(node) + offset, self.side).0)?;
             }
         }
         Ok(())
     }
 
     fn add_block(&mut self, key: Vector3<i64>) -> Result<()> {
-        if self.block_at.contains_key(&key) {
+        let key = self.wrap(key);
+        if self.block(key).is_some() {
             return Ok(());
         }
         if self.blocks.len() * BLOCK >= Clustering::MAX_NODES {
             return Err(Error::RegionTooLarge);
         }
         let number = self.blocks.len() as u32;
-        let mut around = [ABSENT; 27];
-        around[slot(Offset::zeros())] = number;
-        for &offset in &self.offsets {
-            if let Some(&other) = self.block_at.get(&(key + offset)) {
-                around[slot(offset)] = other;
+        self.blocks.push(Block { key, around: [ABSENT; 27] });
+        self.block_at.insert(key.into(), number);
+        for &offset in self.offsets.iter().chain([&Offset::zeros()]) {
+            if let Some(other) = self.block(key + offset) {
+                self.blocks[number as usize].around[slot(offset)] = other;
                 self.blocks[other as usize].around[slot(-offset)] = number;
             }
         }
-        self.blocks.push(Block { key, around });
-        self.block_at.insert(key, number);
         Ok(())
+    }
+
+    fn wrap(&self, key: Vector3<i64>) -> Vector3<i64> {
+        Vector3::from_fn(|axis, _| {
+            self.laps[axis].map_or(key[axis], |lap| key[axis].rem_euclid(lap))
+        })
+    }
+
+    fn block(&self, key: Vector3<i64>) -> Option<u32> {
+        self.block_at.get(&<[i64; 3]>::from(self.wrap(key))).copied()
     }
 
     pub(crate) fn heights(&self) -> &[f64] {
         &self.heights
     }
 
-    pub(crate) fn offsets(&self) -> &[Offset] {
+    pub(super) fn offsets(&self) -> &[Offset] {
         &self.offsets
     }
 
-    pub(crate) fn neighbour(&self, node: usize, offset: Offset) -> Option<usize> {
+    fn neighbour(&self, node: usize, offset: Offset) -> Option<usize> {
         let (towards, place) = self.moves[node % BLOCK][slot(offset)];
         let block = self.blocks[node / BLOCK].around[usize::from(towards)];
         (block != ABSENT).then(|| block as usize * BLOCK + usize::from(place))
     }
 
-    pub(crate) fn neighbours(&self, node: usize) -> impl Iterator<Item = usize> {
+    pub(super) fn neighbours(&self, node: usize) -> impl Iterator<Item = usize> {
         self.offsets.iter().filter_map(move |&offset| self.neighbour(node, offset))
     }
 
-    fn coordinates(&self, node: usize) -> Vector3<i64> {
+    pub(crate) fn site(&self, node: usize) -> Site {
         self.blocks[node / BLOCK].key * self.side + self.places[node % BLOCK]
     }
 
-    /// The node's own place in the grid.
-    pub(crate) fn site(&self, node: usize) -> Position {
-        self.coordinates(node).cast()
+    pub(crate) fn node_at(&self, site: Site) -> Option<usize> {
+        let (key, place) = split(site, self.side);
+        self.block(key).map(|block| block as usize * BLOCK + place)
     }
 
-    /// Where the node's height was taken: at its site, unless it has [moved](Self::move_node).
-    pub(crate) fn position(&self, node: usize) -> Position {
-        self.moved.get(&node).copied().unwrap_or_else(|| self.site(node))
-    }
-
-    /// The block and the place of the site nearest to a position.
-    fn locate(&self, position: Position) -> (Vector3<i64>, usize) {
-        /// Leaves room to add offsets to a coordinate.
-        const LIMIT: f64 = (i64::MAX / 2) as f64;
-
-        split(position.map(|x| x.round().clamp(-LIMIT, LIMIT) as i64), self.side)
-    }
-
-    fn nearest(&self, position: Position) -> Option<usize> {
-        let (key, place) = self.locate(position);
-        self.block_at.get(&key).map(|&block| block as usize * BLOCK + place)
+    /// From a node's site to where its height was taken: 0, unless it was [raised](Self::raise).
+    pub(crate) fn shift(&self, node: usize) -> Position {
+        self.shifts.get(&node).copied().unwrap_or_default()
     }
 
     /// The highest corner of the cell that holds a position, if the grid reaches it.
-    pub(crate) fn highest_corner(&self, position: Position) -> Option<usize> {
-        let nearest = self.nearest(position)?;
-        let side = (position - self.site(nearest)).map(|x| if x < 0.0 { -1 } else { 1 });
-        let is_corner = |offset: &&Offset| offset.component_mul(&side).min() >= 0;
-        let others = self.offsets.iter().filter(is_corner);
-        let corners = others.filter_map(|&offset| self.neighbour(nearest, offset)).chain([nearest]);
-        corners.max_by(|&a, &b| self.heights[a].total_cmp(&self.heights[b]))
+    pub(super) fn highest_corner(&self, position: Position) -> Option<usize> {
+        let site = nearest_site(position);
+        let nearest = self.node_at(site)?;
+        let towards = (position - site.cast()).map(|x| if x < 0.0 { -1 } else { 1 });
+        // A node has 3^d - 1 neighbours, and a cell 2^d corners.
+        let corners = (1..1 << (self.offsets.len() + 1).ilog(3)).filter_map(|axes: i64| {
+            self.neighbour(nearest, Offset::from_fn(|axis, _| towards[axis] * ((axes >> axis) & 1)))
+        });
+        Some(corners.fold(nearest, |a, b| if self.heights[b] > self.heights[a] { b } else { a }))
     }
 
-    /// Moves the nearest node onto a spot, which is at most half a step away along each axis.
-    pub(super) fn move_node(&mut self, spot: Spot) {
-        if let Some(node) = self.nearest(spot.position) {
+    /// Moves the nearest node onto a spot, if that is higher.
+    pub(super) fn raise(&mut self, spot: Spot) {
+        let site = nearest_site(spot.position);
+        if let Some(node) = self.node_at(site).filter(|&node| self.heights[node] < spot.height) {
             self.heights[node] = spot.height;
-            self.moved.insert(node, spot.position);
+            self.shifts.insert(node, spot.position - site.cast());
         }
     }
 }
 
-/// A node's coordinates as the key of its block and its place there.
-fn split(coordinates: Vector3<i64>, side: i64) -> (Vector3<i64>, usize) {
-    let place = coordinates.map(|x| x.rem_euclid(side)).dot(&Vector3::new(1, side, side * side));
-    (coordinates.map(|x| x.div_euclid(side)), place as usize)
+fn nearest_site(position: Position) -> Site {
+    /// Leaves room to add offsets to a coordinate.
+    const LIMIT: i64 = i64::MAX / 2;
+
+    position.map(|x| ((x + 0.5f64.copysign(x)) as i64).clamp(-LIMIT, LIMIT))
+}
+
+/// A site as the key of its block and its place there. The side is a power of two.
+fn split(site: Site, side: i64) -> (Vector3<i64>, usize) {
+    let place = site.map(|x| x & (side - 1)).dot(&Vector3::new(1, side, side * side));
+    (site.map(|x| x >> side.trailing_zeros()), place as usize)
 }

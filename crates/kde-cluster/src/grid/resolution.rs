@@ -1,29 +1,77 @@
-//! What the kernel asks of the grid: how fine it is, and how far below a level it goes.
+//! What the estimate asks of the grid: how fine it is, and how far down it goes.
 
 use kde_core::UnitKernel;
 
-use crate::{Kde, Kernel};
+use crate::{Kde, Kernel, height, rows};
 
 /// By dimension. The crest of a Gaussian ridge passes within half a step of a node on each axis
 /// across it, so the grid sees its height to 0.02%, 0.4% and 3%.
 const STEPS_PER_DEVIATION: [f64; 3] = [32.0, 6.0, 3.0];
 
-/// The step, in bandwidths, that resolves a single kernel.
-pub(crate) fn fine_step(kernel: &UnitKernel) -> f64 {
-    kernel.deviation() / STEPS_PER_DEVIATION[kernel.dimension() - 1]
+/// A row has company if the density at it is this many times a lone row's.
+const COMPANY: f64 = 1.5;
+
+/// A lone row takes up to 4000 nodes. Where there are more, as in a heavy tail, they get none.
+const MOST_LONE_ROWS: usize = 128;
+
+/// The part of the terrain that a grid covers, in heights.
+pub(crate) struct Extent {
+    /// In bandwidths.
+    pub(super) step: f64,
+    /// The grid grows from the rows that are this high,
+    pub(super) least_seed: f64,
+    /// over all that is this high,
+    pub(super) level: f64,
+    /// and, among the rows, over all that is this high.
+    pub(super) floor: f64,
 }
 
-/// The step, in bandwidths, for the region above a level.
+impl Extent {
+    /// Down to the height of noise.
+    pub(crate) fn of_peaks(kde: &Kde, row_heights: &[f64]) -> Self {
+        let (floor, company) = (height::noise(kde), height::lone(kde) + COMPANY.ln());
+        let heights = rows::counted(kde).map(|row| row_heights[row]);
+        let are_many =
+            heights.clone().filter(|&height| height < company).nth(MOST_LONE_ROWS).is_some();
+        // Where every row is lone, they are all there is.
+        let least_seed = if are_many && heights.into_iter().any(|height| height >= company) {
+            company
+        } else {
+            floor
+        };
+        Self { step: fine_step(kde), least_seed, level: floor, floor }
+    }
+
+    /// Every component above a level, even one that holds no row.
+    pub(crate) fn above(kde: &Kde, level: f64) -> Self {
+        let floor = level - search_depth(kde);
+        Self { step: step_at(kde, level), least_seed: floor, level, floor }
+    }
+
+    /// Whether this covers all that another does, as finely.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self.step <= other.step && self.least_seed <= other.least_seed && self.level <= other.level
+    }
+}
+
+/// The step that resolves the narrowest kernel.
+fn fine_step(kde: &Kde) -> f64 {
+    height::factor_quantile(kde, 0.0) * kde.kernel().deviation()
+        / STEPS_PER_DEVIATION[kde.dimension() - 1]
+}
+
+/// The step for the region above a level.
 ///
 /// It is the fine step, unless the level is far out in a heavy tail. Then the region holds a wide
-/// ball around even the lightest row, the density changes slowly at its edge, and the smaller of
+/// ball around even the lowest kernel, the density changes slowly at its edge, and the smaller of
 /// those two scales takes the place of the deviation.
-pub(crate) fn step_at(kde: &Kde, level: f64) -> f64 {
+fn step_at(kde: &Kde, level: f64) -> f64 {
     let kernel = kde.kernel();
     let lightest = kde.shares().filter(|&share| share > 0.0).fold(1.0, f64::min);
-    let radius = reach(kernel, level - lightest.ln());
-    let falloff = reach(kernel, level - lightest.ln() - 1.0) - radius;
-    fine_step(kernel) * (falloff.min(radius / 2.0) / kernel.deviation()).max(1.0)
+    let lowest = lightest.ln() - kde.dimension() as f64 * height::factor_quantile(kde, 1.0).ln();
+    let radius = reach(kernel, level - lowest);
+    let falloff = reach(kernel, level - lowest - 1.0) - radius;
+    fine_step(kde) * (falloff.min(radius / 2.0) / kernel.deviation()).max(1.0)
 }
 
 /// The radius at which one kernel falls to this height.
@@ -47,14 +95,14 @@ fn reach(kernel: &UnitKernel, height: f64) -> f64 {
 /// them ends up no further from any, since no profile rises. So a path leads from the peak to a row
 /// and never falls below that part. At a Gaussian peak the Laplacian is not positive, so some row
 /// is within `sqrt(d)`, and `ln f + r^2 / 2` is convex, so the path to it falls by at most `d / 2`.
-pub(crate) fn search_depth(kernel: &UnitKernel) -> f64 {
+fn search_depth(kde: &Kde) -> f64 {
     const CONES: [f64; 3] = [2.0, 6.0, 20.0];
     /// The grid follows the path only to the nearest node.
     const SLACK: f64 = 0.25;
 
-    let dimension = kernel.dimension();
-    match kernel.kernel() {
-        Kernel::Gaussian => dimension as f64 / 2.0 + SLACK,
+    let dimension = kde.dimension();
+    match kde.kernel().kernel() {
+        Kernel::Gaussian if kde.factors().is_none() => dimension as f64 / 2.0 + SLACK,
         _ => CONES[dimension - 1].ln() + SLACK,
     }
 }

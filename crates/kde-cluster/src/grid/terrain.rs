@@ -1,43 +1,40 @@
 //! The height at any position.
 
 use super::frame::Frame;
-use super::{Position, Spot, heights};
-use crate::{Kde, Points, Result};
+use super::{Position, Spot};
+use crate::{Kde, Points, Result, Support, height, rows};
 
 /// The estimate, fitted again to the rows' positions, since a node may have no `f64` of its own in
 /// the data's units.
 pub(crate) struct Terrain {
     pub(crate) frame: Frame,
-    pub(crate) kde: Kde,
+    pub(super) kde: Kde,
 }
 
 impl Terrain {
-    /// The loosest tolerance for the grid, whatever the model's. A looser one would make peaks.
-    const TOLERANCE: f64 = 1e-6;
-
-    /// Heights nearer than this may be equal: twice what two errors can add up to.
-    pub(crate) const RIPPLE: f64 = 4.0 * Self::TOLERANCE;
-
-    /// The terrain with a step of so many bandwidths, and on it the rows of positive weight.
-    pub(crate) fn new(kde: &Kde, row_heights: &[f64], step: f64) -> Result<(Self, Vec<Spot>)> {
-        let dimension = kde.dimension();
-        let values = kde.points().to_row_major();
-        let (counted, shares): (Vec<usize>, Vec<f64>) =
-            kde.shares().enumerate().filter(|&(_, share)| share > 0.0).unzip();
-        let rows = counted.iter().map(|row| &values[row * dimension..][..dimension]);
-        let frame = Frame::new(kde, rows.clone(), step)?;
+    /// The terrain with a step of at most so many bandwidths, and on it the rows that count.
+    pub(super) fn new(kde: &Kde, row_heights: &[f64], step: f64) -> Result<(Self, Vec<Spot>)> {
+        let (values, dimension) = (kde.points().to_row_major(), kde.dimension());
+        let counted = Vec::from_iter(rows::counted(kde));
+        let points = counted.iter().map(|row| &values[row * dimension..][..dimension]);
+        let frame = Frame::new(kde, points.clone(), step)?;
         let spot = |(point, &row): (_, &usize)| Spot {
             position: frame.position(point),
             height: row_heights[row],
         };
-        let spots: Vec<Spot> = rows.zip(&counted).map(spot).collect();
+        let spots: Vec<Spot> = points.zip(&counted).map(spot).collect();
 
-        let mut builder = Kde::builder()
+        // A looser tolerance than the default would make peaks.
+        let mut builder = frame
+            .builder()
             .kernel(kde.kernel().kernel().clone())
-            .bandwidth(step.recip())
-            .tolerance(kde.tolerance().min(Self::TOLERANCE));
-        if shares.iter().any(|&share| share != shares[0]) {
-            builder = builder.weights(shares);
+            .tolerance(kde.tolerance().min(Kde::DEFAULT_TOLERANCE));
+        let select = |all: &[f64]| Vec::from_iter(counted.iter().map(|&row| all[row]));
+        if let Some(weights) = kde.weights() {
+            builder = builder.weights(select(weights));
+        }
+        if let Some(factors) = kde.factors() {
+            builder = builder.adaptive(select(factors));
         }
         let values = flatten(spots.iter().map(|spot| spot.position), dimension);
         let kde = builder.fit(Points::from_row_major(&values, dimension)?)?;
@@ -48,8 +45,30 @@ impl Terrain {
         self.kde.dimension()
     }
 
+    /// For each axis, the steps in its period.
+    pub(crate) fn periods(&self) -> [Option<i64>; 3] {
+        std::array::from_fn(|axis| match self.kde.supports().get(axis) {
+            Some(&Support::Periodic { end, .. }) => Some(end as i64),
+            _ => None,
+        })
+    }
+
+    /// The corners of a box that holds every path from a peak to a row.
+    pub(super) fn surroundings(&self, rows: &[Spot]) -> (Position, Position) {
+        let first = rows[0].position;
+        let (mut low, mut high) = rows.iter().fold((first, first), |(low, high), row| {
+            (low.inf(&row.position), high.sup(&row.position))
+        });
+        for (axis, support) in self.kde.supports().iter().enumerate() {
+            let (start, end) = support.ends();
+            low[axis] = if start.is_finite() { start } else { low[axis] };
+            high[axis] = if end.is_finite() { end } else { high[axis] };
+        }
+        (low.add_scalar(-1.0), high.add_scalar(1.0))
+    }
+
     /// The height at each position, from few and large calls to the estimate.
-    pub(crate) fn heights(
+    pub(super) fn heights(
         &self,
         positions: impl IntoIterator<Item = Position>,
     ) -> Result<Vec<f64>> {
@@ -60,12 +79,28 @@ impl Terrain {
         let mut all = Vec::new();
         while positions.peek().is_some() {
             let values = flatten(positions.by_ref().take(BATCH), self.dimension());
-            all.extend(heights(&self.kde, Points::from_row_major(&values, self.dimension())?)?);
+            all.extend(height::at(&self.kde, Points::from_row_major(&values, self.dimension())?)?);
         }
         Ok(all)
+    }
+
+    /// The same, but with a cliff at each end of a period.
+    pub(crate) fn unrolled_heights(
+        &self,
+        positions: impl Iterator<Item = Position> + Clone,
+    ) -> Result<Vec<f64>> {
+        let mut heights = self.heights(positions.clone())?;
+        for (height, position) in heights.iter_mut().zip(positions) {
+            if !self.kde.supports().iter().zip(&position).all(|(support, &x)| support.contains(x)) {
+                *height = f64::NEG_INFINITY;
+            }
+        }
+        Ok(heights)
     }
 }
 
 fn flatten(positions: impl Iterator<Item = Position>, dimension: usize) -> Vec<f64> {
-    positions.flat_map(|position| <[f64; 3]>::from(position).into_iter().take(dimension)).collect()
+    let mut values = Vec::with_capacity(positions.size_hint().0 * dimension);
+    positions.for_each(|position| values.extend(position.iter().take(dimension)));
+    values
 }

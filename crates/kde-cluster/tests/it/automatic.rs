@@ -3,7 +3,7 @@
 //! The rule itself errs on some samples. Each test asks for the right answer on at least 16 of 20,
 //! which fails by chance in 0.3% of seeds if the rule errs on 5%.
 
-use kde_cluster::{Clustering, Kernel};
+use kde_cluster::{Clustering, Kernel, Points};
 use rand::RngExt;
 use rand_distr::Cauchy;
 
@@ -15,21 +15,99 @@ fn assert_usually(is_right: impl Fn(&mut Draw) -> bool) {
     assert!(right >= 16, "right on {right} of 20 samples");
 }
 
-fn is_one_cluster<const D: usize>(sample: &[[f64; D]]) -> bool {
-    Clustering::fit(sample).unwrap().cluster_count() == 1
+/// Each shape has up to 14 samples. If the rule errs on 1%, more than one fails in 0.8% of seeds.
+#[test]
+fn a_blob_or_a_uniform_cube_is_one_cluster_at_any_size() {
+    let mut draw = Draw::seeded(1);
+    let sizes = [2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 400, 800, 2000];
+    let blobs = [1, 2, 3, 5, 20].map(|dimension| (dimension, true));
+    for (dimension, is_blob) in blobs.into_iter().chain([(2, false), (3, false), (6, false)]) {
+        let is_split = |&size: &usize| {
+            let mut value =
+                || if is_blob { draw.blob(1, [0.0], 1.0)[0][0] } else { draw.0.random() };
+            let values = Vec::from_iter((0..size * dimension).map(|_| value()));
+            let sample = Points::from_row_major(&values, dimension).unwrap();
+            Clustering::fit(sample).unwrap().cluster_count() != 1
+        };
+        let split = Vec::from_iter(
+            sizes.into_iter().filter(|size| dimension != 3 || *size < 200).filter(is_split),
+        );
+        assert!(split.len() <= 1, "d = {dimension}, blob: {is_blob}, sizes {split:?}");
+    }
 }
 
 #[test]
-fn a_blob_is_one_cluster() {
-    assert_usually(|draw| is_one_cluster(&draw.blob(500, [0.0], 1.0)));
-    assert_usually(|draw| is_one_cluster(&draw.blob(500, [0.0; 2], 1.0)));
-    assert_usually(|draw| is_one_cluster(&draw.blob(60, [0.0; 3], 1.0)));
+fn a_large_square_is_one_cluster_even_if_bounded_or_rounded() {
+    let mut draw = Draw::seeded(1);
+    let square: Vec<[f64; 2]> = (0..20_000).map(|_| draw.0.random()).collect();
+    let bounded = Clustering::builder().support(0, 0.0..=1.0).support(1, 0.0..=1.0);
+    assert_eq!(bounded.fit(&square).unwrap().cluster_count(), 1);
+    let rounded = Vec::from_iter(square.iter().map(|&[x, y]| [x, (20.0 * y).floor()]));
+    for sample in [square, rounded] {
+        assert_eq!(Clustering::fit(&sample).unwrap().labels(), [Some(0); 20_000]);
+    }
 }
 
 #[test]
-fn a_uniform_square_is_one_cluster() {
-    let square = |draw: &mut Draw| (0..1000).map(|_| draw.0.random()).collect::<Vec<[f64; 2]>>();
-    assert_usually(|draw| is_one_cluster(&square(draw)));
+fn a_blob_is_one_cluster_at_a_given_bandwidth() {
+    assert_usually(|draw| {
+        unit_bandwidth().fit(&draw.blob(500, [0.0; 2], 5.0)).unwrap().cluster_count() == 1
+    });
+    assert_usually(|draw| {
+        unit_bandwidth().fit(&draw.blob(300, [0.0; 12], 1.0)).unwrap().cluster_count() == 1
+    });
+}
+
+#[test]
+fn an_outlier_or_a_thin_bridge_changes_nothing() {
+    assert_usually(|draw| {
+        let bridge = Vec::from_iter((0..12).map(|step| [2.0 + 0.5 * f64::from(step), 0.0]));
+        let blobs = [draw.blob(200, [0.0; 2], 0.7), draw.blob(150, [10.0, 0.0], 0.7)].concat();
+        let clustering = Clustering::fit(&[blobs, bridge, vec![[1e9, -1e12]]].concat()).unwrap();
+        let (labels, expected) =
+            (clustering.labels(), [vec![Some(0); 200], vec![Some(1); 150]].concat());
+        let wrong = labels.iter().zip(&expected).filter(|(a, b)| a != b).count();
+        clustering.cluster_count() == 2 && wrong <= 3 && labels[362].is_none()
+    });
+}
+
+#[test]
+fn many_small_clusters_are_found_and_a_count_gets_its_own_bandwidth() {
+    let mut draw = Draw::seeded(1);
+    let centres = (0..36).map(|at| [at / 6, at % 6].map(|step| 7.0 * f64::from(step)));
+    let sample = Vec::from_iter(centres.flat_map(|centre| draw.blob(30, centre, 1.0)));
+    assert_eq!(Clustering::fit(&sample).unwrap().cluster_count(), 36);
+    for count in [1, 36, 90] {
+        assert_eq!(
+            Clustering::builder().clusters(count).fit(&sample).unwrap().cluster_count(),
+            count
+        );
+    }
+}
+
+#[test]
+fn a_handful_of_rows_is_enough() {
+    let sample =
+        [[0.0, 0.1], [0.2, 0.0], [0.1, 0.3], [0.3, 0.2], [8.0, 9.1], [8.2, 9.0], [8.1, 9.3]];
+    assert_eq!(Clustering::fit(&sample).unwrap().labels(), [0, 0, 0, 0, 1, 1, 1].map(Some));
+    assert_eq!(Clustering::fit(&sample[..2]).unwrap().labels(), [Some(0); 2]);
+    assert_eq!(
+        Clustering::fit(&[5.0; 4]).unwrap_err(),
+        kde_cluster::kde_core::Error::NoSpread.into()
+    );
+    let nearly_constant = [vec![0.0; 100_000], vec![1.0]].concat();
+    assert_eq!(Clustering::fit(&nearly_constant).unwrap().cluster_count(), 1);
+}
+
+#[test]
+fn weights_make_clusters_and_repeated_rows_make_none() {
+    let mut draw = Draw::seeded(1);
+    let square: Vec<[f64; 2]> = (0..1500).map(|_| draw.0.random()).collect();
+    let ends = Vec::from_iter(square.iter().map(|[x, _]| (x - 0.5).powi(2)));
+    assert_eq!(Clustering::builder().weights(ends).fit(&square).unwrap().cluster_count(), 2);
+    assert_usually(|draw| {
+        Clustering::fit(&draw.blob(150, [0.0; 2], 1.0).repeat(10)).unwrap().cluster_count() == 1
+    });
 }
 
 #[test]
@@ -100,7 +178,7 @@ fn the_most_prominent_peaks_are_kept_before_the_highest() {
     };
     assert_eq!(labels(1), [Some(0), Some(0), Some(0), None]);
     assert_eq!(labels(2), [Some(0), Some(0), Some(1), None]);
-    assert_eq!(labels(3), [Some(0), Some(0), Some(1), Some(2)]);
+    assert_eq!(labels(3), [Some(0), Some(1), Some(2), None]);
     assert_eq!(labels(4), [Some(0), Some(1), Some(2), Some(3)]);
 }
 

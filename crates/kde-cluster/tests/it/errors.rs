@@ -23,8 +23,9 @@ fn a_bad_cut_is_refused() {
 }
 
 #[test]
-fn too_many_columns_are_refused() {
-    assert_eq!(Clustering::fit(&[[0.0; 4]]).unwrap_err(), Error::TooManyColumns { found: 4 });
+fn contours_need_one_or_two_columns() {
+    let wide = unit_bandwidth().fit(&[[0.0; 4]]).unwrap();
+    assert_eq!(wide.contours(), Err(Error::NoContours { found: 4 }));
     let solid = unit_bandwidth().fit(&[[0.0; 3]]).unwrap();
     assert_eq!(solid.contours(), Err(Error::NoContours { found: 3 }));
 }

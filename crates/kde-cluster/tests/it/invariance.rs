@@ -1,6 +1,6 @@
 //! Units, offsets, the scale of the weights, rows of weight 0 and far outliers change nothing.
 
-use kde_cluster::{Clustering, ClusteringBuilder};
+use kde_cluster::{Clustering, ClusteringBuilder, Cut};
 use proptest::prelude::*;
 
 use crate::support::{Draw, config, interval, unit_bandwidth};
@@ -34,7 +34,20 @@ proptest! {
         let converted = builder.fit(&sample.iter().map(convert).collect::<Vec<_>>())?;
         prop_assert_eq!(converted.labels(), original.labels());
         let log_area: f64 = scales.iter().map(|scale| scale.abs().ln()).sum();
-        prop_assert!((converted.log_level() + log_area - original.log_level()).abs() < 1e-4);
+        // A mass's level is an integral, good to 5e-4 in the mass, whose nodes extreme units move.
+        let is_integral = converted.log_level() != converted.cut(Cut::Automatic)?.log_level();
+        let error = if is_integral { 3e-3 } else { 1e-4 };
+        prop_assert!((converted.log_level() + log_area - original.log_level()).abs() < error);
+    }
+
+    #[test]
+    fn units_do_not_matter_on_the_graph(seed: u64, exponents in any::<[i8; 5]>()) {
+        let mut draw = Draw::seeded(seed);
+        let mut sample = [draw.blob(60, [0.0; 5], 1.0), draw.blob(40, [2.5; 5], 1.0)].concat();
+        sample.iter_mut().flatten().for_each(|x| *x = (4.0 * *x).round());
+        let convert = |row: &[f64; 5]| [0, 1, 2, 3, 4].map(|j| (row[j] + 99.0) * (-10f64).powi(exponents[j].into()));
+        let (original, converted) = (Clustering::fit(&sample)?, Clustering::fit(&Vec::from_iter(sample.iter().map(convert)))?);
+        prop_assert_eq!(converted.labels(), original.labels());
     }
 
     #[test]

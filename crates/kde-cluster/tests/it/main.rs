@@ -4,8 +4,11 @@ mod automatic;
 mod contours;
 mod errors;
 mod flood_fill;
+mod graph;
 mod invariance;
 mod levels;
 #[cfg(feature = "serde")]
 mod saving;
 mod support;
+mod supports;
+mod tree;

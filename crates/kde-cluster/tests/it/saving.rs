@@ -1,6 +1,7 @@
 //! Saved models come back the same, and damaged ones are refused.
 
-use kde_cluster::{Clustering, Kde, Profile};
+use kde_cluster::kde_core::Repair;
+use kde_cluster::{Adaptive, Clustering, Profile, Support};
 use serde_json::{Value, from_value, json, to_value};
 
 use crate::support::{Draw, unit_bandwidth};
@@ -36,15 +37,35 @@ fn loading_chooses_no_bandwidth() {
 }
 
 #[test]
+fn loading_counts_no_clusters_and_finds_no_level() {
+    let mut record =
+        to_value(Clustering::fit(&[0.0, 0.1, 0.2, 0.3, 9.0, 9.1, 9.2]).unwrap()).unwrap();
+    assert_eq!(record["clustering/1"]["found"].take(), 2);
+    record["clustering/1"]["found"] = json!(1);
+    assert_eq!(from_value::<Clustering>(record).unwrap().cluster_count(), 1);
+    let loaded = saved_with("/cut", json!({"mass": {"mass": 0.5, "log_level": -9.0}})).unwrap();
+    assert_eq!(loaded.log_level(), -9.0);
+}
+
+#[test]
+fn a_graph_with_a_period_factors_and_a_repair_survives() {
+    let rows = Vec::from_iter(sample().iter().map(|&[x, y]| [x, y, x * y, 7.0]));
+    let builder = Clustering::builder().support(0, Support::Periodic { start: 0.0, end: 20.0 });
+    let model = builder.adaptive(Adaptive::Abramson).fit(&rows).unwrap();
+    let loaded: Clustering = from_value(json!(model)).unwrap();
+    assert_eq!((loaded.labels(), loaded.tree()), (model.labels(), model.tree()));
+    assert_eq!(loaded.kde().bandwidth().repairs(), [Repair::ConstantColumn { column: 3 }]);
+}
+
+#[test]
 fn a_damaged_record_is_refused() {
-    let wide = Kde::builder().bandwidth(1.0).fit(&[[0.0; 4]]).unwrap();
     let damages = [
         ("/cut", json!({"level": -1.0}), "level is -1.0"),
-        ("/cut", json!({"mass": 1.5}), "mass is 1.5"),
+        ("/cut", json!({"mass": {"mass": 1.5, "log_level": -3.0}}), "mass is 1.5"),
         ("/cut", json!({"clusters": 0}), "clusters is 0"),
         ("/cut", json!({"clusters": 99}), "99 clusters"),
         ("/cut", json!("best"), "unknown variant"),
-        ("/density", json!(wide), "4 columns"),
+        ("/found", json!(0), "nonzero"),
         ("/density/kde~11/tolerance", json!(2.0), "tolerance"),
         ("", json!({"cut": "automatic"}), "missing field"),
     ];

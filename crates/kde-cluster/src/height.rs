@@ -1,0 +1,50 @@
+//! The density on a scale with no units: a *height* is `ln(f / k_s(0))`.
+//!
+//! One row, alone, has the log of its share as its height.
+
+use crate::{Kde, Points, Result};
+
+/// Heights nearer than this may be equal: twice what two errors of the default tolerance add up to.
+pub(crate) const RIPPLE: f64 = 4.0 * Kde::DEFAULT_TOLERANCE;
+
+/// How far a point's height can seem to be above that of the peak it climbs to.
+pub(crate) fn error(kde: &Kde) -> f64 {
+    RIPPLE + 2.0 * kde.tolerance()
+}
+
+pub(crate) fn at(kde: &Kde, points: Points) -> Result<Vec<f64>> {
+    let (mut heights, log_peak) = (kde.log_density(points)?, kde.log_kernel_peak());
+    heights.iter_mut().for_each(|height| *height -= log_peak);
+    Ok(heights)
+}
+
+pub(crate) fn of_rows(kde: &Kde, rows: &[usize]) -> Result<Vec<f64>> {
+    at(kde, Points::from_row_major(&kde.points_at(rows)?, kde.dimension())?)
+}
+
+/// Whether each point is at least this high.
+pub(crate) fn reach(kde: &Kde, points: Points, height: f64) -> Result<Vec<bool>> {
+    Ok(kde.reaches(points, height + kde.log_kernel_peak())?)
+}
+
+/// The height of one row of average weight, alone. Where bandwidths differ, it has a wide one.
+pub(crate) fn lone(kde: &Kde) -> f64 {
+    /// The kernels of the last tenth of the rows can be any number of times wider.
+    const WIDE: f64 = 0.9;
+
+    -kde.effective_size().ln() - kde.dimension() as f64 * factor_quantile(kde, WIDE).ln()
+}
+
+/// The height that is within sampling noise of 0: that of a lone Gaussian two deviations out, or
+/// above four dimensions `sqrt(d)` deviations, which is where its mass lies.
+pub(crate) fn noise(kde: &Kde) -> f64 {
+    lone(kde) - kde.dimension().max(4) as f64 / 2.0
+}
+
+/// A quantile of the bandwidth's factors, among the rows that count.
+pub(crate) fn factor_quantile(kde: &Kde, part: f64) -> f64 {
+    let Some(factors) = kde.factors() else { return 1.0 };
+    let mut factors = Vec::from_iter(crate::rows::counted(kde).map(|row| factors[row]));
+    let rank = (part * (factors.len() - 1) as f64).ceil() as usize;
+    *factors.select_nth_unstable_by(rank, f64::total_cmp).1
+}

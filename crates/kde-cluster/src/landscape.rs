@@ -1,0 +1,161 @@
+//! The cluster tree of an estimate, with the means to find any point's place on it.
+
+use crate::graph::{self, Graph};
+use crate::grid::{Extent, Grid};
+use crate::tree::MergeTree;
+use crate::{Kde, Points, Result, height, rows};
+
+/// Above this many rows, a cut that keeps peaks takes a thinned graph.
+const MOST_ROWS_UNTHINNED: usize = 8192;
+
+/// The spacing of a thinned graph's rows moves its heights far more than this does.
+const THINNED_TOLERANCE: f64 = 1e-3;
+
+/// How much of the tree a cut needs.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    /// The peaks above the height of noise.
+    Peaks,
+    /// Every component above this height.
+    Level(f64),
+}
+
+impl Need {
+    pub(crate) fn of(kde: &Kde, log_level: Option<f64>) -> Self {
+        /// The rounding of a height, so that a plateau at exactly the level is inside. Logs of `f64`
+        /// values reach 745, whose ulp is 1e-13.
+        const ROUNDING: f64 = 5e-13;
+
+        log_level.map_or(Self::Peaks, |log| Self::Level(log - kde.log_kernel_peak() - ROUNDING))
+    }
+}
+
+pub(crate) struct Landscape {
+    pub(crate) kde: Kde,
+    pub(crate) map: Map,
+    pub(crate) tree: MergeTree,
+    /// The prominence that the map alone can give a peak.
+    pub(crate) graininess: f64,
+    /// On a thinned graph these only tell whether a row reaches the height of noise.
+    pub(crate) row_heights: Vec<f64>,
+    pub(crate) row_basins: Vec<Option<u32>>,
+}
+
+pub(crate) enum Map {
+    Grid(Box<Grid>, Extent),
+    Graph(Graph),
+    ThinnedGraph(Graph),
+}
+
+impl Landscape {
+    pub(crate) fn new(kde: Kde, need: Need) -> Result<Self> {
+        if kde.dimension() <= Grid::MAX_DIMENSION {
+            Self::on_grid(kde, need)
+        } else if is_thinned(&kde, need) {
+            let (graph, noise) = (Graph::thinned(&kde)?, height::noise(&kde));
+            let reaches = height::reach(&kde, kde.points(), noise)?.into_iter();
+            let row_heights =
+                reaches.map(|is| if is { noise } else { f64::NEG_INFINITY }).collect();
+            let rough = kde
+                .to_builder()
+                .tolerance(kde.tolerance().max(THINNED_TOLERANCE))
+                .fit(kde.points())?;
+            let heights = height::of_rows(&rough, &graph.rows)?;
+            let (graininess, tree) =
+                (graph.graininess(&kde, &heights), graph.tree(&rough, heights)?);
+            let map = Map::ThinnedGraph(graph);
+            Self { kde, map, tree, graininess, row_heights, row_basins: Vec::new() }
+                .with_rows_placed()
+        } else {
+            let graph = Graph::connected(&kde, rows::counted(&kde).collect())?;
+            let row_heights = height::at(&kde, kde.points())?;
+            let heights = Vec::from_iter(graph.rows.iter().map(|&row| row_heights[row]));
+            let (graininess, tree) = (graph.graininess(&kde, &heights), graph.tree(&kde, heights)?);
+            let map = Map::Graph(graph);
+            Self { kde, map, tree, graininess, row_heights, row_basins: Vec::new() }
+                .with_rows_placed()
+        }
+    }
+
+    fn on_grid(kde: Kde, need: Need) -> Result<Self> {
+        let row_heights = height::at(&kde, kde.points())?;
+        let mut extent = Extent::of_peaks(&kde, &row_heights);
+        if let Need::Level(level) = need {
+            let deeper = Extent::above(&kde, level);
+            extent = if extent.covers(&deeper) { extent } else { deeper };
+        }
+        let (grid, tree, row_basins) = Grid::survey(&kde, &row_heights, &extent)?;
+        let map = Map::Grid(Box::new(grid), extent);
+        Ok(Self { kde, map, tree, graininess: 0.0, row_heights, row_basins })
+    }
+
+    fn with_rows_placed(self) -> Result<Self> {
+        Ok(Self { row_basins: self.basins(self.kde.points())?, ..self })
+    }
+
+    pub(crate) fn serves(&self, need: Need) -> bool {
+        match (&self.map, need) {
+            (Map::Grid(_, extent), Need::Peaks) => {
+                extent.covers(&Extent::of_peaks(&self.kde, &self.row_heights))
+            }
+            (Map::Grid(_, extent), Need::Level(level)) => {
+                extent.covers(&Extent::above(&self.kde, level))
+            }
+            (Map::Graph(_), _) => !is_thinned(&self.kde, need),
+            (Map::ThinnedGraph(_), _) => is_thinned(&self.kde, need),
+        }
+    }
+
+    /// The peak that each of these checked points climbs to, if the map reaches the point.
+    pub(crate) fn basins(&self, points: Points) -> Result<Vec<Option<u32>>> {
+        let basin = |vertex: usize| self.tree.basin(vertex).map(|basin| basin as u32);
+        Ok(match &self.map {
+            Map::Grid(grid, _) => grid.basins(&self.tree, points),
+            Map::Graph(graph) => graph
+                .nearest_rows(points)?
+                .into_iter()
+                .map(|row| basin(graph.vertex(row)))
+                .collect(),
+            // A row that is no vertex may be far from them all, and high only by its own kernel.
+            Map::ThinnedGraph(graph) => {
+                let rows = graph.nearest_rows(points)?;
+                let middles = graph::halfway(&self.kde, &points.to_row_major(), &rows)?;
+                let are_joined = height::reach(
+                    &self.kde,
+                    Points::from_row_major(&middles, points.dimension())?,
+                    height::noise(&self.kde),
+                )?;
+                rows.into_iter()
+                    .zip(are_joined)
+                    .map(|(row, is_joined)| basin(graph.vertex(row)).filter(|_| is_joined))
+                    .collect()
+            }
+        })
+    }
+
+    /// Where a peak is, in the data's units.
+    pub(crate) fn point(&self, peak: usize) -> Vec<f64> {
+        let vertex = self.tree.peaks()[peak].vertex;
+        match &self.map {
+            Map::Grid(grid, _) => grid.point(vertex),
+            Map::Graph(graph) | Map::ThinnedGraph(graph) => {
+                let dimension = self.kde.dimension();
+                self.kde.points().to_row_major()[graph.rows[vertex] * dimension..][..dimension]
+                    .to_vec()
+            }
+        }
+    }
+
+    /// The part of the rows' weight in each basin.
+    pub(crate) fn basin_shares(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.tree.peaks().len()];
+        for (basin, share) in self.row_basins.iter().zip(self.kde.shares()) {
+            basin.iter().for_each(|&basin| shares[basin as usize] += share);
+        }
+        shares
+    }
+}
+
+fn is_thinned(kde: &Kde, need: Need) -> bool {
+    matches!(need, Need::Peaks) && rows::counted(kde).nth(MOST_ROWS_UNTHINNED).is_some()
+}

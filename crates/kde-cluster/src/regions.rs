@@ -1,0 +1,116 @@
+//! The result of a cut: which cluster each part of space belongs to.
+
+use crate::landscape::Landscape;
+use crate::tree::Partition;
+use crate::{Kde, Points, Result, height, rows};
+
+pub(crate) struct Regions {
+    pub(crate) partition: Partition,
+    /// The height below which a point is noise.
+    pub(crate) level: f64,
+    /// Whether every component above the level is a cluster.
+    keeps_all: bool,
+    /// For each row.
+    pub(crate) labels: Vec<Option<usize>>,
+}
+
+impl Regions {
+    /// The components of `{height >= level}`.
+    pub(crate) fn above(landscape: &Landscape, level: f64) -> Result<Self> {
+        Self::new(landscape, &landscape.tree.summits_at(level), level, true)
+    }
+
+    /// These peaks, each with all that climbs to it from above the height of noise.
+    pub(crate) fn around(landscape: &Landscape, peaks: &[usize]) -> Result<Self> {
+        Self::new(landscape, peaks, height::noise(&landscape.kde), false)
+    }
+
+    fn new(landscape: &Landscape, peaks: &[usize], level: f64, keeps_all: bool) -> Result<Self> {
+        let floor = if keeps_all { f64::NEG_INFINITY } else { level };
+        let partition = landscape.tree.cut(peaks, floor);
+        let mut regions = Self { partition, level, keeps_all, labels: Vec::new() };
+        let are_high = landscape.row_heights.iter().map(|&height| height >= level);
+        let mut labels =
+            regions.label(landscape, landscape.kde.points(), &landscape.row_basins, are_high)?;
+
+        let order = by_weight(&labels, &landscape.kde, peaks.len());
+        let mut numbers = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(number, &cluster)| numbers[cluster] = number);
+        labels.iter_mut().flatten().for_each(|cluster| *cluster = numbers[*cluster]);
+        regions.partition =
+            landscape.tree.cut(&Vec::from_iter(order.iter().map(|&cluster| peaks[cluster])), floor);
+        Ok(Self { labels, ..regions })
+    }
+
+    pub(crate) fn predict(
+        &self,
+        landscape: &Landscape,
+        points: Points,
+    ) -> Result<Vec<Option<usize>>> {
+        let are_high = height::reach(&landscape.kde, points, self.level)?;
+        self.label(landscape, points, &landscape.basins(points)?, are_high.into_iter())
+    }
+
+    fn label(
+        &self,
+        landscape: &Landscape,
+        points: Points,
+        basins: &[Option<u32>],
+        are_high: impl Iterator<Item = bool>,
+    ) -> Result<Vec<Option<usize>>> {
+        // A peak just under the level may have points that are above it by the estimate's error.
+        let error = height::error(&landscape.kde);
+        let is_sunk = |basin: usize| {
+            (self.level - error..self.level).contains(&landscape.tree.peaks()[basin].height)
+        };
+        let mut strays = Vec::new();
+        let label = |(at, (basin, is_high)): (usize, (&Option<u32>, bool))| {
+            let basin = basin.map(|basin| basin as usize);
+            if !is_high || basin.is_some_and(is_sunk) {
+                return None;
+            }
+            let cluster = basin.and_then(|basin| self.partition.cluster_of[basin]);
+            strays.extend((cluster.is_none() && self.keeps_all).then_some(at));
+            cluster
+        };
+        let mut labels = Vec::from_iter(basins.iter().zip(are_high).enumerate().map(label));
+        if !strays.is_empty() && !self.partition.peaks.is_empty() {
+            let (values, dimension) = (points.to_row_major(), points.dimension());
+            let values = Vec::from_iter(
+                strays.iter().flat_map(|at| &values[at * dimension..][..dimension]).copied(),
+            );
+            let nearest =
+                self.nearest_clusters(landscape, Points::from_row_major(&values, dimension)?)?;
+            strays.into_iter().zip(nearest).for_each(|(at, cluster)| labels[at] = Some(cluster));
+        }
+        Ok(labels)
+    }
+
+    /// For points above the level in a sliver that the map cannot see: the cluster of the nearest peak.
+    fn nearest_clusters(&self, landscape: &Landscape, points: Points) -> Result<Vec<usize>> {
+        let peaks =
+            Vec::from_iter(self.partition.peaks.iter().flat_map(|&peak| landscape.point(peak)));
+        let peaks = rows::metric(&landscape.kde)
+            .fit(Points::from_row_major(&peaks, points.dimension())?)?;
+        let nearest =
+            peaks.index_rows(&Vec::from_iter(0..peaks.points().len()))?.nearest(points, 1)?;
+        Ok(nearest.iter().map(|nearest| nearest.row).collect())
+    }
+}
+
+/// The clusters by the falling weight of their rows, then by their first row.
+fn by_weight(labels: &[Option<usize>], kde: &Kde, count: usize) -> Vec<usize> {
+    /// Weights are compared in these units, so that their rounding breaks no tie.
+    const GRAIN: f64 = 1.0 / (1u64 << 40) as f64;
+
+    let (mut weights, mut first_rows) = (vec![0.0; count], vec![usize::MAX; count]);
+    for (row, (label, share)) in labels.iter().zip(kde.shares()).enumerate() {
+        if let Some(cluster) = label.filter(|_| share > 0.0) {
+            weights[cluster] += share;
+            first_rows[cluster] = first_rows[cluster].min(row);
+        }
+    }
+    let mut order = Vec::from_iter(0..count);
+    order.sort_by_key(|&cluster| (-(weights[cluster] / GRAIN).round() as i64, first_rows[cluster]));
+    order
+}

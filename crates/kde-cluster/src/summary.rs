@@ -1,0 +1,170 @@
+//! What a clustering says of each cluster, and of the whole tree.
+
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+use crate::height::RIPPLE;
+use crate::landscape::Map;
+use crate::{Clustering, Points, Result};
+
+/// The draws that measure the clusters' masses, with a standard error of at most 0.002.
+const DRAWS: usize = 1 << 16;
+
+/// So many are drawn at a time, to bound the memory in a high dimension.
+const BATCH: usize = 1 << 12;
+
+/// One cluster, from [`Clustering::clusters`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// Where the cluster is densest. Above three dimensions it is the cluster's densest row, unless
+    /// the kernel has a slope that leads from there to a mode within the cluster.
+    pub mode: Vec<f64>,
+    /// The density at the mode.
+    pub density: f64,
+    /// That density, less the density at which the cluster's peak joins a higher one.
+    pub prominence: f64,
+    /// The probability, under the estimate, of the points that have its label. It is measured on
+    /// draws with a fixed seed, and has a standard error of `sqrt(mass (1 - mass)) / 256`.
+    pub mass: f64,
+    /// The part of the sample's weight on the rows that have its label.
+    pub share: f64,
+    /// Its peak's index in [`Clustering::tree`].
+    pub peak: usize,
+}
+
+/// A peak of the density, and the branch that it heads in [`Clustering::tree`].
+///
+/// As a level falls, a component appears at the peak, and at the saddle it joins its parent's.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Peak {
+    /// Where it is. Above three dimensions, that is at a row.
+    pub mode: Vec<f64>,
+    /// The log density there, [as the tree knows it](crate#how-far-the-tree-goes).
+    pub log_density: f64,
+    /// The log density at which it joins its parent; minus infinity if it has none.
+    pub log_saddle_density: f64,
+    /// The highest peak of the component that it joins, as an index below its own. The highest peak
+    /// has none, nor has one that joins nothing as far down as the tree goes.
+    pub parent: Option<usize>,
+    /// The part of the sample's weight on the rows that climb to it or to a peak that descends from it.
+    pub share: f64,
+    /// The cluster that it is in.
+    pub cluster: Option<usize>,
+}
+
+/// Describing the clusters.
+impl Clustering {
+    /// Each cluster's mode, mass and prominence, in the clusters' order. They are worked out on each
+    /// call.
+    ///
+    /// ```
+    /// let sample = [0.0, 0.0, 0.0, 10.0];
+    /// let clusters = kde_cluster::Clustering::builder().bandwidth(1.0).clusters(2).fit(&sample)?.clusters()?;
+    /// assert!((clusters[1].mode[0] - 10.0).abs() < 1e-2);
+    /// assert_eq!((clusters[0].share, clusters[1].share), (0.75, 0.25));
+    /// # Ok::<(), kde_cluster::Error>(())
+    /// ```
+    pub fn clusters(&self) -> Result<Vec<Cluster>> {
+        let (landscape, listed) = (&self.landscape, self.listed_peaks());
+        let (masses, shares) =
+            (self.masses()?, self.totals(self.labels().iter().copied().zip(self.kde().shares())));
+        let describe = |(cluster, &peak): (usize, &usize)| {
+            let branch = &landscape.tree.peaks()[peak];
+            let (mode, log_density) = self.mode(cluster, peak)?;
+            let log_saddle = branch.saddle_height + self.kde().log_kernel_peak();
+            Ok(Cluster {
+                mode,
+                density: log_density.exp(),
+                prominence: (log_density + (-(log_saddle - log_density).exp()).ln_1p()).exp(),
+                mass: masses[cluster],
+                share: shares[cluster],
+                peak: listed.partition_point(|&other| other < peak),
+            })
+        };
+        self.regions.partition.peaks.iter().enumerate().map(describe).collect()
+    }
+
+    /// The cluster tree, as its peaks from the highest down. To draw it, give each peak a bar from
+    /// its saddle to its top, and a line at its saddle across to its parent's bar.
+    ///
+    /// ```
+    /// let tree = kde_cluster::Clustering::builder().bandwidth(1.0).fit(&[-2.0, 2.0])?.tree();
+    /// assert_eq!((tree.len(), tree[0].parent, tree[1].parent), (2, None, Some(0)));
+    /// assert!((tree[1].log_saddle_density.exp() - 0.053_991).abs() < 1e-6);
+    /// # Ok::<(), kde_cluster::Error>(())
+    /// ```
+    pub fn tree(&self) -> Vec<Peak> {
+        let (branches, listed) = (self.landscape.tree.peaks(), self.listed_peaks());
+        let mut shares = self.landscape.basin_shares();
+        for (peak, branch) in branches.iter().enumerate().rev() {
+            branch.parent.iter().for_each(|&parent| shares[parent] += shares[peak]);
+        }
+        let log_peak = self.kde().log_kernel_peak();
+        let describe = |&peak: &usize| {
+            let branch = &branches[peak];
+            let mut ancestors =
+                std::iter::successors(branch.parent, |&above| branches[above].parent);
+            Peak {
+                mode: self.landscape.point(peak),
+                log_density: branch.height + log_peak,
+                log_saddle_density: branch.saddle_height + log_peak,
+                parent: ancestors.find_map(|ancestor| listed.binary_search(&ancestor).ok()),
+                share: shares[peak],
+                cluster: self.regions.partition.cluster_of[peak]
+                    .filter(|_| branch.height >= self.regions.level),
+            }
+        };
+        listed.iter().map(describe).collect()
+    }
+
+    /// The peaks that head a cluster, or are more than the estimate's error on a plateau.
+    fn listed_peaks(&self) -> Vec<usize> {
+        let (branches, partition) = (self.landscape.tree.peaks(), &self.regions.partition);
+        let is_kept =
+            |peak: usize| partition.cluster_of[peak].is_some_and(|c| partition.peaks[c] == peak);
+        let stands_out =
+            |peak: usize| branches[peak].height - branches[peak].saddle_height > RIPPLE;
+        (0..branches.len()).filter(|&peak| is_kept(peak) || stands_out(peak)).collect()
+    }
+
+    /// A cluster's mode, and the log density there.
+    fn mode(&self, cluster: usize, peak: usize) -> Result<(Vec<f64>, f64)> {
+        let (kde, point) = (self.kde(), self.landscape.point(peak));
+        let log_density = self.landscape.tree.peaks()[peak].height + kde.log_kernel_peak();
+        if !matches!(self.landscape.map, Map::Grid(..)) {
+            match kde.climb(Points::single(&point)) {
+                Ok(modes) => {
+                    for mode in modes {
+                        if mode.log_density > log_density
+                            && self.predict(Points::single(&mode.point))? == [Some(cluster)]
+                        {
+                            return Ok((mode.point, mode.log_density));
+                        }
+                    }
+                }
+                Err(kde_core::Error::NotDifferentiable { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok((point, log_density))
+    }
+
+    fn masses(&self) -> Result<Vec<f64>> {
+        let (mut rng, mut labels) = (Pcg64::seed_from_u64(0), Vec::with_capacity(DRAWS));
+        while labels.len() < DRAWS {
+            let mut drawn = self.kde().sample(BATCH, &mut rng)?;
+            // A draw beside a row at the end of `f64`'s range can overflow.
+            drawn.apply(|x| *x = x.clamp(f64::MIN, f64::MAX));
+            labels.extend(self.predict(&drawn)?);
+        }
+        Ok(self.totals(labels.into_iter().map(|label| (label, 1.0 / DRAWS as f64))))
+    }
+
+    fn totals(&self, parts: impl Iterator<Item = (Option<usize>, f64)>) -> Vec<f64> {
+        let mut totals = vec![0.0; self.cluster_count()];
+        parts.for_each(|(label, part)| label.iter().for_each(|&cluster| totals[cluster] += part));
+        totals
+    }
+}
