@@ -1,9 +1,4 @@
-//! The running sums of a few queries, and the rule for skipping rows.
-//!
-//! A set of rows is skipped for a query when its upper bound, its weight times the profile at its
-//! least distance, fits in a part of what is left of `SKIP_SHARE * tolerance * the sum so far`.
-//! Sums only grow, so all that is skipped stays within that share of the final sum. A query's floor
-//! counts as part of its sum here.
+//! A few neighbouring queries, and how a leaf or a whole node is added to their [`Sums`].
 
 use fearless_simd::prelude::*;
 
@@ -13,21 +8,14 @@ use super::moments::{Moments, Monomials};
 use super::node::Node;
 use super::pulls::{Places, Pull, Pulls};
 use super::squares::Squares;
-use super::{FAR_SQUARED, ROUNDING_SHARE, SKIP_SHARE, distances};
-use crate::engine::falloff::{Anchor, Falloff, Work};
+use super::sums::Sums;
+use super::{FAR_SQUARED, ROUNDING_SHARE, distances};
+use crate::engine::falloff::Falloff;
 use crate::engine::vector::Vector;
 use crate::engine::{Model, Queries};
-use crate::numeric::two_sum;
-
-/// One skip may take this part of what is left of the budget, so some remains for later ones.
-const SKIP_PORTION: f64 = 1.0 / 8.0;
 
 /// `2^32`. The anchor moves to a row whose ratio would be larger.
 const LARGEST_RATIO: f64 = (1u64 << 32) as f64;
-
-/// `2^-760`. Raised shares and clamped ratios add at most `2^-880 * 2^32` a row, which for up to
-/// `2^40` rows is under `2^-48` of a sum this large.
-const LEAST_SUM: f64 = f64::from_bits((1023 - 760) << 52);
 
 /// A query's squared distance to the row at which it lies is below this, despite rounding.
 const OWN_ROW_SQUARED: f64 = 0.1;
@@ -40,9 +28,6 @@ pub(in crate::engine) struct Block<'a> {
     monomials: Option<Monomials>,
     /// The scale of every axis, where distances may be scaled after they are summed.
     common_scale: Option<f64>,
-    first_anchor: Anchor,
-    /// A log sum below this might have gained from rows past `FAR_SQUARED`.
-    least_log_sum: f64,
 
     members: LaneSet,
     left_out: [Option<usize>; LANES],
@@ -53,18 +38,9 @@ pub(in crate::engine) struct Block<'a> {
     high: Vec<Lanes>,
     low: Vec<Lanes>,
 
-    anchor_keys: Lanes,
-    anchor_logs: Lanes,
-    /// Relative to the anchors: the sums, their rounding errors, the bounds skipped so far, and the
-    /// floors.
-    sums: Lanes,
-    lost: Lanes,
-    skipped: Lanes,
-    floors: Lanes,
+    sums: Sums<'a>,
     /// The sums' gradients, if they are wanted.
     pulls: Option<Pulls>,
-    /// The part of a sum that may be skipped.
-    skip_tolerance: f64,
 
     /// For the leaf in hand: offsets from its centre, and squared distances to its rows.
     offsets: Vec<Lanes>,
@@ -73,57 +49,40 @@ pub(in crate::engine) struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub(super) fn new(model: &'a Model, queries: &'a Queries, falloff: &'a Falloff) -> Self {
-        /// `-ln` of a part too small to matter at any tolerance.
-        const NEGLIGIBLE: f64 = 32.0;
         let zeros = Lanes::splat(0.0);
         let axes = vec![zeros; model.dimension()];
-        let least_scale = model.scale.iter().copied().fold(f64::MAX, f64::min);
-        let reach = FAR_SQUARED.sqrt().min(f64::MAX * least_scale) / 2.0;
         Self {
             model,
             queries,
             monomials: Monomials::new(model, queries.len()),
             common_scale: distances::common_scale(model),
-            first_anchor: falloff.anchor(FAR_SQUARED),
             falloff,
-            least_log_sum: model.kernel.log_profile(reach) + NEGLIGIBLE,
             members: LaneSet::default(),
             left_out: [None; LANES],
             own: if queries.leave_rows_out() { axes.clone() } else { Vec::new() },
             own_squares: zeros,
             high: axes.clone(),
             low: axes.clone(),
-            anchor_keys: zeros,
-            anchor_logs: zeros,
-            sums: zeros,
-            lost: zeros,
-            skipped: zeros,
-            floors: zeros,
+            sums: Sums::new(model, queries, falloff),
             pulls: None,
-            skip_tolerance: SKIP_SHARE * falloff.tolerance,
             offsets: axes,
             squares: Squares::new(queries.len().min(LANES)),
         }
     }
 
-    pub(super) fn with_pulls(self, pull: Pull) -> Self {
-        let pulls = Some(Pulls::new(pull, self.model.dimension()));
-        Self { pulls, skip_tolerance: self.skip_tolerance * pull.skip_portion(), ..self }
+    pub(super) fn with_pulls(mut self, pull: Pull) -> Self {
+        self.sums.skip_tolerance *= pull.skip_portion();
+        Self { pulls: Some(Pulls::new(pull, self.model.dimension())), ..self }
     }
 
     /// Takes up these queries, with the sums that they start from.
     pub(super) fn start(&mut self, queries: &[usize], sum: impl Fn(usize) -> f64) {
         self.members = LaneSet::first(queries.len());
-        self.anchor_keys = Lanes::splat(self.first_anchor.key);
-        self.anchor_logs = Lanes::splat(self.first_anchor.log_profile);
-        [self.sums, self.lost, self.skipped, self.floors] = [Lanes::splat(0.0); 4];
+        self.sums.clear();
         self.pulls.iter_mut().for_each(|pulls| pulls.axes.fill(Lanes::splat(0.0)));
         let coordinates = self.queries.coordinates();
         for (lane, &query) in queries.iter().enumerate() {
-            self.sums[lane] = sum(query);
-            if self.queries.floor(query) > 0.0 {
-                self.start_at_floor(lane, self.queries.floor(query));
-            }
+            self.sums.start(lane, sum(query), self.queries.floor(query));
             if self.queries.leave_rows_out() {
                 self.note_own_row(lane, query);
             }
@@ -132,13 +91,6 @@ impl<'a> Block<'a> {
                 self.low[axis][lane] = coordinates.low(query, axis);
             }
         }
-    }
-
-    fn start_at_floor(&mut self, lane: usize, floor: f64) {
-        let height = if self.falloff.has_anchors() { floor.min(1.0) } else { 1.0 };
-        let anchor = self.falloff.anchor_at_height(height);
-        (self.anchor_keys[lane], self.anchor_logs[lane]) = (anchor.key, anchor.log_profile);
-        self.floors[lane] = floor / height;
     }
 
     fn note_own_row(&mut self, lane: usize, query: usize) {
@@ -160,20 +112,13 @@ impl<'a> Block<'a> {
         self.members
     }
 
-    /// The lane's result, unless the ends of `f64`'s range may have touched it.
     pub(super) fn log_sum(&self, lane: usize) -> Option<f64> {
-        let sum = self.sums[lane] + self.lost[lane];
-        let log_sum = sum.ln() + self.anchor_logs[lane];
-        let (scale, log_scale) = match self.floors[lane] {
-            floor if floor > sum => (floor, floor.ln() + self.anchor_logs[lane]),
-            _ => (sum, log_sum),
-        };
-        ((scale == 0.0 || scale >= LEAST_SUM) && log_scale >= self.least_log_sum).then_some(log_sum)
+        self.sums.log_sum(lane)
     }
 
     /// Writes the gradient of the lane's log sum, unless that sum is 0.
     pub(super) fn write_log_gradient(&self, lane: usize, gradient: &mut [f64]) {
-        let sum = self.sums[lane] + self.lost[lane];
+        let sum = self.sums.total(lane);
         if let Some(pulls) = self.pulls.as_ref().filter(|_| sum > 0.0) {
             gradient
                 .iter_mut()
@@ -204,8 +149,8 @@ impl<'a> Block<'a> {
         weight: f64,
     ) -> LaneSet {
         let nearest = distances::to_box::<S, false>(simd, corners, &self.high, &self.model.scale);
-        let ratios = self.ratios(simd, nearest);
-        self.skip(simd, lanes, ratios, weight)
+        let ratios = self.sums.ratios(simd, nearest);
+        self.sums.skip(simd, lanes, ratios, weight)
     }
 
     /// Those of `lanes` whose kernel covers the node. None whose own row may be in it and, with
@@ -258,7 +203,7 @@ impl<'a> Block<'a> {
         if let Some(pulls) = &mut self.pulls {
             moments.add_gradient(simd, monomials, (&self.offsets, norms), taken, pulls);
         }
-        self.add(simd, taken.only(totals));
+        self.sums.add(simd, taken.only(totals));
         lanes.without(taken)
     }
 
@@ -271,21 +216,24 @@ impl<'a> Block<'a> {
         }
         if self.falloff.has_anchors() || self.queries.leave_rows_out() {
             let nearest = self.nearest(simd, lanes, leaf);
-            let ratios = self.ratios(simd, nearest.load(simd));
-            lanes = self.skip(simd, lanes, ratios, leaf.weight);
+            let ratios = self.sums.ratios(simd, nearest.load(simd));
+            lanes = self.sums.skip(simd, lanes, ratios, leaf.weight);
             for lane in lanes.above(ratios, [Vector::splat(simd, LARGEST_RATIO); LANE_VECTORS]) {
-                self.move_anchor(lane, nearest[lane]);
+                let shrink = self.sums.move_anchor(lane, nearest[lane]);
+                let axes = self.pulls.iter_mut().flat_map(|pulls| &mut pulls.axes);
+                axes.for_each(|axis| axis[lane] *= shrink);
             }
         }
         if let Some(pulls) = &mut self.pulls {
             let Self { high, low, offsets, squares, .. } = self;
             let [terms, totals] =
-                pulls.weigh(simd, self.falloff, (lanes, leaf), squares, &self.anchor_keys);
+                pulls.weigh(simd, self.falloff, (lanes, leaf), squares, &self.sums.anchor_keys);
             let places = Places { high, low, offsets, scale: &self.model.scale };
             pulls.add_leaf(simd, (lanes, leaf), squares, &totals, places);
-            return self.add(simd, terms.load(simd));
+            return self.sums.add(simd, terms.load(simd));
         }
-        let mut totals = self.squares.totals(simd, self.falloff, lanes, leaf, &self.anchor_keys);
+        let mut totals =
+            self.squares.totals(simd, self.falloff, lanes, leaf, &self.sums.anchor_keys);
         if leaf.merged {
             for lane in lanes {
                 if let Some(row) =
@@ -295,19 +243,7 @@ impl<'a> Block<'a> {
                 }
             }
         }
-        self.add(simd, totals.load(simd));
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, terms: [Vector<S>; LANE_VECTORS]) {
-        let (mut sums, mut lost) = (self.sums.load(simd), self.lost.load(simd));
-        for at in 0..LANE_VECTORS {
-            let error;
-            (sums[at], error) = two_sum(sums[at], terms[at]);
-            lost[at] += error;
-        }
-        self.sums.store(sums);
-        self.lost.store(lost);
+        self.sums.add(simd, totals.load(simd));
     }
 
     /// Fills `squares`, and returns the lanes that are not too far away for that.
@@ -348,83 +284,5 @@ impl<'a> Block<'a> {
             }
         }
         nearest
-    }
-
-    #[inline(always)]
-    fn ratios<S: Simd>(
-        &self,
-        simd: S,
-        squares: [Vector<S>; LANE_VECTORS],
-    ) -> [Vector<S>; LANE_VECTORS] {
-        let mut values = Lanes::splat(0.0);
-        values.store(squares);
-        self.falloff.apply(simd, Bounds { simd, values: &mut values, anchors: &self.anchor_keys });
-        values.load(simd)
-    }
-
-    /// Charges `weight * ratio` to each of `lanes` that can afford it, and returns the rest.
-    #[inline(always)]
-    fn skip<S: Simd>(
-        &mut self,
-        simd: S,
-        mut lanes: LaneSet,
-        mut bounds: [Vector<S>; LANE_VECTORS],
-        weight: f64,
-    ) -> LaneSet {
-        let (mut allowed, mut skipped) = (self.sums.load(simd), self.skipped.load(simd));
-        if self.queries.has_floors() {
-            let (sums, mut ceilings) = (allowed, self.floors.load(simd));
-            for at in 0..LANE_VECTORS {
-                allowed[at] += ceilings[at];
-                ceilings[at] *= self.queries.ceiling;
-            }
-            lanes = lanes.without(lanes.above(sums, ceilings));
-        }
-        for at in 0..LANE_VECTORS {
-            bounds[at] *= weight;
-            let budget = allowed[at] * self.skip_tolerance;
-            allowed[at] = (budget - skipped[at]) * SKIP_PORTION;
-        }
-        let kept = lanes.above(bounds, allowed);
-        for (skipped, charge) in skipped.iter_mut().zip(lanes.without(kept).only(bounds)) {
-            *skipped += charge;
-        }
-        self.skipped.store(skipped);
-        kept
-    }
-
-    fn move_anchor(&mut self, lane: usize, r_squared: f64) {
-        let anchor = self.falloff.anchor(r_squared);
-        if self.sums[lane] + self.floors[lane] > 0.0 {
-            let shrink = (self.anchor_logs[lane] - anchor.log_profile).exp();
-            for values in [&mut self.sums, &mut self.lost, &mut self.skipped, &mut self.floors] {
-                values[lane] *= shrink;
-            }
-            self.pulls
-                .iter_mut()
-                .flat_map(|pulls| &mut pulls.axes)
-                .for_each(|axis| axis[lane] *= shrink);
-        }
-        (self.anchor_keys[lane], self.anchor_logs[lane]) = (anchor.key, anchor.log_profile);
-    }
-}
-
-/// Replaces each lane's least squared distance by the greatest ratio.
-struct Bounds<'a, S> {
-    simd: S,
-    values: &'a mut Lanes,
-    anchors: &'a Lanes,
-}
-
-impl<S: Simd> Work<Vector<S>> for Bounds<'_, S> {
-    const BOUNDS: bool = true;
-
-    #[inline(always)]
-    fn with(self, ratio: impl Fn(Vector<S>, Vector<S>) -> Vector<S>) {
-        let (mut values, anchors) = (self.values.load(self.simd), self.anchors.load(self.simd));
-        for (value, anchor) in values.iter_mut().zip(anchors) {
-            *value = ratio(*value, anchor);
-        }
-        self.values.store(values);
     }
 }

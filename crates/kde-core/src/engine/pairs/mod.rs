@@ -10,7 +10,7 @@
 //! - 1/8 for the polynomial that stands for `exp` ([`falloff`](super::falloff));
 //! - 1/8 for rounding in squared distances ([`leaf`]) or in a node's [`moments`] or [`ends`];
 //! - 5/8 for rows that are skipped, whose upper bounds add up to at most that part of the sum so far
-//!   ([`block`]).
+//!   ([`sums`]).
 //!
 //! The last eighth covers the rounding of the sums and of those bounds, and a mixture's
 //! neglected terms. A query whose sum may have met the ends of
@@ -28,6 +28,7 @@ mod partition;
 mod pulls;
 mod slopes;
 mod squares;
+mod sums;
 mod tile;
 mod tree;
 
