@@ -42,6 +42,11 @@ impl Rung {
         [self.scores[count - 1], self.scores.get(count).copied().unwrap_or(0.0)]
     }
 
+    /// If so many peaks are kept, whether the weakest is joined to no other above the height of noise.
+    pub(super) fn is_island(&self, count: usize) -> bool {
+        self.tree.peaks()[self.ranked[count - 1]].saddle_height < self.noise_height
+    }
+
     /// If so many peaks are kept, the cluster of each of the trial's probes.
     pub(super) fn labels(&self, trial: &Trial, count: usize) -> Vec<Option<usize>> {
         let partition = self.tree.cut(&self.ranked[..count], self.noise_height);

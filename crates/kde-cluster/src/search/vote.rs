@@ -6,6 +6,8 @@
 //! down measures the noise, so this holds on a ridge, where noise scores high, and on evenly spaced
 //! rows, where it is absent.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::{Rung, Trial};
@@ -15,8 +17,9 @@ use crate::noise::{CERTAIN, OVERWHELMING};
 /// a gap only ranks real clusters.
 const SCORES: [f64; 2] = [1.0, OVERWHELMING];
 
-/// On a line there is no way around a dip, so peak and saddle are both extremes of the noise.
-const LEAST_SCORE_ON_A_LINE: f64 = 1.5;
+/// On a line there is no way around a dip, so peak and saddle are both extremes of the noise, and
+/// each has its deviation.
+const LEAST_SCORE_ON_A_LINE: f64 = 2.0;
 
 /// The votes, with each gap squared, that show more than one cluster. Squares favour one wide gap
 /// over several that chance could leave. A uniform square gets so many in under 1% of samples.
@@ -46,10 +49,11 @@ struct Candidate {
 
 /// The step and the count that win, unless the sample is one cluster.
 pub(super) fn on_count(trial: &Trial, rungs: &[Rung]) -> Option<(f64, usize)> {
-    let least = if trial.is_line() { LEAST_SCORE_ON_A_LINE } else { SCORES[0] };
     let mut candidates = Vec::new();
     for rung in rungs {
         let width = |count: usize| {
+            let is_dip = trial.is_line() && !rung.is_island(count);
+            let least = if is_dip { LEAST_SCORE_ON_A_LINE } else { SCORES[0] };
             let [kept, next] = rung.gap(count).map(|score| score.clamp(least, SCORES[1]));
             // The same ratio counts for more between higher scores, where chance seldom leaves it.
             kept.sqrt() - next.sqrt()
@@ -74,10 +78,16 @@ pub(super) fn on_count(trial: &Trial, rungs: &[Rung]) -> Option<(f64, usize)> {
 
 /// The step at which so many clusters are clearest, if any rung has them.
 pub(super) fn on_bandwidth(trial: &Trial, rungs: &[Rung], count: usize) -> Option<f64> {
+    /// Keeps every weight above 0, and otherwise only breaks ties.
+    const SLIGHT: f64 = 1e-3;
+
     let candidate = |rung: &Rung| {
         // With the count given, a gap need not be significant, and the least is better than none.
         let [kept, next] = rung.gap(count).map(|score| score.clamp(0.0, SCORES[1]).ln_1p());
-        Candidate::new(trial, rung, count, (kept - next).max(0.0) + 1e-3 * (1e-3 + kept))
+        let candidate =
+            Candidate::new(trial, rung, count, (kept - next).max(0.0) + SLIGHT * (SLIGHT + kept));
+        // Stray rows make up any count, with a clean gap below them.
+        Candidate { weight: candidate.weight * (SLIGHT + candidate.minority(trial)), ..candidate }
     };
     let candidates =
         Vec::from_iter(rungs.iter().filter(|rung| rung.peak_count() >= count).map(candidate));
@@ -96,17 +106,18 @@ fn votes(trial: &Trial, candidates: &[Candidate]) -> Vec<Vec<f64>> {
     votes
 }
 
-/// The count with the most votes, and the mean step of its voters that have that count.
+/// The count of the partition with the most votes, and the mean step of its voters of that count.
 fn winner(candidates: &[Candidate], votes: &[Vec<f64>]) -> Option<(f64, usize)> {
-    // In single precision, so that rounding breaks no tie between partitions that agree.
-    let total = |votes: &[f64]| votes.iter().sum::<f64>() as f32;
-    let (winner, votes) =
-        candidates.iter().zip(votes).max_by(|a, b| total(a.1).total_cmp(&total(b.1)))?;
-    let voters = candidates.iter().zip(votes).filter(|(voter, _)| voter.count == winner.count);
-    let (steps, total) = voters.fold((0.0, 0.0), |(steps, total), (voter, vote)| {
-        (steps + vote * voter.step, total + vote)
-    });
-    Some((steps / total, winner.count))
+    let total = |votes: &Vec<f64>| votes.iter().sum::<f64>();
+    let votes = votes.iter().max_by(|a, b| total(a).total_cmp(&total(b)))?;
+    // Partitions that differ by a few stray rows get the same votes, so the voters settle the count.
+    let mut by_count = BTreeMap::<usize, (f64, f64)>::new();
+    for (voter, vote) in candidates.iter().zip(votes) {
+        let (total, steps) = by_count.entry(voter.count).or_default();
+        (*total, *steps) = (*total + vote, *steps + vote * voter.step);
+    }
+    let (count, (total, steps)) = by_count.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+    Some((steps / total, count))
 }
 
 impl Candidate {
