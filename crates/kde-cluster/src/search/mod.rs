@@ -20,6 +20,13 @@ const LADDER: std::ops::RangeInclusive<i32> = -1..=3;
 /// For a number of clusters that no rung has, the ladder goes on down to a sixteenth.
 const LOWEST_RUNG: i32 = -8;
 
+/// In many dimensions the rows are still alone at those bandwidths. The ladder then goes on, up to
+/// this rung, until two rungs give the usual row as much company as itself.
+const HIGHEST_RUNG: i32 = 10;
+
+/// With less company than this, a rung's peaks are single rows, and it has no vote.
+const LEAST_COMPANY: f64 = 0.05;
+
 /// What the search found.
 pub(crate) struct Choice {
     /// The estimate's settings, with the bandwidth.
@@ -34,12 +41,11 @@ pub(crate) fn choose(density: KdeBuilder, pilot: &Kde, wanted: Option<usize>) ->
     let Some(trial) = Trial::new(pilot)? else {
         return Ok(Choice { density: density.bandwidth(pilot.bandwidth()), count: Some(1) });
     };
-    let mut rungs = LADDER
-        .filter_map(|step| Rung::new(&trial, step).transpose())
-        .collect::<Result<Vec<_>>>()?;
-    let (mut step, count) = vote::on_count(&trial, &rungs).unwrap_or((0.0, 1));
+    let mut rungs = climb(&trial)?;
+    let plain_step = rungs.first().map_or(0.0, |rung| rung.step.max(0.0));
+    let (mut step, count) = vote::on_count(&trial, &rungs).unwrap_or((plain_step, 1));
     if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {
-        for lower in (LOWEST_RUNG..*LADDER.start()).rev() {
+        for lower in (LOWEST_RUNG..rungs.first().map_or(0, |rung| rung.step as i32)).rev() {
             // The graph has some peaks that the final tree lacks, so one to spare is not enough.
             if rungs.iter().all(|rung| rung.peak_count() / 2 < wanted) {
                 rungs.extend(Rung::new(&trial, lower)?);
@@ -51,4 +57,16 @@ pub(crate) fn choose(density: KdeBuilder, pilot: &Kde, wanted: Option<usize>) ->
         density: trial.settle(density, pilot, step),
         count: wanted.is_none_or(|wanted| wanted == count).then_some(count),
     })
+}
+
+fn climb(trial: &Trial) -> Result<Vec<Rung>> {
+    let mut rungs: Vec<Rung> = Vec::new();
+    for step in *LADDER.start()..=HIGHEST_RUNG {
+        if step > *LADDER.end() && rungs.iter().filter(|rung| rung.company >= 1.0).count() >= 2 {
+            break;
+        }
+        rungs.extend(Rung::new(trial, step)?);
+    }
+    let lonely = rungs.iter().position(|rung| rung.company >= LEAST_COMPANY).unwrap_or(0);
+    Ok(rungs.split_off(lonely))
 }

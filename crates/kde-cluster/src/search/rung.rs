@@ -16,6 +16,8 @@ pub(super) struct Rung {
     scores: Vec<f64>,
     /// The score that the spacing of the graph's rows can give a peak.
     pub(super) graininess: f64,
+    /// What the other rows add to the median vertex, in lone rows.
+    pub(super) company: f64,
 }
 
 impl Rung {
@@ -26,11 +28,21 @@ impl Rung {
         let (prominence, deviation) = (Prominence::new(&kde), noise::deviation(&kde)?);
         let heights = height::of_rows(&kde, &trial.graph.rows)?;
         let graininess = trial.graph.graininess(&kde, &heights) / deviation;
+        let median = *heights.clone().select_nth_unstable_by(heights.len() / 2, f64::total_cmp).1;
+        let company = prominence.count(median) - 1.0;
         let tree = trial.graph.tree(&kde, heights)?;
         let ranked = prominence.ranked(&tree);
         let scores =
             ranked.iter().map(|&peak| prominence.of(&tree.peaks()[peak]) / deviation).collect();
-        Ok(Some(Self { step, tree, noise_height: height::noise(&kde), ranked, scores, graininess }))
+        Ok(Some(Self {
+            step,
+            tree,
+            noise_height: height::noise(&kde),
+            ranked,
+            scores,
+            graininess,
+            company,
+        }))
     }
 
     pub(super) fn peak_count(&self) -> usize {

@@ -119,6 +119,7 @@ fn blobs_are_found_and_fresh_rows_join_them() {
     check::<4>();
     check::<10>();
     check::<40>();
+    check::<150>();
 }
 
 #[test]
