@@ -1,19 +1,20 @@
 //! `kde cluster`.
 
-use anyhow::{Result, ensure};
-use kde_cluster::Clustering;
+use anyhow::Result;
+use kde_cluster::{Clustering, Cut};
 
 use super::At;
 use crate::data::{Sample, configured};
-use crate::output::Cells;
+use crate::output::{Cells, Results};
 use crate::queries::Queries;
 use crate::table::Dialect;
 use crate::task::{Job, Needs, Task};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
-  kde cluster birds.csv
-  kde cluster birds.csv --mass 0.8 --at sightings.csv";
+  kde cluster birds.csv --save groups.kde
+  kde cluster groups.kde --summary
+  kde cluster groups.kde --mass 0.8 --at sightings.csv";
 
 #[derive(clap::Args)]
 pub(super) struct Cluster {
@@ -31,6 +32,16 @@ pub(super) struct Cluster {
     /// Take this many clusters
     #[arg(long, value_name = "K", group = "cut")]
     clusters: Option<usize>,
+
+    /// Write one row for each cluster: its mode, then `cluster`, `density`, `prominence` (above its
+    /// saddle), `mass` (the estimate's probability) and `share` (of the rows)
+    #[arg(long, group = "queries")]
+    summary: bool,
+
+    /// Write one row for each peak of the cluster tree: its mode, then `peak`, `parent` (the peak
+    /// that it joins), `log_density`, `log_saddle_density` (where it joins), `share` and `cluster`
+    #[arg(long, group = "queries")]
+    tree: bool,
 }
 
 impl Task for Cluster {
@@ -41,35 +52,67 @@ impl Task for Cluster {
     }
 
     fn fit(&self, sample: &Sample, _: &Dialect) -> Result<Clustering> {
-        let builder = configured!(plain Clustering::builder(), sample);
-        let builder = match (self.level, self.mass, self.clusters) {
-            (Some(level), ..) => builder.level(level),
-            (_, Some(mass), _) => builder.mass(mass),
-            (.., Some(count)) => builder.clusters(count),
-            (None, None, None) => builder,
-        };
-        Ok(builder.fit(sample.sheet.points())?)
+        let builder = configured!(Clustering::builder(), sample);
+        Ok(builder.cut(self.cut().unwrap_or_default()).fit(sample.sheet.points())?)
     }
 
     fn reuse(&self, saved: Clustering) -> Result<Clustering> {
-        let is_cut = self.level.or(self.mass).is_some() || self.clusters.is_some();
-        ensure!(!is_cut, "a saved clustering keeps its cut: give the table as DATA for a new one");
-        Ok(saved)
+        Ok(self.cut().map(|cut| saved.cut(cut)).unwrap_or(Ok(saved))?)
     }
 
     fn answer(&self, clustering: &Clustering, Job { sheet, at, outputs }: Job) -> Result<()> {
-        let are_own = at.is_none();
-        let queries = Queries::at_or_own(at, sheet);
-        outputs.results.write_beside(queries, &["cluster", "density"], |batch| {
-            let labels = match are_own {
-                true => clustering.labels()[batch.start..][..batch.points.len()].to_vec(),
-                false => clustering.predict(batch.points)?,
-            };
-            let densities = clustering.kde().density(batch.points)?;
-            Ok(move |row: usize, cells: &mut Cells| {
-                cells.index(labels[row]);
-                cells.number(densities[row]);
+        let names = sheet.feature_names();
+        if self.summary {
+            write_summary(clustering, &names, &mut outputs.results)
+        } else if self.tree {
+            write_tree(clustering, &names, &mut outputs.results)
+        } else {
+            let are_own = at.is_none();
+            let queries = Queries::at_or_own(at, sheet);
+            outputs.results.write_beside(queries, &["cluster", "density"], |batch| {
+                let labels = match are_own {
+                    true => clustering.labels()[batch.start..][..batch.points.len()].to_vec(),
+                    false => clustering.predict(batch.points)?,
+                };
+                let densities = clustering.kde().density(batch.points)?;
+                Ok(move |row: usize, cells: &mut Cells| {
+                    cells.index(labels[row]);
+                    cells.number(densities[row]);
+                })
             })
-        })
+        }
     }
+}
+
+impl Cluster {
+    fn cut(&self) -> Option<Cut> {
+        self.level.map(Cut::Level).or(self.mass.map(Cut::Mass)).or(self.clusters.map(Cut::Clusters))
+    }
+}
+
+fn write_summary(clustering: &Clustering, names: &[String], results: &mut Results) -> Result<()> {
+    let clusters = clustering.clusters()?;
+    let added = ["cluster", "density", "prominence", "mass", "share"];
+    results.write_table(names.to_vec(), &added, |cells| {
+        for (number, cluster) in clusters.into_iter().enumerate() {
+            cells.numbers(cluster.mode);
+            cells.index(Some(number));
+            cells.numbers([cluster.density, cluster.prominence, cluster.mass, cluster.share]);
+            cells.end_row();
+        }
+    })
+}
+
+fn write_tree(clustering: &Clustering, names: &[String], results: &mut Results) -> Result<()> {
+    let added = ["peak", "parent", "log_density", "log_saddle_density", "share", "cluster"];
+    results.write_table(names.to_vec(), &added, |cells| {
+        for (number, peak) in clustering.tree().into_iter().enumerate() {
+            cells.numbers(peak.mode);
+            cells.index(Some(number));
+            cells.index(peak.parent);
+            cells.numbers([peak.log_density, peak.log_saddle_density, peak.share]);
+            cells.index(peak.cluster);
+            cells.end_row();
+        }
+    })
 }

@@ -1,6 +1,7 @@
 //! `kde density`.
 
 use anyhow::{Result, bail, ensure};
+use clap::builder::RangedU64ValueParser;
 use kde_core::{Grid, Kde};
 
 use super::At;
@@ -30,6 +31,7 @@ pub(super) struct Density {
 
     /// Query a grid over the sample, with this many nodes along every axis, or along each
     #[arg(long, value_name = "N[,N..]", value_delimiter = ',', group = "queries")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(2..))]
     grid: Vec<usize>,
 
     /// Query the quantiles at these probabilities, and add `probability` (one column)

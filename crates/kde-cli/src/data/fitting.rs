@@ -114,7 +114,7 @@ impl Fitting {
 /// Puts a [`Sample`]'s settings on any of the four builders, which share setters but no trait.
 /// What no flag sets is left to the builder, whose default suits its task.
 macro_rules! configured {
-    (@common $builder:expr, $sample:expr) => {{
+    ($builder:expr, $sample:expr) => {{
         let mut builder = $builder;
         if let Some(kernel) = &$sample.kernel {
             builder = builder.kernel(kernel.clone());
@@ -128,19 +128,13 @@ macro_rules! configured {
         if let Some(weights) = &$sample.weights {
             builder = builder.weights(weights);
         }
-        builder
-    }};
-    (plain $builder:expr, $sample:expr) => {{
-        let is_plain = $sample.adaptive.is_none() && $sample.supports.is_empty();
-        anyhow::ensure!(is_plain, "this command takes no bounds, periods or adaptive bandwidths");
-        configured!(@common $builder, $sample)
-    }};
-    ($builder:expr, $sample:expr) => {{
-        let mut builder = configured!(@common $builder, $sample);
         if let Some(adaptive) = &$sample.adaptive {
             builder = builder.adaptive(adaptive.clone());
         }
-        $sample.supports.iter().fold(builder, |builder, (&at, &support)| builder.support(at, support))
+        $sample
+            .supports
+            .iter()
+            .fold(builder, |builder, (&at, &support)| builder.support(at, support))
     }};
 }
 pub(crate) use configured;

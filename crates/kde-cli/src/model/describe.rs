@@ -1,9 +1,11 @@
 //! Saying on standard error what was fitted.
 
+use kde_classify::{Choice, Classifier};
 use kde_core::{Kde, Support};
 
 use super::Model;
 use crate::report::{self, equations, list, quoted, rounded};
+use crate::table::Label;
 
 impl Model {
     /// `names` are those of the model's columns.
@@ -18,21 +20,7 @@ impl Model {
                     report::line(format_args!("calibration: {rows} rows"));
                 }
             }
-            Self::Classifier(classifier) => {
-                let choice = classifier.choice();
-                match classifier.bandwidth() {
-                    Some(widths) => {
-                        let widths = equations(names, widths);
-                        report::line(format_args!("bandwidth: {widths} ({choice})"));
-                    }
-                    None => report::line(format_args!("bandwidth: {choice}")),
-                }
-                for repair in classifier.repairs() {
-                    note_repair(repair.column(), repair.description(), names);
-                }
-                let priors = equations(classifier.classes(), classifier.priors());
-                report::line(format_args!("priors: {priors}"));
-            }
+            Self::Classifier(classifier) => describe_classifier(classifier, names),
             Self::Clustering(clustering) => {
                 let (count, level) = (clustering.cluster_count(), rounded(clustering.level()));
                 report::line(format_args!(
@@ -45,9 +33,10 @@ impl Model {
 
 fn describe_estimate(kde: &Kde, names: &[String]) {
     let bandwidth = kde.bandwidth();
-    let rule = bandwidth.rule().map_or("given".into(), |rule| rule.to_string());
+    // A bandwidth with no rule was given, or was found by a task's own search.
+    let rule = bandwidth.rule().map(|rule| format!(" ({rule})")).unwrap_or_default();
     let widths = equations(names, bandwidth.per_axis().iter().copied());
-    report::line(format_args!("bandwidth: {widths} ({rule})"));
+    report::line(format_args!("bandwidth: {widths}{rule}"));
     for repair in bandwidth.repairs() {
         note_repair(repair.column(), repair.description(), names);
     }
@@ -61,6 +50,25 @@ fn describe_estimate(kde: &Kde, names: &[String]) {
     if !supports.is_empty() {
         report::line(format_args!("support: {supports}"));
     }
+}
+
+fn describe_classifier(classifier: &Classifier<Label>, names: &[String]) {
+    let choice = classifier.choice();
+    if let Some(widths) = classifier.bandwidth() {
+        report::line(format_args!("bandwidth: {} ({choice})", equations(names, widths)));
+    } else if matches!(choice, Choice::PerClass) {
+        for (class, density) in classifier.classes().iter().zip(classifier.densities()) {
+            let estimates = density.components().iter().flat_map(|part| part.estimates());
+            let widths = estimates.flat_map(|kde| kde.bandwidth().per_axis()).copied();
+            report::line(format_args!("bandwidth of {class}: {}", equations(names, widths)));
+        }
+    } else {
+        report::line(format_args!("bandwidth: {choice}"));
+    }
+    for repair in classifier.repairs() {
+        note_repair(repair.column(), repair.description(), names);
+    }
+    report::line(format_args!("priors: {}", equations(classifier.classes(), classifier.priors())));
 }
 
 fn note_repair(column: Option<usize>, description: &str, names: &[String]) {

@@ -219,7 +219,7 @@ fn errors_of_the_libraries_name_lines_and_columns() {
         ("classify --columns x,c --label c", "\"c\" is asked for twice, or in two roles"),
         ("density --columns x --factors w", "line 4, column \"w\": the factor -2.0"),
         ("density --columns x,y --bounds y=..2", "line 4, column \"y\": 3.0 is outside"),
-        ("density --columns x,y --periodic y=0..", "column \"y\" cannot have the period"),
+        ("novelty --columns x,y --periodic y=0..", "column \"y\" cannot have the period"),
         ("density --columns x --bounds y=0..", "column \"y\" is not among the model's: x"),
         (
             "density --columns x --bounds x=0.. --periodic 0..9",

@@ -84,6 +84,8 @@ fn classify_takes_priors_costs_and_each_class_s_bandwidth() {
         run.has("p_b", &[probability]);
         assert_eq!(run.column("predicted"), [predicted], "{flags}");
     }
+    let per_class = folder.run(&classify("--class-bandwidth 6 --class-bandwidth b=1"));
+    per_class.says("bandwidth of a:1: x = 6.0\nbandwidth of b: x = 1.0");
     for (flags, cause) in [
         ("--prior b=1", "no prior for the class \"a:1\""),
         ("--prior c=1", "no class \"c\"; the classes are \"a:1\", \"b\""),
@@ -102,4 +104,37 @@ fn the_naive_form_sees_only_each_column_alone() {
     assert_eq!(folder.run(classify).column("predicted"), ["a", "a", "b", "b"]);
     folder.run(&format!("{classify} --naive --save model.kde")).has("p_a", &[0.5; 4]);
     folder.refuses("classify model.kde --naive", "--naive would change");
+}
+
+#[test]
+fn a_period_reaches_every_task() {
+    let folder = Folder::with("x,kind\n23.5,a\n0.5,a\n5,b\n").and("at.csv", "x\n24.5\n");
+    let run =
+        |command: &str| folder.run(&format!("{command} data.csv --bandwidth 1 --periodic 0..24"));
+    assert_eq!(run("cluster --level 0.1").column("cluster"), ["0", "0", "1"]);
+    assert_eq!(run("novelty --threshold 0.1").column("novel"), ["false", "false", "true"]);
+    let own = run("classify --label kind").numbers("p_b");
+    run("classify --label kind --at at.csv").has("p_b", &own[1..2]);
+}
+
+#[test]
+fn a_saved_clustering_is_cut_again_and_describes_its_peaks() {
+    let folder = Folder::with("x\n-2\n2\n");
+    folder.run("cluster data.csv --bandwidth 1 --level 0.05 --save model.kde");
+    assert_eq!(folder.run("cluster model.kde").column("cluster"), ["0", "0"]);
+    assert_eq!(folder.run("cluster model.kde --level 0.06").column("cluster"), ["0", "1"]);
+
+    let (peak, saddle) = (0.1995382358, 0.0539909665);
+    let is_near = |found: f64, expected: f64| (found - expected).abs() < 2e-3;
+    let summary = folder.run("cluster model.kde --clusters 2 --summary");
+    assert_eq!(summary.header(), "x,cluster,density,prominence,mass,share");
+    assert_eq!(summary.column("cluster"), ["0", "1"]);
+    summary.has("share", &[0.5, 0.5]);
+    assert!(summary.numbers("density").iter().all(|&density| is_near(density, peak)));
+    assert!(summary.numbers("prominence").iter().any(|&height| is_near(height, peak - saddle)));
+
+    let tree = folder.run("cluster model.kde --tree");
+    assert_eq!(tree.header(), "x,peak,parent,log_density,log_saddle_density,share,cluster");
+    assert_eq!(tree.column("parent"), ["-1", "0"]);
+    assert!(is_near(tree.numbers("log_saddle_density")[1].exp(), saddle));
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod features;
 mod generated;
+mod kept;
 mod manners;
 mod models;
 mod reading;

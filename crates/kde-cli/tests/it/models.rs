@@ -26,7 +26,7 @@ fn a_saved_model_gives_the_same_results_as_its_table() {
     let rows: String = BIRDS.lines().skip(1).enumerate().map(row).collect();
     let table = format!("Title\n@ring;wing_mm;mass_g;species;count\nlost;?;1;robin;1\n{rows}");
     let folder = Folder::with(table).and("at.csv", "MASS_G,wing_mm\n12,60\n0,500\n");
-    let settings = "--weights count --drop-bad-rows";
+    let settings = "--weights count --drop-bad-rows --bounds mass_g=0..";
     for (command, flags) in COMMANDS {
         for queries in ["", "--at at.csv"] {
             let fit = format!("{command} data.csv {flags} {settings} {queries} --save model.kde");
