@@ -8,6 +8,7 @@ mod commands;
 mod data;
 mod model;
 mod output;
+mod plot;
 mod progress;
 mod queries;
 mod report;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use kde_core::Kde;
 
 use crate::data::Sample;
+use crate::plot;
 use crate::table::Dialect;
 use crate::task::{Job, Task};
 
@@ -38,6 +39,7 @@ impl Task for Bandwidth {
                 }
                 cells.end_row();
             }
-        })
+        })?;
+        outputs.plot(|| plot::bandwidth(kde, &names))
     }
 }

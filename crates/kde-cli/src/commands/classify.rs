@@ -8,6 +8,7 @@ use super::At;
 use crate::arguments::{Keyed, Named};
 use crate::data::{FITTING, Sample, configured};
 use crate::output::Cells;
+use crate::plot::{self, Marks};
 use crate::queries::Queries;
 use crate::report::{self, list, quoted};
 use crate::table::{Dialect, Label};
@@ -85,9 +86,13 @@ impl Task for Classify {
         let mut added = vec!["predicted".to_owned()];
         added.extend(classes.iter().map(|class| format!("p_{class}")));
         let mut unreached = 0;
+        let mut marks: Option<Marks> = at.as_ref().and(outputs.for_picture());
         outputs.results.write_beside(Queries::at_or_own(at, sheet), &added, |batch| {
             let posteriors = classifier.posteriors(batch.points)?;
             unreached += posteriors.unreached().len();
+            if let Some(marks) = &mut marks {
+                marks.add(batch.points, |row| Some(posteriors.decision(row)))?;
+            }
             Ok(move |row: usize, cells: &mut Cells| {
                 cells.text(classes[posteriors.decision(row)].name());
                 cells.numbers(posteriors.probabilities(row));
@@ -98,7 +103,7 @@ impl Task for Classify {
                 "rows beyond every kernel, so given the priors: {unreached}"
             ));
         }
-        Ok(())
+        outputs.plot(|| plot::classes(classifier, &sheet.feature_names(), marks.as_ref()))
     }
 }
 

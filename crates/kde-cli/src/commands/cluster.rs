@@ -6,6 +6,7 @@ use kde_cluster::{Clustering, Cut};
 use super::At;
 use crate::data::{Sample, configured};
 use crate::output::{Cells, Results};
+use crate::plot::{self, Marks};
 use crate::queries::Queries;
 use crate::table::Dialect;
 use crate::task::{Job, Needs, Task};
@@ -62,10 +63,11 @@ impl Task for Cluster {
 
     fn answer(&self, clustering: &Clustering, Job { sheet, at, outputs }: Job) -> Result<()> {
         let names = sheet.feature_names();
+        let mut marks: Option<Marks> = at.as_ref().and(outputs.for_picture());
         if self.summary {
-            write_summary(clustering, &names, &mut outputs.results)
+            write_summary(clustering, &names, &mut outputs.results)?;
         } else if self.tree {
-            write_tree(clustering, &names, &mut outputs.results)
+            write_tree(clustering, &names, &mut outputs.results)?;
         } else {
             let are_own = at.is_none();
             let queries = Queries::at_or_own(at, sheet);
@@ -74,13 +76,17 @@ impl Task for Cluster {
                     true => clustering.labels()[batch.start..][..batch.points.len()].to_vec(),
                     false => clustering.predict(batch.points)?,
                 };
+                if let Some(marks) = &mut marks {
+                    marks.add(batch.points, |row| labels[row])?;
+                }
                 let densities = clustering.kde().density(batch.points)?;
                 Ok(move |row: usize, cells: &mut Cells| {
                     cells.index(labels[row]);
                     cells.number(densities[row]);
                 })
-            })
+            })?;
         }
+        outputs.plot(|| plot::clusters(clustering, &names, marks.as_ref()))
     }
 }
 

@@ -10,6 +10,7 @@ use super::grid::GridDensities;
 use crate::arguments::Span;
 use crate::data::Sample;
 use crate::output::{Cells, Results};
+use crate::plot::{self, Marks};
 use crate::queries::{Batch, Queries};
 use crate::report::{self, rounded};
 use crate::table::Dialect;
@@ -95,11 +96,15 @@ impl Task for Density {
     fn answer(&self, kde: &Kde, Job { sheet, at, outputs }: Job) -> Result<()> {
         let kde = &self.conditions.apply(kde, sheet)?;
         let names = &sheet.feature_names();
+        let are_marked = at.is_some() || self.modes || !self.quantiles.is_empty();
+        let mut marks = outputs.for_picture().filter(|_| are_marked);
         if self.between.is_empty() {
-            self.write_densities(kde, names, Queries::at_or_own(at, sheet), &mut outputs.results)
+            let rows = Queries::at_or_own(at, sheet);
+            self.write_densities(kde, names, rows, &mut outputs.results, marks.as_mut())?;
         } else {
-            write_intervals(kde, &self.between, &mut outputs.results)
+            write_intervals(kde, &self.between, &mut outputs.results)?;
         }
+        outputs.plot(|| plot::density(kde, names, marks.as_ref()))
     }
 }
 
@@ -111,6 +116,7 @@ impl Density {
         names: &[String],
         rows: Queries,
         results: &mut Results,
+        mut marks: Option<&mut Marks>,
     ) -> Result<()> {
         let log_level = self.mass.map(|mass| log_level_holding(kde, mass)).transpose()?;
         let mut on_grid = None;
@@ -128,6 +134,9 @@ impl Density {
             rows
         };
         results.write_beside(queries, &self.added(names), |batch| {
+            if let Some(marks) = &mut marks {
+                marks.add(batch.points, |_| Some(0))?;
+            }
             let logs = match &on_grid {
                 Some(densities) => densities.logs(kde, batch)?,
                 None => kde.log_density(batch.points)?,

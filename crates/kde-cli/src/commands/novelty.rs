@@ -9,6 +9,7 @@ use kde_novelty::{Error, NoveltyDetector, Scores};
 use super::At;
 use crate::data::{FITTING, Sample, configured};
 use crate::output::Cells;
+use crate::plot::{self, Scored};
 use crate::queries::Queries;
 use crate::report::{self, rounded};
 use crate::source::Source;
@@ -94,6 +95,7 @@ impl Task for Novelty {
     }
 
     fn answer(&self, detector: &NoveltyDetector, Job { sheet, at, outputs }: Job) -> Result<()> {
+        let (are_queries, mut scored) = (at.is_some(), outputs.for_picture::<Scored>());
         // Leaving each row out, and controlling false discoveries, score all the rows together.
         let held;
         let (queries, together) = match (at, self.fdr) {
@@ -118,6 +120,9 @@ impl Task for Novelty {
                 Some(verdicts) => (verdicts.clone(), batch.start),
                 None => (judge(detector.score(batch.points)?), 0),
             };
+            if let Some(scored) = &mut scored {
+                scored.add(batch.points, &verdicts.scores, &verdicts.flags, start)?;
+            }
             Ok(move |row: usize, cells: &mut Cells| {
                 let (Verdicts { scores, flags }, row) = (&*verdicts, start + row);
                 cells.numbers([scores.log_densities()[row], scores.p_values()[row]]);
@@ -126,6 +131,7 @@ impl Task for Novelty {
         })?;
         let level = rounded(log_threshold);
         report::line(format_args!("novel: {novel} of {all} rows, below the log density {level}"));
-        Ok(())
+        let (names, scored) = (sheet.feature_names(), scored.unwrap_or_default());
+        outputs.plot(|| plot::novelty(detector, &names, &scored, are_queries))
     }
 }

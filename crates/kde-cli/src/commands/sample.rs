@@ -8,6 +8,7 @@ use rand_pcg::Pcg64;
 use super::given::Given;
 use crate::data::Sample;
 use crate::output::Cells;
+use crate::plot::{self, Marks};
 use crate::queries::Queries;
 use crate::table::Dialect;
 use crate::task::{Job, Needs, Task};
@@ -48,6 +49,13 @@ impl Task for Draw {
         let drawn = Queries::made(&names, self.count, |rows| {
             Ok(Points::from(&kde.sample(rows.len(), &mut rng)?).to_row_major().into_owned())
         });
-        outputs.results.write_beside(drawn, &[""; 0], |_| Ok(|_, _: &mut Cells| {}))
+        let mut marks: Option<Marks> = outputs.for_picture();
+        outputs.results.write_beside(drawn, &[""; 0], |batch| {
+            if let Some(marks) = &mut marks {
+                marks.add(batch.points, |_| Some(0))?;
+            }
+            Ok(|_, _: &mut Cells| {})
+        })?;
+        outputs.plot(|| plot::sample(&kde, &names, &marks.unwrap_or_default()))
     }
 }

@@ -15,6 +15,9 @@ use destination::{Claims, Destination};
 pub(crate) use pieces::Piece;
 pub(crate) use results::Results;
 
+use crate::plot::{Figure, Format};
+use crate::progress;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output (each file is replaced whole or not at all)")]
 pub(crate) struct OutputPaths {
@@ -25,11 +28,17 @@ pub(crate) struct OutputPaths {
     /// Save the model, with DATA's rows, to be given as DATA later
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+
+    /// Draw the model, as SVG or PNG by the file's extension. Above two columns, it draws pairs
+    /// from at most five of them
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 pub(crate) struct Outputs {
     pub(crate) results: Results,
     model: Option<Destination>,
+    picture: Option<(Format, Destination)>,
 }
 
 impl Outputs {
@@ -38,7 +47,10 @@ impl Outputs {
         let mut claims = Claims::new(inputs.iter().copied());
         let destination = claims.open(paths.output.as_deref().unwrap_or(Path::new("-")))?;
         let model = paths.save.as_deref().map(|path| claims.open(path)).transpose()?;
-        Ok(Self { results: Results { destination, outlasts_reader: false }, model })
+        let open_picture = |path| anyhow::Ok((Format::of(path)?, claims.open(path)?));
+        let picture = paths.plot.as_deref().map(open_picture).transpose()?;
+        let results = Results { destination, outlasts_reader: picture.is_some() };
+        Ok(Self { results, model, picture })
     }
 
     /// Writes the model's file, if one was asked for.
@@ -46,8 +58,21 @@ impl Outputs {
         self.model.as_mut().map_or(Ok(()), |file| file.write(&encode()?))
     }
 
+    /// Somewhere to gather rows for the picture, if one was asked for.
+    pub(crate) fn for_picture<T: Default>(&self) -> Option<T> {
+        self.picture.as_ref().map(|_| T::default())
+    }
+
+    /// Writes the picture's file, if one was asked for.
+    pub(crate) fn plot(&mut self, draw: impl FnOnce() -> Result<Figure>) -> Result<()> {
+        let Some((format, file)) = &mut self.picture else { return Ok(()) };
+        progress::begin("drawing", None);
+        file.write(&draw()?.render(*format)?)
+    }
+
     /// Puts every file in its place.
     pub(crate) fn commit(self) -> Result<()> {
-        self.model.into_iter().chain([self.results.destination]).try_for_each(Destination::commit)
+        let files = self.model.into_iter().chain(self.picture.map(|(_, file)| file));
+        files.chain([self.results.destination]).try_for_each(Destination::commit)
     }
 }

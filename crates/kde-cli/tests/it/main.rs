@@ -6,6 +6,7 @@ mod generated;
 mod kept;
 mod manners;
 mod models;
+mod plots;
 mod reading;
 mod streaming;
 mod writing;

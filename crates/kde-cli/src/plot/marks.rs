@@ -1,0 +1,151 @@
+//! A bounded sample of the rows, so that a picture's size and cost don't grow with their number.
+//!
+//! Each row's priority is its weight over a uniform random number, and the highest are kept. If `t`
+//! is the highest priority left out, a kept row stands for the weight `max(its own, t)`.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use kde_core::{Kde, Points};
+use rand::distr::OpenClosed01;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+/// The most rows of one group that a picture draws.
+pub(super) const MAX_DRAWN: usize = 2000;
+
+/// Rows to mark on a picture. Each has a class or a cluster, or `None` if it is noise or novel.
+pub(crate) struct Marks {
+    groups: BTreeMap<Option<usize>, Group>,
+    rng: Pcg64,
+}
+
+#[derive(Clone, Default)]
+struct Group {
+    count: usize,
+    kept: Vec<Candidate>,
+    /// The highest priority that was left out.
+    floor: f64,
+}
+
+#[derive(Clone)]
+struct Candidate {
+    point: Vec<f64>,
+    weight: f64,
+    priority: f64,
+}
+
+/// A row that stands for itself and some of those left out.
+#[derive(Clone, Copy)]
+pub(super) struct Mark<'a> {
+    pub(super) point: &'a [f64],
+    pub(super) group: Option<usize>,
+    pub(super) weight: f64,
+    priority: f64,
+}
+
+impl Default for Marks {
+    fn default() -> Self {
+        Self { groups: BTreeMap::new(), rng: Pcg64::seed_from_u64(0) }
+    }
+}
+
+impl Marks {
+    /// Offers a batch of rows. `group` is asked about each, by its place in the batch.
+    pub(crate) fn add(
+        &mut self,
+        points: Points,
+        group: impl Fn(usize) -> Option<usize>,
+    ) -> Result<()> {
+        self.add_weighted(points, |row| (group(row), 1.0))
+    }
+
+    /// The rows of an estimate, with their weights.
+    pub(super) fn of(kde: &Kde, group: impl Fn(usize) -> Option<usize>) -> Result<Self> {
+        let shares: Vec<f64> = kde.shares().collect();
+        let mut marks = Self::default();
+        marks.add_weighted(kde.points(), |row| (group(row), shares[row]))?;
+        Ok(marks)
+    }
+
+    pub(super) fn add_weighted(
+        &mut self,
+        points: Points,
+        describe: impl Fn(usize) -> (Option<usize>, f64),
+    ) -> Result<()> {
+        for (row, point) in points.to_finite_row_major()?.chunks(points.dimension()).enumerate() {
+            let (group, weight) = describe(row);
+            if weight > 0.0 {
+                let priority = weight / self.rng.sample::<f64, _>(OpenClosed01);
+                self.groups.entry(group).or_default().offer(point, weight, priority);
+            }
+        }
+        Ok(())
+    }
+
+    /// The number of rows offered, without those of weight 0.
+    pub(super) fn count(&self) -> usize {
+        self.groups.values().map(|group| group.count).sum()
+    }
+
+    pub(super) fn count_of(&self, group: Option<usize>) -> usize {
+        self.groups.get(&group).map_or(0, |group| group.count)
+    }
+
+    /// One group alone.
+    pub(super) fn only(&self, group: Option<usize>) -> Self {
+        let found = self.groups.get(&group).map(|rows| (group, rows.clone()));
+        Self { groups: found.into_iter().collect(), ..Self::default() }
+    }
+
+    /// All that is kept of each group.
+    pub(super) fn by_group(&self) -> Vec<Vec<Mark<'_>>> {
+        self.groups.iter().map(|(&name, group)| group.highest(name, MAX_DRAWN)).collect()
+    }
+
+    /// About `budget` rows, the heaviest first and otherwise shuffled. Groups are in proportion,
+    /// except that a quarter of the budget is shared equally, so that a rare group shows.
+    pub(super) fn pick(&self, budget: usize) -> Vec<Mark<'_>> {
+        let by_falling_priority = |a: &Mark, b: &Mark| b.priority.total_cmp(&a.priority);
+        let mut all = self.by_group().concat();
+        all.sort_by(by_falling_priority);
+        let floor = all.get(budget).map_or(0.0, |mark| mark.priority);
+        let least = budget / (4 * self.groups.len().max(1));
+        let mut picked = Vec::new();
+        for (&name, group) in &self.groups {
+            let due = group.kept.iter().filter(|row| row.priority > floor).count();
+            picked.extend(group.highest(name, due.max(least).min(MAX_DRAWN)));
+        }
+        // A rare group's extra rows are drawn no smaller for standing for fewer.
+        picked.iter_mut().for_each(|mark| mark.weight = mark.weight.max(floor));
+        picked.sort_by(by_falling_priority);
+        picked
+    }
+}
+
+impl Group {
+    fn offer(&mut self, point: &[f64], weight: f64, priority: f64) {
+        self.count += 1;
+        if priority > self.floor {
+            self.kept.push(Candidate { point: point.to_vec(), weight, priority });
+        }
+        if self.kept.len() == 2 * MAX_DRAWN {
+            self.kept.select_nth_unstable_by(MAX_DRAWN, |a, b| b.priority.total_cmp(&a.priority));
+            self.floor = self.kept[MAX_DRAWN].priority;
+            self.kept.truncate(MAX_DRAWN);
+        }
+    }
+
+    fn highest<'a>(&'a self, group: Option<usize>, count: usize) -> Vec<Mark<'a>> {
+        let mut rows: Vec<&Candidate> = self.kept.iter().collect();
+        rows.sort_by(|a, b| b.priority.total_cmp(&a.priority));
+        let floor = rows.get(count).map_or(self.floor, |row| row.priority);
+        let mark = |row: &'a Candidate| Mark {
+            point: &row.point,
+            group,
+            weight: row.weight.max(floor),
+            priority: row.priority,
+        };
+        rows.into_iter().take(count).map(mark).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! The pictures of `kde density` and `kde sample`.
+
+use anyhow::Result;
+use kde_core::Kde;
+use plotters::style::RGBColor;
+
+use super::REGION_TINT;
+use super::shadow::{self, shadow};
+use crate::plot::figure::{Area, Figure, Key, Label, Layer, Panel, Point, Swatch, Symbol};
+use crate::plot::marks::Marks;
+use crate::plot::palette::{BLUE, INK, ORANGE, PAPER, dot, thick, thin, thread, tint};
+use crate::plot::trace::{self, Plane};
+use crate::plot::view::{Column, Drawn, Framing, Smoothing, View};
+
+/// From the outside in: the mass that each contour holds, and the tint inside it.
+const BANDS: [(f64, f64); 5] = [(0.99, 0.08), (0.9, 0.2), (0.75, 0.36), (0.5, 0.55), (0.25, 0.76)];
+
+/// The estimate with its rows, and the queries if they are other rows.
+pub(crate) fn density(kde: &Kde, names: &[String], queries: Option<&Marks>) -> Result<Figure> {
+    picture("Density", kde, names, queries.map(|marks| (marks, "queries")))
+}
+
+/// The estimate with the rows that were drawn from it.
+pub(crate) fn sample(kde: &Kde, names: &[String], drawn: &Marks) -> Result<Figure> {
+    picture("New rows from the density", kde, names, Some((drawn, "new rows")))
+}
+
+fn picture(
+    title: &str,
+    kde: &Kde,
+    names: &[String],
+    others: Option<(&Marks, &'static str)>,
+) -> Result<Figure> {
+    let marks = Marks::of(kde, |_| Some(0))?;
+    let view = View::new(
+        names,
+        &Smoothing::of(kde),
+        &marks,
+        others.map(|(marks, _)| marks),
+        Framing::Tails,
+    )?;
+    let rows = view.pick(&marks, "rows");
+    let picked = others.map(|(marks, noun)| view.pick(marks, noun));
+    let other = |_| Symbol { is_edged: true, ..dot(ORANGE) };
+
+    let line = |x: &Column| {
+        let mut panel = filled_curve(x, shadow::curve(kde, x, &rows)?);
+        panel.layers.push(rows.rug(x, &panel.y, |_| dot(INK)));
+        panel.layers.extend(picked.iter().map(|others| others.beads(x, other)));
+        Ok(panel)
+    };
+    let plane = |x: &Column, y: &Column| {
+        let contours = Contours::new(&shadow(kde, &[x.index, y.index])?, x, y)?;
+        let mut layers = contours.layers(x, y, &rows);
+        layers.extend(picked.iter().map(|others| others.dots(x, y, other)));
+        layers.extend(contours.labels(x, y).filter(|_| view.is_whole()));
+        Ok(layers)
+    };
+
+    let mut legend = if kde.dimension() > 1 { Contours::legend() } else { Vec::new() };
+    if let Some((_, noun)) = others {
+        let row = if kde.dimension() > 1 { row_dot() } else { thread(INK) };
+        legend.extend([Swatch::Dot(row).named("rows"), Swatch::Dot(other(None)).named(noun)]);
+    }
+    let mut caption = view.caption([&rows].into_iter().chain(&picked));
+    if !view.is_whole() {
+        caption.insert(0, format!("Each panel is the {} in its columns.", shadow::name([kde])));
+    }
+    Ok(Figure { title: title.to_owned(), layout: view.arrange(line, plane)?, legend, caption })
+}
+
+fn filled_curve(x: &Column, curve: Vec<Point>) -> Panel {
+    let mut panel = x.panel_for("density", [&curve]);
+    let fill = tint(BLUE, REGION_TINT);
+    let area = Area { rings: vec![trace::under(&curve)], fill, beneath: None };
+    panel.layers.insert(0, Layer::Areas(vec![area]));
+    panel.layers.push(Layer::Lines(vec![curve], thick(BLUE)));
+    panel
+}
+
+fn row_dot() -> Symbol {
+    Symbol { radius: 1.9, opacity: 0.55, ..dot(INK) }
+}
+
+/// The rings of each of the [`BANDS`].
+pub(super) struct Contours(Vec<Vec<Vec<Point>>>);
+
+impl Contours {
+    pub(super) fn new(kde: &Kde, x: &Column, y: &Column) -> Result<Self> {
+        Ok(Self(Plane::new(x, y)?.contours(kde, &BANDS.map(|(mass, _)| mass))?))
+    }
+
+    pub(super) fn legend() -> Vec<Key> {
+        let key = |band| Swatch::Patch(fill(band)).named(percent(band));
+        let heading = Swatch::Heading.named("Mass within");
+        [heading].into_iter().chain((0..BANDS.len()).rev().map(key)).collect()
+    }
+
+    /// The filled contours, with the rows over them.
+    pub(super) fn layers(&self, x: &Column, y: &Column, rows: &Drawn) -> Vec<Layer> {
+        let area = |(band, rings): (usize, &Vec<_>)| {
+            let beneath = Some(band.checked_sub(1).map_or(PAPER, fill));
+            Area { rings: rings.clone(), fill: fill(band), beneath }
+        };
+        vec![
+            Layer::Areas(self.0.iter().enumerate().map(area).collect()),
+            Layer::Lines(self.0.concat(), thin(tint(BLUE, 0.8))),
+            rows.dots(x, y, |_| row_dot()),
+        ]
+    }
+
+    /// A label for each contour, on its longest ring, where the other contours leave most room.
+    fn labels(&self, x: &Column, y: &Column) -> impl Iterator<Item = Layer> {
+        /// Places tried along a ring.
+        const PLACES: usize = 100;
+
+        // A label is about twice as wide as it is high.
+        let on_page = |[across, up]: Point| [x.scale.fraction(across), 2.0 * y.scale.fraction(up)];
+        (0..BANDS.len()).rev().filter_map(move |band| {
+            let ring = self.0[band].iter().max_by_key(|ring| ring.len())?;
+            let others = self.0.iter().enumerate().filter(|(other, _)| *other != band);
+            let others: Vec<Point> =
+                others.flat_map(|(_, rings)| rings.concat()).map(on_page).collect();
+            let with_room = |&place: &Point| {
+                let [across, up] = on_page(place);
+                let distances = others.iter().map(|at| (at[0] - across).hypot(at[1] - up));
+                (distances.fold(f64::INFINITY, f64::min), place)
+            };
+            let mut places: Vec<_> =
+                ring.iter().step_by(ring.len().div_ceil(PLACES)).map(with_room).collect();
+            places.sort_by(|a, b| b.0.total_cmp(&a.0));
+            Some(Label::plain(percent(band), places.into_iter().map(|(_, place)| place).collect()))
+        })
+    }
+}
+
+fn fill(band: usize) -> RGBColor {
+    tint(BLUE, BANDS[band].1)
+}
+
+fn percent(band: usize) -> String {
+    format!("{:.0}%", 100.0 * BANDS[band].0)
+}

@@ -1,0 +1,55 @@
+//! An estimate as seen along one or two of its columns.
+
+use anyhow::Result;
+use kde_core::{Kde, Kernel, Points};
+
+use crate::plot::figure::Point;
+use crate::plot::trace;
+use crate::plot::view::{Column, Drawn};
+
+/// The marginal of these columns. Only the Gaussian kernel has its own shape as its marginal, so
+/// the others are applied afresh to the rows' projections, with the same deviation.
+pub(super) fn shadow(kde: &Kde, columns: &[usize]) -> Result<Kde> {
+    if columns.len() == kde.dimension() {
+        return Ok(kde.clone());
+    }
+    if has_marginals(kde) {
+        return Ok(kde.marginal(columns)?);
+    }
+    let kernel = kde.kernel().kernel();
+    let widening = kde.kernel().deviation() / kernel.in_dimension(columns.len())?.deviation();
+    let widths = columns.iter().map(|&column| widening * kde.bandwidth().per_axis()[column]);
+    let mut builder = Kde::builder().kernel(kernel.clone()).bandwidth(widths.collect::<Vec<_>>());
+    for (place, &column) in columns.iter().enumerate() {
+        builder = builder.support(place, kde.supports()[column]);
+    }
+    if let Some(weights) = kde.weights() {
+        builder = builder.weights(weights);
+    }
+    if let Some(factors) = kde.factors() {
+        builder = builder.adaptive(factors);
+    }
+    let rows = kde.points().to_row_major();
+    let rows = rows.chunks(kde.dimension());
+    let values: Vec<f64> = rows.flat_map(|row| columns.iter().map(|&column| row[column])).collect();
+    Ok(builder.fit(Points::from_row_major(&values, columns.len())?)?)
+}
+
+/// The curve of one column's [`shadow`].
+pub(super) fn curve(kde: &Kde, x: &Column, rows: &Drawn) -> Result<Vec<Point>> {
+    let places = trace::abscissas(x, rows);
+    Ok(trace::curve(&places, shadow(kde, &[x.index])?.density(&places[..])?))
+}
+
+/// What a caption calls the shadows of these estimates.
+pub(super) fn name<'a>(estimates: impl IntoIterator<Item = &'a Kde>) -> &'static str {
+    if estimates.into_iter().all(has_marginals) {
+        "marginal density"
+    } else {
+        "density of the projected rows"
+    }
+}
+
+fn has_marginals(kde: &Kde) -> bool {
+    matches!(kde.kernel().kernel(), Kernel::Gaussian)
+}

@@ -1,0 +1,147 @@
+//! Curves, contours and regions of a model, across a view.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use contour::ContourBuilder;
+use kde_core::{Grid, Kde, Points};
+
+use super::figure::Point;
+use super::view::{Column, Drawn};
+
+/// Nodes along a line: two for each pixel.
+const LINE_NODES: usize = 1081;
+
+/// Nodes along a side of a plane: enough for the kernel, but not more than can be seen.
+const NODES_PER_DEVIATION: f64 = 4.0;
+const SIDE_NODES: (f64, f64) = (160.0, 400.0);
+
+/// Halvings of a grid step, at most 3 pixels, that put a boundary within a tenth of one.
+const HALVINGS: usize = 4;
+
+/// A level whose log is within this of 0 leaves room in an `f64` for the densities around it.
+pub(super) const MAX_LOG_LEVEL: f64 = 600.0;
+
+/// Places along a column, in order. They include the rows, so that no narrow peak is missed.
+pub(super) fn abscissas(x: &Column, rows: &Drawn) -> Vec<f64> {
+    let even = (0..LINE_NODES).map(|node| x.scale.at(node as f64 / (LINE_NODES - 1) as f64));
+    let even = even.map(|place| place.min(x.scale.high));
+    let rows = rows.marks.iter().map(|mark| x.place(mark.point));
+    let mut places: Vec<f64> = even.chain(rows.filter(|&place| x.scale.holds(place))).collect();
+    places.sort_by(f64::total_cmp);
+    places.dedup();
+    places
+}
+
+pub(super) fn curve(places: &[f64], heights: Vec<f64>) -> Vec<Point> {
+    places.iter().zip(heights).map(|(&place, height)| [place, height]).collect()
+}
+
+/// The ring around the area between a curve and 0.
+pub(super) fn under(curve: &[Point]) -> Vec<Point> {
+    let feet = [curve[0], curve[curve.len() - 1]].map(|[x, _]| [x, 0.0]);
+    feet.into_iter().chain(curve.iter().rev().copied()).collect()
+}
+
+/// The stretches of a curve whose vertices are in one group. Each reaches the next one's start.
+pub(super) fn stretches<'a, G: Copy + PartialEq>(
+    curve: &'a [Point],
+    groups: &'a [G],
+) -> impl Iterator<Item = (G, &'a [Point])> {
+    groups.chunk_by(G::eq).scan(0, |end, run| {
+        let start = std::mem::replace(end, *end + run.len());
+        Some((run[0], &curve[start..curve.len().min(*end + 1)]))
+    })
+}
+
+/// A grid across a panel of two columns. Rings that meet its edge close half a step outside it.
+pub(super) struct Plane(Grid);
+
+impl Plane {
+    pub(super) fn new(x: &Column, y: &Column) -> Result<Self> {
+        let axis = |Column { scale, smoothing, .. }: &Column| {
+            let nodes = NODES_PER_DEVIATION * (scale.high - scale.low) / smoothing.deviation;
+            (scale.low, scale.high, nodes.clamp(SIDE_NODES.0, SIDE_NODES.1) as usize)
+        };
+        Ok(Self(Grid::new([x, y].map(axis))?))
+    }
+
+    /// For each mass, the rings around the densest region that holds it.
+    pub(super) fn contours(&self, kde: &Kde, masses: &[f64]) -> Result<Vec<Vec<Vec<Point>>>> {
+        let log_levels = kde.log_levels_holding(masses)?;
+        // In extreme units, only the logs of the densities can be held.
+        let is_held = |log: &f64| log.abs() < MAX_LOG_LEVEL;
+        let (densities, log_unit) = if log_levels.iter().all(is_held) {
+            (kde.density_on(&self.0)?, 0.0)
+        } else {
+            let logs = kde.log_density(Points::from_row_major(&self.nodes(), 2)?)?;
+            (logs.into_iter().map(|log| (log - log_levels[0]).exp()).collect(), log_levels[0])
+        };
+        let contour = |log_level: f64| {
+            let rings = self.rings(&densities, (log_level - log_unit).exp(), true)?;
+            let in_units = |ring: Vec<Point>| ring.into_iter().map(|at| self.point(at)).collect();
+            Ok(rings.into_iter().map(in_units).collect())
+        };
+        log_levels.into_iter().map(contour).collect()
+    }
+
+    /// The rings around each group that `decide` gives to some point. The boundaries are found by
+    /// asking it, so they are the model's own, whatever its rule.
+    pub(super) fn regions<G: Copy + Ord>(
+        &self,
+        decide: impl Fn(Points) -> Result<Vec<G>>,
+    ) -> Result<Vec<(G, Vec<Vec<Point>>)>> {
+        let groups = decide(Points::from_row_major(&self.nodes(), 2)?)?;
+        let mut regions = Vec::new();
+        for &group in groups.iter().collect::<BTreeSet<_>>() {
+            let is_member: Vec<f64> = groups.iter().map(|&at| f64::from(at == group)).collect();
+            regions.push((group, self.rings(&is_member, 0.5, false)?));
+        }
+
+        // Each vertex is halfway between a node inside its region and one outside.
+        let [columns, rows] = [0, 1].map(|axis| self.0.axes()[axis].len());
+        let is_on_grid =
+            |[x, y]: Point| x.min(y) >= 0.0 && x <= (columns - 1) as f64 && y <= (rows - 1) as f64;
+        let mut moving = Vec::new();
+        for (group, rings) in &mut regions {
+            for vertex in rings.iter_mut().flatten().filter(|vertex| is_on_grid(**vertex)) {
+                let before = vertex.map(f64::floor);
+                let is_inside = groups[before[0] as usize * rows + before[1] as usize] == *group;
+                let side = if is_inside { 1.0 } else { -1.0 };
+                let outward = [0, 1].map(|axis| side * (vertex[axis] - before[axis]));
+                moving.push((*group, vertex, outward));
+            }
+        }
+        for _ in 0..HALVINGS {
+            let points: Vec<Point> = moving.iter().map(|(_, at, _)| self.point(**at)).collect();
+            for ((group, vertex, outward), found) in
+                moving.iter_mut().zip(decide(points[..].into())?)
+            {
+                *outward = outward.map(|step| step / 2.0);
+                let side = if found == *group { 1.0 } else { -1.0 };
+                **vertex = [0, 1].map(|axis| vertex[axis] + side * outward[axis]);
+            }
+        }
+        for vertex in regions.iter_mut().flat_map(|(_, rings)| rings).flatten() {
+            *vertex = self.point(*vertex);
+        }
+        Ok(regions)
+    }
+
+    /// The rings around the nodes whose value is at least `level`, measured in grid steps.
+    fn rings(&self, values: &[f64], level: f64, interpolate: bool) -> Result<Vec<Vec<Point>>> {
+        // The tracer's x is the axis that varies fastest, and its nodes are at the halves.
+        let [x, y] = [0, 1].map(|axis| self.0.axes()[axis].len());
+        let lines = ContourBuilder::new(y, x, interpolate).lines(values, &[level])?;
+        let rings = lines.iter().flat_map(|line| line.geometry());
+        Ok(rings.map(|ring| ring.coords().map(|at| [at.y - 0.5, at.x - 0.5]).collect()).collect())
+    }
+
+    fn nodes(&self) -> Vec<f64> {
+        self.0.nodes(0..self.0.len())
+    }
+
+    fn point(&self, steps: Point) -> Point {
+        [0, 1].map(|axis| self.0.axes()[axis].start() + steps[axis] * self.0.axes()[axis].step())
+    }
+}
