@@ -23,6 +23,7 @@ mod recentred;
 mod record;
 mod sample;
 mod support;
+mod twofold;
 mod weights;
 
 pub use adaptive::Adaptive;

@@ -5,7 +5,7 @@
 
 use nalgebra::DMatrix;
 
-use super::twofold::Twofold;
+use crate::twofold::Twofold;
 
 /// A lower triangular matrix, as each column from its diagonal down.
 #[derive(Clone, Debug, PartialEq)]

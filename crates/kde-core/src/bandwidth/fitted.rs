@@ -2,8 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use super::{Bandwidth, Lower, RANGE, Repair, Rule, Twofold};
+use super::{Bandwidth, Lower, RANGE, Repair, Rule};
 use crate::numeric::accurate_sum;
+use crate::twofold::Twofold;
 use crate::{Error, Result};
 
 /// The bandwidth that a model uses, and how it came about.

@@ -5,17 +5,16 @@ mod fitted;
 mod repair;
 mod rule;
 mod select;
-mod twofold;
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
+pub(crate) use cholesky::Lower;
 pub use fitted::FittedBandwidth;
 pub use repair::Repair;
 pub use rule::{Rule, Shape};
-pub(crate) use {cholesky::Lower, twofold::Twofold};
 
 use crate::sample::Sample;
 use crate::{Error, Result, Support, UnitKernel};

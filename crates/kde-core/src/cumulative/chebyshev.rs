@@ -2,7 +2,7 @@
 
 use kde_kernels::Tails;
 
-use crate::bandwidth::Twofold;
+use crate::twofold::Twofold;
 
 pub(super) const POINTS: usize = Tails::POINTS;
 

@@ -8,8 +8,8 @@ use super::order::{make_rising, sort, through_sorted};
 use super::search::Search;
 use super::sweep::Sweep;
 use super::tree::{Row, Tree};
-use crate::bandwidth::Twofold;
 use crate::estimate::Definition;
+use crate::twofold::Twofold;
 use crate::{Result, Support};
 
 /// A sweep's part of the model's tolerance.

@@ -2,7 +2,7 @@
 
 use kde_kernels::{Offset, Tails};
 
-use crate::bandwidth::Twofold;
+use crate::twofold::Twofold;
 use crate::{Support, UnitKernel};
 
 /// Its ends have twice the digits, since an image's are not `f64`s. They may be infinite.

@@ -5,7 +5,7 @@ use kde_kernels::Tails;
 use super::chebyshev::{POINTS, Span};
 use super::interval::{Interval, Reach, difference};
 use super::tree::Group;
-use crate::bandwidth::Twofold;
+use crate::twofold::Twofold;
 
 /// Summing proxies and interpolating round off at most this part of the largest mass involved: a
 /// few ulps, enlarged by the Lebesgue constant for each variable.

@@ -11,8 +11,8 @@ use super::chebyshev::{Curve, POINTS, Span};
 use super::interval::{Image, Interval, Reach};
 use super::pair::{Block, Pair};
 use super::tree::{Group, Tree};
-use crate::bandwidth::Twofold;
 use crate::parallel;
+use crate::twofold::Twofold;
 
 /// The two halves of a block run on two threads above this many queries.
 const THREADED_QUERIES: usize = 1 << 11;

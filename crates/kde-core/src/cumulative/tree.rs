@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::chebyshev::{POINTS, Span};
-use crate::bandwidth::Twofold;
 use crate::numeric::accurate_sum;
 use crate::parallel;
+use crate::twofold::Twofold;
 
 /// A node is cut by bandwidth while its widest is over this many times its narrowest. Far out in a
 /// heavy tail, interpolating across such a band errs by `2 (1/16)^8 = 5e-10` at most.

@@ -6,8 +6,9 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::bandwidth::{Lower, Twofold};
+use crate::bandwidth::Lower;
 use crate::parallel;
+use crate::twofold::Twofold;
 
 /// Stands for a whitened coordinate that overflowed.
 const OVERFLOWED: f64 = f64::MAX / 4.0;

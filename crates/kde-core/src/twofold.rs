@@ -1,4 +1,4 @@
-//! Numbers with twice the digits of an `f64`, for whitening by a nearly singular matrix.
+//! Numbers with twice the digits of an `f64`, for where a difference cancels most of them.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -19,7 +19,7 @@ impl Twofold {
     }
 
     /// One step of Newton's method from the root of the high part.
-    pub(super) fn sqrt(self) -> Self {
+    pub(crate) fn sqrt(self) -> Self {
         let root = Self::from(self.high.sqrt());
         Self::sum(root.high, (self - root * root).high / (2.0 * root.high))
     }
