@@ -2,18 +2,10 @@
 //!
 //! A Gaussian's marginals and conditionals are Gaussians, so both are estimates again.
 
-use std::f64::consts::TAU;
-
 use nalgebra::DMatrix;
 
-use crate::estimate::Definition;
-use crate::{Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Kernel, Points, Result, Support};
-
-/// Folded into a support this many times narrower than its deviation, a Gaussian is flat to 1e-19.
-const FLAT_WIDTHS: f64 = 3.0;
-
-/// An image with under this part of the nearest one's term adds nothing to their sum.
-const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
+use crate::estimate::{Definition, Fold};
+use crate::{Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Kernel, Points, Result};
 
 /// Marginals and conditionals, for the Gaussian kernel.
 impl Kde {
@@ -191,10 +183,10 @@ impl<'a> Condition<'a> {
         term.row = row;
         term.log_height = sample.log_share(row) - self.given.len() as f64 * factor.ln();
         for (image, &(column, value)) in term.images.iter_mut().zip(&self.given) {
-            let (log_gain, deviation);
-            deviation = factor * bandwidth.per_axis()[column];
-            (*image, log_gain) = folded(supports[column], value, centre[column], deviation);
-            term.log_height += log_gain;
+            let deviation = factor * bandwidth.per_axis()[column];
+            let fold = Fold::new(supports[column], value, centre[column], deviation);
+            *image = fold.image;
+            term.log_height += fold.gain.ln();
         }
         let centres = self.given.iter().map(|&(column, _)| centre[column]);
         self.bandwidth.write_offset(term.images.iter().copied().zip(centres), &mut term.offset);
@@ -223,24 +215,4 @@ impl<'a> Condition<'a> {
         };
         term.log_height - other.log_height - (0..self.given.len()).map(half_excess).sum::<f64>()
     }
-}
-
-/// The image of a value that is nearest to a Gaussian's centre, and the log of the Gaussian's sum
-/// over all images, relative to that one.
-fn folded(support: Support, value: f64, centre: f64, deviation: f64) -> (f64, f64) {
-    if !support.has_images() {
-        return (value, 0.0);
-    } else if deviation > FLAT_WIDTHS * support.width() {
-        return (centre, (TAU.sqrt() * deviation / support.width()).ln());
-    }
-    let gap = |copy: i32| ((support.image(value, copy) - centre) / deviation).abs();
-    let nearest =
-        [-1, 1].into_iter().fold(0, |best, to| if gap(to) < gap(best) { to } else { best });
-    let least = gap(nearest);
-    let ratio = |copy: i32| ((least - gap(copy)) * least.midpoint(gap(copy))).exp();
-    let side = |direction: i32| {
-        let ratios = (1..).map(|steps| ratio(nearest + direction * steps));
-        ratios.take_while(|&ratio| ratio > NEGLIGIBLE).sum::<f64>()
-    };
-    (support.image(value, nearest), (side(-1) + side(1)).ln_1p())
 }

@@ -14,6 +14,10 @@ use std::ops::{RangeFrom, RangeInclusive, RangeToInclusive};
 /// so need tails that fall quickly: the Gaussian, a compact kernel or, in one dimension, the
 /// exponential.
 ///
+/// A point's images multiply with each such column. The Gaussian takes any number of columns: where
+/// five or more make hundreds of images, each query is one pass over the rows instead. Other kernels
+/// take about 10 columns with two bounds or a period, or 17 with one bound.
+///
 /// ```
 /// use kde_core::{Kde, Support};
 ///
@@ -98,12 +102,17 @@ impl Support {
         low < high && (!must_be_finite || (2.0 * self.width()).is_finite())
     }
 
+    /// Whether images in this copy of the support move against their values.
+    pub(crate) fn mirrors(self, copy: i32) -> bool {
+        copy % 2 != 0 && !self.is_periodic()
+    }
+
     /// A value's image in another copy of the support. The copies tile the line, and are numbered
     /// upward from the support itself at 0. The image is not finite where there is no such copy.
     pub(crate) fn image(self, value: f64, copy: i32) -> f64 {
         let (low, high) = self.ends();
         let (image, shifts) = match copy {
-            _ if self.is_periodic() || copy % 2 == 0 => (value, copy),
+            _ if !self.mirrors(copy) => (value, copy),
             1.. => (high + (high - value), copy - 1),
             _ => (low - (value - low), copy + 1),
         };

@@ -19,7 +19,7 @@ use crate::engine::Model;
 use crate::{Error, Kernel, Result, Support};
 
 /// About the most images that a point may have within a kernel's reach.
-pub(crate) const MOST_IMAGES: usize = 1 << 17;
+const MOST_IMAGES: usize = 1 << 17;
 
 /// Lists images for one model.
 pub(crate) struct Images<'a> {
@@ -116,7 +116,7 @@ impl<'a> Images<'a> {
             if is_near {
                 let last = images.len() - point.len();
                 images[last + column] = x;
-                let is_mirrored = copy % 2 != 0 && !self.supports[column].is_periodic();
+                let is_mirrored = self.supports[column].mirrors(copy);
                 let moves = (has_moved || copy != 0, mirrors << 1 | u32::from(is_mirrored));
                 self.descend(rest, point, [used, squared_reach], moves, images, found);
             }

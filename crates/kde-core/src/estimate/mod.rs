@@ -1,7 +1,8 @@
 //! An estimate with supports and a bandwidth for each row, as a sum of plain ones.
 //!
 //! The engines know one bandwidth and no supports. The density at a point is a sum of positive
-//! terms, one for each of its [`images`] and each of the sample's [`parts`].
+//! terms, one for each of its [`images`] and each of the sample's [`parts`]. Where the
+//! images are too many, a Gaussian is summed in its [`separable`] form instead.
 //!
 //! # Error bound
 //!
@@ -14,15 +15,17 @@
 mod definition;
 pub(crate) mod images;
 mod parts;
+mod separable;
 mod slopes;
 mod terms;
 
 pub(crate) use definition::{Definition, wrapped};
 pub(crate) use parts::Part;
+pub(crate) use separable::Fold;
 pub(crate) use slopes::Relief;
 
 use crate::engine::{BATCH, Engines, GRID_FLOOR, Queries, Scale};
-use crate::{Engine, Grid, Result, log_sum_exp, parallel};
+use crate::{Engine, Error, Grid, Kernel, Result, log_sum_exp, parallel};
 use images::Images;
 use parts::Place;
 
@@ -30,10 +33,21 @@ const TERM_SHARE: f64 = 3.0 / 4.0;
 const FLOOR_SHARE: f64 = 1.0 / 10.0;
 const NEGLECT_SHARE: f64 = 1.0 / 32.0;
 
+/// With fewer columns that have images, the engines skip so many rows that they stay the faster.
+const SEPARABLE_COLUMNS: usize = 5;
+
+/// A row's separable term costs about as much as this many of its images do in the engines.
+const SEPARABLE_IMAGES: usize = 256;
+
+/// The images of about this many rows are counted.
+const COUNTED_ROWS: usize = 8;
+
 pub(crate) struct Estimate {
     pub(crate) definition: Definition,
     pub(crate) parts: Vec<Part>,
     places: Vec<Option<Place>>,
+    /// Whether the sums are [`separable`] ones, which use no engine.
+    is_separable: bool,
     /// The index behind the distribution functions.
     pub(crate) cumulative: parallel::Cache<Result<crate::cumulative::Index>>,
 }
@@ -61,11 +75,30 @@ impl Estimate {
         let is_plain = definition.factors.is_none() && !definition.has_images();
         let tolerance = definition.tolerance * if is_plain { 1.0 } else { TERM_SHARE };
         let (parts, places) = parts::split(&definition, tolerance, forced)?;
-        let estimate = Self { definition, parts, places, cumulative: Default::default() };
-        if estimate.definition.has_images() {
-            estimate.parts.iter().try_for_each(|part| estimate.images(part).map(drop))?;
-        }
+        let mut estimate =
+            Self { definition, parts, places, is_separable: false, cumulative: Default::default() };
+        estimate.is_separable = estimate.definition.has_images() && estimate.check_images()?;
         Ok(estimate)
+    }
+
+    /// Checks that the supports can be served, and returns whether by the separable form.
+    fn check_images(&self) -> Result<bool> {
+        let Definition { sample, kernel, supports, tolerance, .. } = &self.definition;
+        let folded = supports.iter().filter(|support| support.has_images()).count();
+        let may_separate = *kernel.kernel() == Kernel::Gaussian && folded >= SEPARABLE_COLUMNS;
+        match self.parts.iter().try_for_each(|part| self.images(part).map(drop)) {
+            Err(Error::TooManyImages { .. }) if may_separate => return Ok(true),
+            Ok(()) if may_separate => {}
+            checked => return checked.map(|()| false),
+        }
+        let (images, len) = (self.images(self.main_part())?, sample.counted_rows().count());
+        let rows = Vec::from_iter(sample.counted_rows().step_by(len.div_ceil(COUNTED_ROWS)));
+        let mut listed = Vec::new();
+        for &row in &rows {
+            // A row's density is at least its own term.
+            images.list(sample.row(row), (tolerance / len as f64).ln(), &mut listed);
+        }
+        Ok(listed.len() > SEPARABLE_IMAGES * rows.len() * supports.len())
     }
 
     /// The engines, if they are the whole estimate.
@@ -75,11 +108,14 @@ impl Estimate {
 
     /// The engines that have the most rows.
     pub(crate) fn main_engines(&self) -> &Engines {
-        let largest = self.parts.iter().max_by_key(|part| part.model().sample.len());
-        &largest.unwrap_or(&self.parts[0]).engines
+        &self.main_part().engines
     }
 
-    /// It fails for no part of an estimate that was made.
+    fn main_part(&self) -> &Part {
+        self.parts.iter().max_by_key(|part| part.model().sample.len()).unwrap_or(&self.parts[0])
+    }
+
+    /// It fails for no part of an estimate that was made, unless that is separable.
     pub(crate) fn images<'a>(&'a self, part: &'a Part) -> Result<Images<'a>> {
         let log_negligible = (NEGLECT_SHARE * self.definition.tolerance).ln();
         Images::new(part.model(), &self.definition.supports, log_negligible)
@@ -92,16 +128,23 @@ impl Estimate {
         }
         let points = wrapped(&self.definition.supports, call.points);
         let call = Call { points: &points, ..call };
+        let mut logs =
+            if self.is_separable { self.definition.separable_logs(call) } else { self.logs(call) };
+        if scale == Scale::Linear {
+            logs.iter_mut().for_each(|log| *log = log.exp());
+        }
+        logs
+    }
+
+    /// The log densities at wrapped points, from the engines.
+    fn logs(&self, call: Call) -> Vec<f64> {
         let mut logs = self.own_terms(call);
         if self.definition.has_images() {
             let add = |log: &mut f64, term: f64| *log = log_sum_exp([*log, term]);
             self.image_terms(call, &logs.clone(), |query, term| add(&mut logs[query], term));
-            for (log, point) in logs.iter_mut().zip(points.chunks(self.dimension())) {
+            for (log, point) in logs.iter_mut().zip(call.points.chunks(self.dimension())) {
                 *log = if self.definition.contains(point) { *log } else { f64::NEG_INFINITY };
             }
-        }
-        if scale == Scale::Linear {
-            logs.iter_mut().for_each(|log| *log = log.exp());
         }
         logs
     }
@@ -120,9 +163,9 @@ impl Estimate {
         }
         let batches = parallel::spans(grid.len(), BATCH);
         let mut axes = grid.axes().iter().zip(&self.definition.supports);
-        if !axes
-            .all(|(axis, support)| support.contains(axis.start()) && support.contains(axis.end()))
-        {
+        let is_inside = axes
+            .all(|(axis, support)| support.contains(axis.start()) && support.contains(axis.end()));
+        if self.is_separable || !is_inside {
             let evaluate = |nodes| self.evaluate(Call::at(&grid.nodes(nodes)), Scale::Linear);
             return batches.flat_map(evaluate).collect();
         }

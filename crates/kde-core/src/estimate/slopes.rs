@@ -43,6 +43,9 @@ impl Estimate {
         }
         let (points, dimension) = (wrapped(&self.definition.supports, points), self.dimension());
         let logs = self.evaluate(Call::at(&points), Scale::Log);
+        if self.is_separable {
+            return self.separable_relief(&points, logs);
+        }
         let mut means = Means::new(logs.len(), dimension);
         let widest = self.parts.iter().map(|part| self.factor_of(part)).fold(0.0, f64::max);
         let neglect = NEGLECT_SHARE * self.definition.tolerance / STEEPNESS;
@@ -86,6 +89,20 @@ impl Estimate {
         }
         let (gradients, sharpness) = means.finish();
         Relief { slopes: Slopes { logs, gradients }, sharpness: Some(sharpness) }
+    }
+
+    fn separable_relief(&self, points: &[f64], logs: Vec<f64>) -> Relief {
+        let definition = &self.definition;
+        let means = definition.map_points(points, |_, point| {
+            let mut means = Means::new(1, point.len());
+            definition.separable_terms(point, |row, log, gradient| {
+                means.add(0, log, gradient, definition.factor(row));
+            });
+            means.finish()
+        });
+        let (gradients, sharpness): (Vec<_>, Vec<_>) = means.into_iter().unzip();
+        let slopes = Slopes { logs, gradients: gradients.concat() };
+        Relief { slopes, sharpness: Some(sharpness.concat()) }
     }
 
     /// A part's bandwidth over the estimate's.

@@ -14,6 +14,7 @@ mod neighbours;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saving;
+mod separable;
 mod supports;
 mod trial;
 
