@@ -292,7 +292,7 @@ impl Kde {
     /// [`log_density`](Self::log_density).
     pub fn density_on(&self, grid: &Grid) -> Result<Vec<f64>> {
         self.check_grid_width(grid.axes().len())?;
-        Ok(self.estimate.evaluate_grid(grid))
+        Ok(self.estimate.evaluate_grid(grid, 0.0))
     }
 
     /// The algorithm that [`density_on`](Self::density_on) would use for this grid.

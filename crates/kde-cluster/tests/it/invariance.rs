@@ -1,6 +1,6 @@
 //! Units, offsets, the scale of the weights, rows of weight 0 and far outliers change nothing.
 
-use kde_cluster::{Clustering, ClusteringBuilder, Cut};
+use kde_cluster::{Clustering, ClusteringBuilder};
 use proptest::prelude::*;
 
 use crate::support::{Draw, config, interval, unit_bandwidth};
@@ -34,10 +34,7 @@ proptest! {
         let converted = builder.fit(&sample.iter().map(convert).collect::<Vec<_>>())?;
         prop_assert_eq!(converted.labels(), original.labels());
         let log_area: f64 = scales.iter().map(|scale| scale.abs().ln()).sum();
-        // A mass's level is an integral, good to 5e-4 in the mass, whose nodes extreme units move.
-        let is_integral = converted.log_level() != converted.cut(Cut::Automatic)?.log_level();
-        let error = if is_integral { 3e-3 } else { 1e-4 };
-        prop_assert!((converted.log_level() + log_area - original.log_level()).abs() < error);
+        prop_assert!((converted.log_level() + log_area - original.log_level()).abs() < 1e-4);
     }
 
     #[test]

@@ -91,7 +91,8 @@ impl Estimate {
             Ok(()) if may_separate => {}
             checked => return checked.map(|()| false),
         }
-        let (images, len) = (self.images(self.main_part())?, sample.counted_rows().count());
+        let (images, len) =
+            (self.images(&self.parts[self.main_part()])?, sample.counted_rows().count());
         let rows = Vec::from_iter(sample.counted_rows().step_by(len.div_ceil(COUNTED_ROWS)));
         let mut listed = Vec::new();
         for &row in &rows {
@@ -108,11 +109,11 @@ impl Estimate {
 
     /// The engines that have the most rows.
     pub(crate) fn main_engines(&self) -> &Engines {
-        &self.main_part().engines
+        &self.parts[self.main_part()].engines
     }
 
-    fn main_part(&self) -> &Part {
-        self.parts.iter().max_by_key(|part| part.model().sample.len()).unwrap_or(&self.parts[0])
+    fn main_part(&self) -> usize {
+        (0..self.parts.len()).max_by_key(|&at| self.parts[at].model().sample.len()).unwrap_or(0)
     }
 
     /// It fails for no part of an estimate that was made, unless that is separable.
@@ -151,35 +152,54 @@ impl Estimate {
 
     /// Whether each log density is at least `log_level`.
     pub(crate) fn reaches(&self, call: Call, log_level: f64) -> Vec<bool> {
-        match self.plain() {
-            Some(engines) => engines.reaches(self.queries(0, call), log_level),
-            None => self.evaluate(call, Scale::Log).iter().map(|&log| log >= log_level).collect(),
+        if let Some(engines) = self.plain() {
+            return engines.reaches(self.queries(0, call), log_level);
         }
+        // One term is a lower bound, and settles most points. The rest are summed in full.
+        let points = wrapped(&self.definition.supports, call.points);
+        let (at, point) = (self.main_part(), |query: usize| {
+            &points[query * self.dimension()..][..self.dimension()]
+        });
+        let queries = self.queries(at, Call { points: &points, ..call });
+        let mut answers =
+            self.parts[at].engines.reaches(queries, log_level - self.parts[at].log_mass);
+
+        let is_open = |&query: &usize| !(answers[query] && self.definition.contains(point(query)));
+        let open = Vec::from_iter((0..answers.len()).filter(is_open));
+        let points = Vec::from_iter(open.iter().flat_map(|&query| point(query)).copied());
+        let rows = call.left_out.map(|rows| Vec::from_iter(open.iter().map(|&query| rows[query])));
+        let logs = self.evaluate(Call { points: &points, left_out: rows.as_deref() }, Scale::Log);
+        open.into_iter().zip(logs).for_each(|(query, log)| answers[query] = log >= log_level);
+        answers
     }
 
-    pub(crate) fn evaluate_grid(&self, grid: &Grid) -> Vec<f64> {
+    /// The density at each node, as a multiple of `exp(log_unit)`.
+    pub(crate) fn evaluate_grid(&self, grid: &Grid, log_unit: f64) -> Vec<f64> {
         if let Some(engines) = self.plain() {
-            return engines.evaluate_grid(grid, 0.0);
+            return engines.evaluate_grid(grid, -log_unit);
         }
         let batches = parallel::spans(grid.len(), BATCH);
         let mut axes = grid.axes().iter().zip(&self.definition.supports);
         let is_inside = axes
             .all(|(axis, support)| support.contains(axis.start()) && support.contains(axis.end()));
         if self.is_separable || !is_inside {
-            let evaluate = |nodes| self.evaluate(Call::at(&grid.nodes(nodes)), Scale::Linear);
-            return batches.flat_map(evaluate).collect();
+            let evaluate = |nodes| self.evaluate(Call::at(&grid.nodes(nodes)), Scale::Log);
+            return batches.flat_map(evaluate).map(|log| (log - log_unit).exp()).collect();
         }
         let mut values = vec![0.0; grid.len()];
         for part in &self.parts {
-            let terms = part.engines.evaluate_grid(grid, part.log_mass);
+            let terms = part.engines.evaluate_grid(grid, part.log_mass - log_unit);
             values.iter_mut().zip(terms).for_each(|(value, term)| *value += term);
         }
         if self.definition.has_images() {
             let floor = GRID_FLOOR * values.iter().copied().fold(0.0, f64::max).min(f64::MAX);
             for nodes in batches {
                 let (points, values) = (grid.nodes(nodes.clone()), &mut values[nodes]);
-                let logs = Vec::from_iter(values.iter().map(|value| value.max(floor).ln()));
-                self.image_terms(Call::at(&points), &logs, |node, term| values[node] += term.exp());
+                let logs =
+                    Vec::from_iter(values.iter().map(|value| value.max(floor).ln() + log_unit));
+                self.image_terms(Call::at(&points), &logs, |node, term| {
+                    values[node] += (term - log_unit).exp()
+                });
             }
         }
         values

@@ -5,7 +5,7 @@
 //! mean and variance. That cancels the error of second order as well.
 
 use crate::numeric::accurate_sum;
-use crate::{Grid, Kde, Kernel, Result, Support};
+use crate::{Grid, Kde, Kernel, Support};
 
 /// The grid has at least this many cells to the kernel's deviation, along each axis.
 const CELLS_PER_DEVIATION: f64 = 4.0;
@@ -24,10 +24,9 @@ const EXPONENTIAL_REACH: f64 = 26.0;
 /// row, the error in a probability is up to 0.6 of that part.
 const MOST_ROUGHNESS: f64 = 4e-4;
 
-/// Under a peak from `e^-300` to `e^300`, the densities that matter have squares in `f64`'s range.
-const LARGEST_LOG_PEAK: f64 = 300.0;
-
+/// Densities here are multiples of the kernel's peak, so that units do not matter.
 pub(super) struct Cells {
+    log_peak: f64,
     ranges: Vec<Range>,
     /// The largest density at a node.
     highest: f64,
@@ -42,9 +41,9 @@ struct Range {
 
 impl Cells {
     /// `None` where no grid of a fair size resolves the estimate.
-    pub(super) fn new(kde: &Kde) -> Result<Option<Self>> {
-        let Some(grid) = resolving_grid(kde) else { return Ok(None) };
-        let densities = kde.density_on(&grid)?;
+    pub(super) fn new(kde: &Kde) -> Option<Self> {
+        let (grid, log_peak) = (resolving_grid(kde)?, kde.log_kernel_peak());
+        let densities = kde.estimate.evaluate_grid(&grid, log_peak);
         let mut roughness = 0.0;
         let range = |(node, &density): (usize, &f64)| {
             let (mut mean, mut squared_slope, mut stride) = (density, 0.0, 1);
@@ -67,11 +66,11 @@ impl Cells {
         let ranges = Vec::from_iter(ranges);
         let highest = densities.iter().copied().fold(0.0, f64::max);
         let is_smooth = roughness < MOST_ROUGHNESS * densities.iter().sum::<f64>();
-        Ok(is_smooth.then_some(Self { ranges, highest }))
+        is_smooth.then_some(Self { log_peak, ranges, highest })
     }
 
-    /// The highest level with at most this part of the mass below it.
-    pub(super) fn quantile(&self, part: f64) -> f64 {
+    /// The log of the highest level with at most this part of the mass below it.
+    pub(super) fn log_quantile(&self, part: f64) -> f64 {
         let mut left = part * accurate_sum(self.ranges.iter().map(Range::mass));
         let (mut low, mut high, mut open) = (0.0f64, self.highest, self.ranges.clone());
         // Each halving settles the cells that no level in the bracket cuts.
@@ -84,7 +83,7 @@ impl Cells {
                 range.high >= low && range.low < high
             });
         }
-        low
+        low.ln() + self.log_peak
     }
 }
 
@@ -110,7 +109,6 @@ impl Range {
 fn resolving_grid(kde: &Kde) -> Option<Grid> {
     let fewest = FEWEST_CELLS.get(kde.dimension() - 1)?;
     let reach = match kde.kernel().kernel() {
-        _ if kde.log_kernel_peak().abs() > LARGEST_LOG_PEAK => return None,
         // A step in the profile is no slope.
         Kernel::Uniform | Kernel::Custom(_) => return None,
         Kernel::Gaussian => GAUSSIAN_REACH,

@@ -65,8 +65,8 @@ impl Kde {
         let levels = |log_quantile: &dyn Fn(f64) -> f64| {
             probabilities.iter().map(|inside| log_quantile(1.0 - inside) - margin).collect()
         };
-        Ok(match Cells::new(&kde)? {
-            Some(cells) => levels(&|outside| cells.quantile(outside).ln()),
+        Ok(match Cells::new(&kde) {
+            Some(cells) => levels(&|outside| cells.log_quantile(outside)),
             None => {
                 let draws = Draws::new(&kde)?;
                 levels(&|outside| draws.log_quantile(outside))

@@ -173,8 +173,11 @@ proptest! {
         let mut value = || [1.0, 2.0, -7.25, 30.5].get(rng.random_range(0..12)).copied().unwrap_or_else(|| rng.random_range(0.9..2.1));
         let values = Vec::from_iter((0..12 * kde.dimension()).map(|_| value()));
         let logs = kde.log_density(Points::from_row_major(&values, kde.dimension())?)?;
-        for (point, log) in values.chunks(kde.dimension()).zip(logs) {
+        let level = logs[0] - 1.0;
+        let reached = kde.reaches(Points::from_row_major(&values, kde.dimension())?, level)?;
+        for ((point, log), reaches) in values.chunks(kde.dimension()).zip(logs).zip(reached) {
             check(&kde, point, None, log)?;
+            prop_assert!(reaches == (log >= level) || (log - level).abs() <= 3.0 * kde.tolerance());
         }
     }
 
