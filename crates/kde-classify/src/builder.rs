@@ -202,7 +202,7 @@ fn plain(
 ) -> Result<Fitted> {
     let density = |(class, bandwidth)| {
         let estimates = training.estimates(class, &training.form.kernel(), bandwidth)?;
-        Ok(ClassDensity { components: vec![Component { log_weight: 0.0, estimates }] })
+        Ok(ClassDensity { components: vec![Component { log_weight: 0.0, estimates }], units: None })
     };
     let densities = training.classes.iter().zip(bandwidths.iter().cycle()).map(density);
     Ok(Fitted { densities: densities.collect::<Result<_>>()?, choice, repairs })

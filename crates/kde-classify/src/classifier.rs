@@ -88,9 +88,11 @@ impl<L: Ord + Clone> Classifier<L> {
     pub fn bandwidth(&self) -> Option<Vec<f64>> {
         let mut components = self.densities.iter().flat_map(ClassDensity::components);
         let first = components.next()?.estimates().iter().map(Kde::bandwidth);
+        let widths = first.clone().flat_map(|bandwidth| bandwidth.per_axis());
+        let units = self.densities[0].units().unwrap_or(&[1.0]).iter().cycle();
         components
             .all(|other| other.estimates().iter().map(Kde::bandwidth).eq(first.clone()))
-            .then(|| first.flat_map(|bandwidth| bandwidth.per_axis()).copied().collect())
+            .then(|| widths.zip(units).map(|(width, unit)| width * unit).collect())
     }
 
     /// How the bandwidths were chosen.

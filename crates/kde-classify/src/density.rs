@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use kde_core::log_sum_exp;
 
@@ -25,6 +26,8 @@ use crate::{Kde, Points, Result};
 pub struct ClassDensity {
     /// Never empty.
     pub(crate) components: Vec<Component>,
+    /// `None` where all are 1.
+    pub(crate) units: Option<Arc<[f64]>>,
 }
 
 /// One part of a [`ClassDensity`].
@@ -42,6 +45,15 @@ impl ClassDensity {
         &self.components
     }
 
+    /// Each column's unit in the components' estimates, if those are not in the data's own units.
+    ///
+    /// A bandwidth matrix holds squares, so where validation chose one and a column's spread is
+    /// beyond 1e-100 to 1e100, the estimates are of that column divided by a power of two. Every
+    /// method of this type takes and gives the data's units.
+    pub fn units(&self) -> Option<&[f64]> {
+        self.units.as_deref()
+    }
+
     /// The density at each point.
     pub fn density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
         Ok(self.log_density(points)?.into_iter().map(f64::exp).collect())
@@ -54,6 +66,14 @@ impl ClassDensity {
 
     /// At points that have been [`checked`].
     pub(crate) fn log_density_of(&self, values: &[f64]) -> Result<Vec<f64>> {
+        let Some(units) = self.units() else { return self.log_mixture(values) };
+        let log_volume: f64 = units.iter().map(|unit| unit.ln()).sum();
+        let logs = self.log_mixture(&in_units(values, units))?;
+        Ok(logs.into_iter().map(|log| log - log_volume).collect())
+    }
+
+    /// At points in the estimates' units.
+    fn log_mixture(&self, values: &[f64]) -> Result<Vec<f64>> {
         let terms = self.components.iter().map(|component| component.log_terms(values));
         let mut terms: Vec<Vec<f64>> = terms.collect::<Result<_>>()?;
         if terms.len() == 1 {
@@ -88,7 +108,8 @@ impl Component {
     /// The estimates whose product is this part's density: one of all the columns or, in the
     /// [naive](crate::ClassifierBuilder::naive) form, one of each column.
     ///
-    /// Their rows are the class's, moved by the [`Recipe`](crate::Recipe)'s pull, if any.
+    /// Their rows are the class's, moved by the [`Recipe`](crate::Recipe)'s pull, if any, and
+    /// in the density's [units](ClassDensity::units).
     pub fn estimates(&self) -> &[Kde] {
         &self.estimates
     }
@@ -119,6 +140,12 @@ pub(crate) fn checked(points: Points<'_>, expected: usize) -> Result<Cow<'_, [f6
         found if found == expected => Ok(points.to_finite_row_major()?),
         found => Err(kde_core::Error::QueryWidth { expected, found }.into()),
     }
+}
+
+/// Rows with each column divided by its unit. A value that would overflow is the greatest there is.
+pub(crate) fn in_units(values: &[f64], units: &[f64]) -> Vec<f64> {
+    let pairs = values.iter().zip(units.iter().cycle());
+    pairs.map(|(value, unit)| (value / unit).clamp(f64::MIN, f64::MAX)).collect()
 }
 
 /// Some adjacent columns of rows that have `dimension` values each.

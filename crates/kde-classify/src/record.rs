@@ -28,6 +28,8 @@ struct V1<'a, L> {
     classes: Vec<SavedClass<'a, L>>,
     /// One for each of a class's components.
     log_weights: Vec<f64>,
+    /// Each column's unit in the estimates; `None` where all are 1.
+    units: Option<Vec<f64>>,
     /// For each predicted class, the cost under each true one.
     costs: Option<Vec<Vec<f64>>>,
     choice: SavedChoice,
@@ -99,6 +101,7 @@ impl<'a, L> From<&'a Classifier<L>> for V1<'a, &'a L> {
         Self {
             classes: classifier.labels.iter().enumerate().map(saved_class).collect(),
             log_weights: components.iter().map(Component::log_weight).collect(),
+            units: classifier.densities[0].units().map(Vec::from),
             costs: classifier.costs.as_ref().map(|costs| costs.0.clone()),
             choice: (&classifier.choice).into(),
             repairs: classifier.repairs.iter().map(saved_repair).collect(),
@@ -126,7 +129,9 @@ impl From<&Choice> for SavedChoice {
 impl<L: Ord> V1<'_, L> {
     fn restore(self) -> Checked<Classifier<L>> {
         require(sum_to_one(&self.log_weights), "the components' weights do not sum to 1")?;
-        let classes = self.classes.into_iter().map(|class| class.restore(&self.log_weights));
+        let units = self.units.map(Arc::from);
+        let classes =
+            self.classes.into_iter().map(|class| class.restore(&self.log_weights, units.clone()));
         let (labels, log_priors, densities, rows): (Vec<L>, Vec<f64>, Vec<ClassDensity>, Vec<_>) =
             classes.collect::<Checked<_>>()?;
         let first = &densities.first().ok_or("there are no classes")?.components[0];
@@ -159,12 +164,19 @@ impl<L: Ord> V1<'_, L> {
 }
 
 impl<L> SavedClass<'_, L> {
-    fn restore(self, log_weights: &[f64]) -> Checked<(L, f64, ClassDensity, Vec<f64>)> {
+    fn restore(
+        self,
+        log_weights: &[f64],
+        units: Option<Arc<[f64]>>,
+    ) -> Checked<(L, f64, ClassDensity, Vec<f64>)> {
         require(self.components.len() == log_weights.len(), "a class has the wrong components")?;
         let component = |(estimates, &log_weight)| Component { log_weight, estimates };
         let components = self.components.into_iter().zip(log_weights).map(component).collect();
-        let density = ClassDensity { components };
+        let density = ClassDensity { components, units };
         let first = density.components[0].estimates.first().ok_or("a component has no estimate")?;
+        let is_unit = |unit: &f64| (f64::MIN_POSITIVE..=f64::MAX).contains(unit);
+        let are_units = |all: &[f64]| all.len() == density.dimension() && all.iter().all(is_unit);
+        require(density.units().is_none_or(are_units), "there is not one unit for each column")?;
         require(density.tolerance() <= 0.2, "the tolerance is too loose")?;
         let rows = self.rows.unwrap_or_else(|| first.points().to_row_major()).into_owned();
         let points = Points::from_row_major(&rows, density.dimension());

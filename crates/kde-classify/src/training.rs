@@ -28,6 +28,7 @@ pub(crate) struct Training<'a> {
 }
 
 /// The rows of positive weight that have one label.
+#[derive(Clone)]
 pub(crate) struct Class {
     /// One row after another.
     pub(crate) values: Vec<f64>,

@@ -1,22 +1,54 @@
-//! From the chosen candidates to class densities of all rows, in the data's units.
+//! From the chosen candidates to class densities of all rows.
 
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use kde_core::trial::Entries;
 use kde_core::{FittedBandwidth, UnitKernel};
 
 use super::fold::Fold;
 use super::library::Candidate;
 use super::metric::Metric;
+use crate::density::in_units;
 use crate::nalgebra::DMatrix;
 use crate::training::{Class, Training};
 use crate::{Bandwidth, Kde, Result, rules};
 
+/// A matrix holds squares of these, which must fit in an `f64` with room to spare.
+const MATRIX_SCALES: RangeInclusive<f64> = 1e-100..=1e100;
+
 pub(super) struct Assembly<'a> {
-    pub(super) training: &'a Training<'a>,
-    /// It has the bandwidths of the constant columns.
-    pub(super) overall: &'a FittedBandwidth,
-    pub(super) fold: &'a Fold<'a>,
+    training: &'a Training<'a>,
+    fold: &'a Fold<'a>,
+    /// The [units](crate::ClassDensity::units) of the estimates.
+    pub(super) units: Option<Arc<[f64]>>,
+    /// In those units, each column's unit in the table or, if it is constant, its bandwidth.
+    scales: Vec<f64>,
 }
 
-impl Assembly<'_> {
+impl<'a> Assembly<'a> {
+    /// `overall` has the bandwidths of the constant columns.
+    pub(super) fn new<'c>(
+        training: &'a Training<'a>,
+        overall: &FittedBandwidth,
+        fold: &'a Fold<'a>,
+        mut chosen: impl Iterator<Item = &'c Candidate>,
+    ) -> Self {
+        let mut scales = overall.per_axis().to_vec();
+        fold.table.columns.iter().for_each(|column| scales[column.index] = column.units.unit);
+        if scales.iter().all(|scale| MATRIX_SCALES.contains(scale))
+            || chosen.all(|candidate| candidate.metrics[0].entries() == Entries::Diagonal)
+        {
+            return Self { training, fold, units: None, scales };
+        }
+        // A power of two divides exactly. There are no supports to convert beside a matrix.
+        let power = |scale: f64| 2f64.powi((scale.log2() as i32).min(f64::MAX_EXP - 1));
+        let unit = |scale: &f64| if MATRIX_SCALES.contains(scale) { 1.0 } else { power(*scale) };
+        let units: Arc<[f64]> = scales.iter().map(unit).collect();
+        Self { training, fold, scales: in_units(&scales, &units), units: Some(units) }
+    }
+
     /// Each class's estimates for one component.
     pub(super) fn estimates(&self, candidate: &Candidate) -> Result<Vec<Vec<Kde>>> {
         let (part_drawn, kernel) = (self.fold.table.part_drawn, &candidate.kernel);
@@ -28,21 +60,22 @@ impl Assembly<'_> {
         let bandwidth =
             |metric: &Metric| self.bandwidth(kernel, &metric.widened(candidate.width * shrink));
         let bandwidths = Vec::from_iter(candidate.metrics.iter().map(bandwidth));
-        let classes = self.training.classes.iter().zip(bandwidths.iter().cycle()).enumerate();
-        let estimates = |(at, (class, bandwidth))| match candidate.recipe.pull {
-            0.0 => self.training.estimates(class, kernel.kernel(), bandwidth),
-            pull => self.training.estimates(&self.pulled(at, pull), kernel.kernel(), bandwidth),
+        let estimates = |(at, bandwidth)| {
+            let mut class = self.pulled(at, candidate.recipe.pull);
+            if let Some(units) = &self.units {
+                class.to_mut().values = in_units(&class.values, units);
+            }
+            self.training.estimates(&class, kernel.kernel(), bandwidth)
         };
-        classes.map(estimates).collect()
+        (0..self.training.classes.len()).zip(bandwidths.iter().cycle()).map(estimates).collect()
     }
 
     fn bandwidth(&self, kernel: &UnitKernel, metric: &Metric) -> Bandwidth {
         let (columns, training) = (&self.fold.table.columns, self.training);
         let (deviations, covariance) = metric.spread();
-        let mut widths = self.overall.per_axis().to_vec();
+        let mut widths = self.scales.clone();
         for column in columns {
-            widths[column.index] =
-                deviations[column.coordinates.start] * column.units.unit / kernel.deviation();
+            widths[column.index] *= deviations[column.coordinates.start] / kernel.deviation();
         }
         for (column, width) in widths.iter_mut().enumerate() {
             *width = width
@@ -60,9 +93,10 @@ impl Assembly<'_> {
     }
 
     /// A class with its rows moved toward its mean.
-    fn pulled(&self, at: usize, pull: f64) -> Class {
+    fn pulled(&self, at: usize, pull: f64) -> Cow<'a, Class> {
         let (class, dimension) = (&self.training.classes[at], self.training.dimension());
         let (rows, weights) = match pull {
+            0.0 => return Cow::Borrowed(class),
             1.0 => (1, None),
             _ => (self.training.size_of(class), class.weights.clone()),
         };
@@ -73,6 +107,6 @@ impl Assembly<'_> {
                 *value = (1.0 - pull) * *value + pull * mean;
             }
         }
-        Class { values, weights, log_weight: class.log_weight, adaptive: Vec::new() }
+        Cow::Owned(Class { values, weights, log_weight: class.log_weight, adaptive: Vec::new() })
     }
 }

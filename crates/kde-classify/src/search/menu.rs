@@ -36,9 +36,6 @@ const MOST_MAPPING: usize = 1 << 20;
 const MOST_FACTORING: usize = 1 << 24;
 const MOST_LEARNED_FACTORING: usize = 1 << 22;
 
-/// A matrix is in squared units, which must fit in an `f64` with room to spare.
-const MATRIX_UNITS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
-
 /// One squared scale for each column of a fold.
 type Scales = fn(&Fold) -> DMatrix<f64>;
 
@@ -182,6 +179,5 @@ impl<'a> Menu<'a> {
             && self.table.dimension() > 1
             && d.saturating_pow(2).saturating_mul(classes) <= MOST_MAPPING
             && d.pow(3) * matrices <= budget
-            && self.table.columns.iter().all(|column| MATRIX_UNITS.contains(&column.units.unit))
     }
 }

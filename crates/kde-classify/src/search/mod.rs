@@ -55,8 +55,10 @@ pub(crate) fn fit(training: &Training) -> Result<Option<Fitted>> {
     menu.offer(&mut library)?;
     let Some(mixture) = mixture::choose(&library, menu.components()) else { return Ok(None) };
 
-    let assembly = Assembly { training, overall: &overall, fold: &folds[folds.len() - 1] };
-    let mut densities = vec![ClassDensity { components: Vec::new() }; training.classes.len()];
+    let chosen = mixture.parts.iter().map(|part| part.0);
+    let assembly = Assembly::new(training, &overall, &folds[folds.len() - 1], chosen);
+    let empty = ClassDensity { components: Vec::new(), units: assembly.units.clone() };
+    let mut densities = vec![empty; training.classes.len()];
     let log_weights = priors::normalised(mixture.parts.iter().map(|part| part.1).collect());
     for (&(candidate, _), log_weight) in mixture.parts.iter().zip(log_weights) {
         for (density, estimates) in densities.iter_mut().zip(assembly.estimates(candidate)?) {

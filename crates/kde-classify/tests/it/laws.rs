@@ -88,7 +88,7 @@ proptest! {
     #[test]
     fn defaults_ignore_units_the_weights_scale_and_rows_of_no_weight(
         (sample, labels, weights) in table(),
-        scale in select(vec![1e-90, 1e-3, 60.0, 1e90]),
+        scale in select(vec![1e-170, 1e-3, 60.0, 1e170]),
         weight_scale in select(vec![1e-300, 1.0, 1e307]),
         query in [-3.0..3.0, -3.0..3.0],
     ) {

@@ -79,6 +79,20 @@ fn two_apart(class: usize, row: &mut [f64]) {
     row[0] += 2.0 * class as f64;
 }
 
+/// As [`two_apart`] in 4 columns, under a large term that the first three have in common.
+fn hidden(class: usize, row: &mut [f64]) {
+    two_apart(class, row);
+    let common = 30.0 * row[3];
+    row[..3].iter_mut().for_each(|x| *x += common);
+}
+
+/// The same, in units whose squares an `f64` cannot hold.
+fn hidden_in_far_units(class: usize, row: &mut [f64]) {
+    hidden(class, row);
+    row[0] *= 1e170;
+    row[1] *= 1e-250;
+}
+
 /// The first two columns' signs agree in class 0 and differ in class 1. Both classes have the same
 /// means and the same marginals, and none of their rows overlap.
 fn quadrants(class: usize, row: &mut [f64]) {

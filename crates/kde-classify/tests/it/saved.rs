@@ -3,7 +3,7 @@
 use kde_classify::{Adaptive, Classifier, ClassifierBuilder, Kde, Rule};
 use serde_json::{Value, json};
 
-use crate::{Labelled, quadrants};
+use crate::{Labelled, hidden_in_far_units, quadrants};
 
 fn fit(builder: ClassifierBuilder<usize>) -> Classifier<usize> {
     let sample = Labelled::draw((90, 3, 3), 1, |class, row| {
@@ -38,6 +38,17 @@ fn a_loaded_classifier_gives_the_same_bits() {
 }
 
 #[test]
+fn the_estimates_units_are_saved() {
+    let sample = Labelled::draw((100, 4, 2), 1, hidden_in_far_units);
+    let saved = sample.fit();
+    let loaded: Classifier<usize> =
+        serde_json::from_str(&serde_json::to_string(&saved).unwrap()).unwrap();
+    assert!(loaded.densities()[1].units().is_some());
+    assert_eq!(loaded.posteriors(sample.points()), saved.posteriors(sample.points()));
+    assert_eq!(loaded.training_rows(1).to_row_major(), saved.training_rows(1).to_row_major());
+}
+
+#[test]
 fn an_edited_record_is_refused() {
     let whole = serde_json::to_value(fit(Classifier::builder().naive(true))).unwrap();
     let other = serde_json::to_value(Kde::fit(&[0.0, 1.0]).unwrap()).unwrap();
@@ -50,6 +61,8 @@ fn an_edited_record_is_refused() {
         ("classes/2/components/0/1", other, "differ in their columns"),
         ("classes/0/rows", json!([1.0]), "do not make a table"),
         ("log_weights", json!([]), "weights do not sum to 1"),
+        ("units", json!([1.0]), "one unit for each column"),
+        ("units", json!([1.0, 0.0, 1.0]), "one unit for each column"),
         ("costs/1", json!([0.0]), "costs"),
         ("choice", json!({"rule": "0.5"}), "rule"),
         ("choice/validated/recipes/0/pull", json!(2.0), "recipe"),

@@ -6,7 +6,9 @@
 
 use kde_classify::{Choice, Classifier, Kernel, Proportions};
 
-use crate::{Labelled, quadrants, two_apart};
+use crate::{
+    Labelled, assert_close, hidden, hidden_in_far_units, probabilities, quadrants, two_apart,
+};
 
 fn proportions(classifier: &Classifier<usize>) -> Vec<Proportions> {
     let Choice::Validated(validation) = classifier.choice() else { panic!("not validated") };
@@ -62,17 +64,26 @@ fn columns_of_noise_are_learned_away() {
 
 #[test]
 fn a_difference_hidden_by_correlation_is_found() {
-    let hidden = |class: usize, row: &mut [f64]| {
-        two_apart(class, row);
-        let common = 30.0 * row[3];
-        row[..3].iter_mut().for_each(|x| *x += common);
-    };
     let classifier = Labelled::draw((400, 4, 2), 1, hidden).fit();
     let (accuracy, loss) = Labelled::draw((2000, 4, 2), 2, hidden).score(&classifier);
     assert!(accuracy > 0.8 && loss < 0.42, "{accuracy}, {loss} by {}", classifier.choice());
     assert!(
         classifier.densities()[0].components()[0].estimates()[0].bandwidth().matrix().is_some()
     );
+}
+
+#[test]
+fn a_matrix_is_found_in_any_units() {
+    let [near, far] = [hidden, hidden_in_far_units].map(|law| Labelled::draw((200, 4, 2), 1, law));
+    let [plain, converted] = [near.fit(), far.fit()];
+    assert_eq!(proportions(&converted), proportions(&plain));
+    let [expected, found] = [&plain, &converted].map(|classifier| &classifier.densities()[0]);
+    assert_eq!((expected.units(), &found.units().unwrap()[2..]), (None, &[1.0; 2][..]));
+
+    let expected =
+        Vec::from_iter(expected.density(near.points()).unwrap().iter().map(|f| f * 1e80));
+    assert_close(&found.density(far.points()).unwrap(), &expected, 1e-5);
+    assert_close(&probabilities(&converted, &[0.0, 1e300, 0.0, 0.0]), &[0.5; 2], 1e-12);
 }
 
 #[test]
