@@ -155,7 +155,7 @@ impl NoveltyDetector {
         if log_threshold == f64::NEG_INFINITY {
             return Ok(self.score(points)?.flags().collect());
         }
-        Ok(negated(self.kde().reaches(points, log_threshold)?))
+        Ok(negated(self.calibration.scorer.reaches(points.into(), log_threshold)?))
     }
 
     /// The log density, p-value and flag of each new point.

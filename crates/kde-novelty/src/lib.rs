@@ -2,6 +2,7 @@
 
 mod builder;
 mod calibration;
+mod constants;
 mod detector;
 mod discoveries;
 mod error;

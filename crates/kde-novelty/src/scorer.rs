@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use kde_core::{Result, least_tie};
 
+use crate::constants::Constants;
 use crate::lazy::get_or_compute;
 use crate::{Bandwidth, Kde, Kernel, Points, Rule, folds};
 
@@ -44,16 +45,26 @@ impl Score {
 #[derive(Debug)]
 pub(crate) struct Scorer {
     pub(crate) kde: Kde,
+    constants: Constants,
     /// The same estimate with a Gaussian kernel of the same deviation.
     gaussian: OnceLock<Result<Kde>>,
 }
 
 impl Scorer {
     pub(crate) fn new(kde: Kde) -> Self {
-        Self { kde, gaussian: OnceLock::new() }
+        Self { constants: Constants::of(&kde), kde, gaussian: OnceLock::new() }
     }
 
     pub(crate) fn at(&self, points: Points) -> Result<Vec<Score>> {
+        self.constants.placing(&self.kde, points, |points| self.at_placed(points))
+    }
+
+    /// Whether each point's log density is at least this. Each sum stops as soon as that is settled.
+    pub(crate) fn reaches(&self, points: Points, log_level: f64) -> Result<Vec<bool>> {
+        self.constants.placing(&self.kde, points, |points| self.kde.reaches(points, log_level))
+    }
+
+    fn at_placed(&self, points: Points) -> Result<Vec<Score>> {
         self.complete(self.kde.log_density(points)?, |gaussian, unreached| {
             let (values, width) = (points.to_row_major(), points.dimension());
             let rows = unreached.iter().flat_map(|row| &values[row * width..][..width]);

@@ -1,6 +1,7 @@
 //! The detector, through its public interface.
 
 mod cases;
+mod constants;
 mod discoveries;
 mod false_alarms;
 mod laws;
