@@ -8,7 +8,7 @@ use kde_core::least_tie;
 use crate::calibration::Calibration;
 use crate::ranking::{Ranking, Subject};
 use crate::scorer::Score;
-use crate::{Error, Kde, NoveltyDetectorBuilder, Points, Result, Scores};
+use crate::{Error, Kde, NoveltyDetectorBuilder, Points, Result, Scores, folds};
 
 /// Where nominal ends and novel begins, as the user asked for it.
 #[derive(Clone, Copy, Debug)]
@@ -197,7 +197,7 @@ impl NoveltyDetector {
     /// ```
     pub fn outliers(&self) -> Result<Vec<bool>> {
         let (kde, rows) = (self.kde(), self.kde().points().len() as f64);
-        let is_plain = kde.weights().is_none() && self.calibration.scorer.matrix_rule().is_none();
+        let is_plain = kde.weights().is_none() && folds::rule(kde).is_none();
         if self.alpha().is_some() || !is_plain || rows == 1.0 {
             return Ok(self.score_training_rows()?.flags().collect());
         }

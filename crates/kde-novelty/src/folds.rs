@@ -1,16 +1,29 @@
 //! Keeping a row out of the bandwidth that it is scored under.
 //!
-//! A full matrix has about `d^2 / 2` numbers to fit, and stretches toward every row that it sees.
-//! Those rows then score higher than new points do, though each is left out of its own sum, and too
-//! many new points are flagged. So each fold of rows is scored under a matrix chosen on the others.
+//! A rule stretches the bandwidth toward every row that it sees. Those rows then score higher than
+//! new points do, though each is left out of its own sum, and too many new points are flagged. That
+//! shows with a full matrix, which has about `d^2 / 2` numbers to fit, and with few rows for each
+//! column. There each fold of rows is scored under a bandwidth chosen on the others.
 
-use kde_core::{Error, Result};
+use kde_core::{Error, Repair, Result};
 
-use crate::{Kde, Rule};
+use crate::{Bandwidth, Kde, Rule};
 
-/// Each matrix sees nine tenths of the rows. It fits a little worse for that, which lowers the
+/// Each bandwidth sees nine tenths of the rows. It fits a little worse for that, which lowers the
 /// rows' scores and so errs toward nominal.
 const FOLDS: usize = 10;
+
+/// A width for each column needs no folds from this many rows a column, or this many in all. Each
+/// row then has so little say that the rate rises by less than one detector's strays from its mean.
+const ENOUGH_ROWS_A_COLUMN: usize = 10;
+const ENOUGH_ROWS: usize = 500;
+
+/// The rule that chose the bandwidth, if the rows must be scored in folds.
+pub(crate) fn rule(kde: &Kde) -> Option<Rule> {
+    let rows = kde.shares().filter(|&share| share > 0.0).count();
+    let are_few = rows < ENOUGH_ROWS.min(ENOUGH_ROWS_A_COLUMN * kde.dimension());
+    kde.bandwidth().rule().filter(|_| are_few || kde.bandwidth().matrix().is_some())
+}
 
 /// The rows, dealt out in turn. One of weight 0 takes no turn, so it moves no other.
 pub(crate) fn of(kde: &Kde) -> [Vec<usize>; FOLDS] {
@@ -22,13 +35,25 @@ pub(crate) fn of(kde: &Kde) -> [Vec<usize>; FOLDS] {
     folds
 }
 
-/// The estimate from all rows, with the bandwidth that the rule chooses without these. If the
-/// others have no spread to choose from, the bandwidth stays.
+/// The estimate from all rows, with the bandwidth that the rule chooses without these. A column in
+/// which the others have no spread to choose from keeps its width.
 pub(crate) fn with_bandwidth_chosen_without(kde: &Kde, rule: Rule, rows: &[usize]) -> Result<Kde> {
     let mut weights = Vec::from_iter(kde.shares());
     rows.iter().for_each(|&row| weights[row] = 0.0);
-    match kde.to_builder().bandwidth(rule).weights(weights).fit(kde.points()) {
-        Err(Error::NoSpread | Error::ZeroWeights) => Ok(kde.clone()),
-        others => kde.to_builder().bandwidth(others?.bandwidth()).fit(kde.points()),
+    let others = match kde.to_builder().bandwidth(rule).weights(weights).fit(kde.points()) {
+        Err(Error::NoSpread | Error::ZeroWeights) => return Ok(kde.clone()),
+        others => others?,
+    };
+    let mut bandwidth = Bandwidth::from(others.bandwidth());
+    for repair in others.bandwidth().repairs() {
+        if let Repair::ConstantColumn { column } = *repair {
+            let width = kde.bandwidth().per_axis()[column];
+            match &mut bandwidth {
+                Bandwidth::Matrix(matrix) => matrix[(column, column)] = width * width,
+                Bandwidth::PerAxis(widths) => widths[column] = width,
+                _ => {}
+            }
+        }
     }
+    kde.to_builder().bandwidth(bandwidth).fit(kde.points())
 }

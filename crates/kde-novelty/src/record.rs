@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::calibration::Calibration;
 use crate::detector::Cut;
 use crate::scorer::Score;
-use crate::{Kde, NoveltyDetector, Support};
+use crate::{Kde, NoveltyDetector, Support, folds};
 
 type Fault = Box<dyn std::error::Error>;
 
@@ -62,8 +62,7 @@ impl SavedScores {
         }
     }
 
-    fn restore(self, kde: &Kde) -> Result<Vec<Score>, Fault> {
-        let ceiling = log_density_ceiling(kde);
+    fn restore(self, kde: &Kde, ceiling: f64) -> Result<Vec<Score>, Fault> {
         let is_possible =
             |log: &f64| log.is_finite() && least_tie(*log, kde.tolerance()) <= ceiling;
         if !self.log_densities.iter().flatten().all(is_possible)
@@ -116,9 +115,14 @@ impl V1 {
             SavedCut::Alpha(alpha) => Cut::Alpha(alpha),
             SavedCut::Threshold(gamma) => Cut::Threshold(gamma),
         };
+        let ceiling = log_density_ceiling(&kde);
+        // A fold's bandwidth may be narrower than the model's by any factor.
+        let rows_ceiling = folds::rule(&kde).map_or(ceiling, |_| f64::INFINITY);
         let (held_out, left_out) = match self.reference {
-            Some(Reference::CalibrationSet(scores)) => (Some(scores.restore(&kde)?), None),
-            Some(Reference::TrainingRows(scores)) => (None, Some(scores.restore(&kde)?)),
+            Some(Reference::CalibrationSet(scores)) => (Some(scores.restore(&kde, ceiling)?), None),
+            Some(Reference::TrainingRows(scores)) => {
+                (None, Some(scores.restore(&kde, rows_ceiling)?))
+            }
             None => (None, None),
         };
         if left_out.as_ref().is_some_and(|scores| scores.len() != kde.points().len()) {

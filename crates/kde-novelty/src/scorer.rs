@@ -7,7 +7,7 @@ use kde_core::{Result, least_tie};
 
 use crate::constants::Constants;
 use crate::lazy::get_or_compute;
-use crate::{Bandwidth, Kde, Kernel, Points, Rule, folds};
+use crate::{Bandwidth, Kde, Kernel, Points, folds};
 
 /// Lower is more novel, and every unreached point is below every reached one. Never NaN.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -74,7 +74,7 @@ impl Scorer {
 
     /// Each training row's score under all the others.
     pub(crate) fn leaving_out(&self) -> Result<Vec<Score>> {
-        let Some(rule) = self.matrix_rule() else {
+        let Some(rule) = folds::rule(&self.kde) else {
             return self.complete(self.kde.leave_one_out_log_density()?, |gaussian, unreached| {
                 gaussian.leave_one_out_log_sums_at(unreached)
             });
@@ -85,11 +85,6 @@ impl Scorer {
             rows.iter().zip(apart.leaving_out_at(&rows)?).for_each(|(&at, new)| scores[at] = new);
         }
         Ok(scores)
-    }
-
-    /// The rule that chose a full matrix, if one did. The rows are then scored in [`folds`].
-    pub(crate) fn matrix_rule(&self) -> Option<Rule> {
-        self.kde.bandwidth().matrix().and(self.kde.bandwidth().rule())
     }
 
     fn leaving_out_at(&self, rows: &[usize]) -> Result<Vec<Score>> {

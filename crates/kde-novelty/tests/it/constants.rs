@@ -2,7 +2,7 @@
 
 use kde_novelty::kde_core::Error as Density;
 use kde_novelty::nalgebra::DMatrix;
-use kde_novelty::{Error, Kernel, NoveltyDetector};
+use kde_novelty::{Error, Kernel, NoveltyDetector, Rule, Shape};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -46,6 +46,19 @@ fn bad_points_are_still_refused() {
     let narrow = Error::Density(Density::QueryWidth { expected: 3, found: 2 });
     assert_eq!(detector.is_novel(&[[0.0, 0.0]]), Err(narrow));
     assert!(detector.score(&[[0.0, 0.0, f64::NAN]]).is_err());
+}
+
+#[test]
+fn a_row_that_alone_differs_scores_the_same_in_any_units() {
+    for rule in [Rule::Auto, Rule::Likelihood(Shape::Covariance)] {
+        let [small, large] = [1e-6, 1e6].map(|unit| {
+            let mut sample = padded(0.0).remove_rows(25, 15);
+            sample[(7, 2)] = unit;
+            let detector = NoveltyDetector::builder().bandwidth(rule).fit(&sample).unwrap();
+            detector.score_training_rows().unwrap()
+        });
+        assert_eq!(small.p_values(), large.p_values(), "{rule}");
+    }
 }
 
 /// About a sixth of fresh rows differ in a column that was constant. The mean rate has a standard

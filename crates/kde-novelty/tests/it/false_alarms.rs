@@ -51,6 +51,17 @@ fn the_rate_is_near_alpha_with_a_matrix_fitted_to_few_rows() {
     assert!((0.02..0.13).contains(&rate), "{rate}");
 }
 
+/// Scored under the widths that they shaped, the rows would give a rate of 14%. The mean of 100
+/// trials has a deviation near 0.005, and the bounds are 4 of those from the true rate.
+#[test]
+fn the_rate_is_near_alpha_with_more_columns_than_rows() {
+    let rate = mean_rate(100, |rng| {
+        let detector = NoveltyDetector::fit(&normal(20, 50, rng)).unwrap();
+        detector.is_novel(&normal(200, 50, rng)).unwrap()
+    });
+    assert!((0.025..0.07).contains(&rate), "{rate}");
+}
+
 #[test]
 fn the_rate_is_alpha_with_adaptive_bandwidths() {
     for columns in [1, 5] {

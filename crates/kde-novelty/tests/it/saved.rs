@@ -1,6 +1,6 @@
 //! Saving and loading.
 
-use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder};
+use kde_novelty::{Adaptive, Kernel, NoveltyDetector, NoveltyDetectorBuilder, Rule};
 use serde_json::json;
 
 use crate::ramp;
@@ -26,6 +26,19 @@ fn a_loaded_detector_gives_the_same_bits() {
         assert_eq!(loaded.score(&[-1.0, 20.0, 99.0]), saved.score(&[-1.0, 20.0, 99.0]));
         assert_eq!(loaded.score_training_rows(), saved.score_training_rows());
     }
+}
+
+/// The fold that holds the far row gets a kernel whose peak is far above the model's.
+#[test]
+fn scores_from_a_fold_s_narrower_bandwidth_load() {
+    let mut sample = Vec::from_iter(ramp(19).into_iter().map(|x| [x, x.sin()]));
+    sample[0][0] = 1e6;
+    let saved = NoveltyDetector::builder().bandwidth(Rule::Scott).alpha(0.1).fit(&sample).unwrap();
+    let scores = saved.score_training_rows().unwrap();
+    assert!(scores.log_densities()[10] > saved.kde().log_kernel_peak());
+    let loaded: NoveltyDetector =
+        serde_json::from_str(&serde_json::to_string(&saved).unwrap()).unwrap();
+    assert_eq!(loaded.score_training_rows().unwrap(), scores);
 }
 
 #[test]
