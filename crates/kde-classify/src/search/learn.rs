@@ -22,8 +22,10 @@ const BATCH: usize = 128;
 const STEPS_PER_ROOT: f64 = 0.6;
 const STEPS: (usize, usize) = (16, 64);
 
-/// They are cut, down to the least, if they would cost more differences than this.
+/// They are cut, down to the least, if they would cost more differences than this. After that the
+/// batch is, as with hundreds of classes in a wide table.
 const MOST_COST: usize = 10_000_000_000;
+const LEAST_BATCH: usize = 16;
 
 /// The prior's standard deviation of each entry of the log of the stretch: a factor of 1.5.
 const PRIOR_DEVIATION: f64 = 0.4;
@@ -56,10 +58,11 @@ pub(super) fn learn(fold: &Fold, mut metrics: Vec<Metric>) -> Result<Vec<Metric>
         return Ok(metrics);
     }
     queries.shuffle(&mut Pcg64::seed_from_u64(super::SEED));
-    let (size, batch) = (effective_size(&mut queries), BATCH.min(queries.len()));
+    let (size, affordable) = (effective_size(&mut queries), MOST_COST / fold.table.query_cost());
+    let batch = (affordable / STEPS.0).clamp(LEAST_BATCH, BATCH).min(queries.len());
     let scale = queries.len() as f64 / (batch as f64 * size);
     let steps = (STEPS_PER_ROOT * (queries.len() as f64).sqrt()) as usize;
-    let steps = steps.min(MOST_COST / (batch * fold.table.query_cost())).clamp(STEPS.0, STEPS.1);
+    let steps = steps.min(affordable / batch).clamp(STEPS.0, STEPS.1);
     let stiffness = (PRIOR_DEVIATION.powi(2) * size).recip();
     let length = (FIRST_STRETCH * (fold.table.dimension() as f64).sqrt()).min(LONGEST_STEP);
 
