@@ -9,22 +9,23 @@
 //! lowers the rows' sums, so the p-value errs upward. Dividing those sums by `n - 1` would raise
 //! them instead, and flag too much on tied data.
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
-use crate::lazy::get_or_compute;
 use crate::ranking::{Ranking, Subject};
 use crate::scorer::{Score, Scorer};
 use crate::{Error, Kde, Points, Result, Support};
 
-/// With a given threshold, flags need none of this, so each part is computed on first use.
+/// With a given threshold, flags need none of this, so each part is computed on first use. The
+/// cells hold no lock: a pool's thread that waits for its sums may take up another task that comes
+/// here, and would then wait for itself.
 #[derive(Debug)]
 pub(crate) struct Calibration {
     pub(crate) scorer: Scorer,
     /// The calibration set's scores.
     pub(crate) held_out: Option<Vec<Score>>,
     /// An error if only one row has any weight.
-    left_out: OnceLock<kde_core::Result<Vec<Score>>>,
-    ranking: OnceLock<Ranking>,
+    left_out: OnceBox<kde_core::Result<Vec<Score>>>,
+    ranking: OnceBox<Ranking>,
 }
 
 impl Calibration {
@@ -46,20 +47,25 @@ impl Calibration {
         held_out: Option<Vec<Score>>,
         left_out: Option<Vec<Score>>,
     ) -> Self {
-        let left_out = left_out.map(Ok).map(OnceLock::from).unwrap_or_default();
-        Self { scorer: Scorer::new(kde), held_out, left_out, ranking: OnceLock::new() }
+        let left_out =
+            left_out.map(|scores| OnceBox::with_value(Ok(scores).into())).unwrap_or_default();
+        Self { scorer: Scorer::new(kde), held_out, left_out, ranking: OnceBox::new() }
     }
 
     /// Each training row's score under all the others.
     pub(crate) fn left_out(&self) -> Result<&[Score]> {
-        let scores = get_or_compute(&self.left_out, || self.scorer.leaving_out());
+        let scores = self.left_out.get_or_init(|| self.scorer.leaving_out().into());
         Ok(scores.as_deref().map_err(Clone::clone)?)
     }
 
     /// Gives new points their p-values.
     pub(crate) fn ranking(&self) -> &Ranking {
+        self.ranking.get_or_init(|| self.rank().into())
+    }
+
+    fn rank(&self) -> Ranking {
         let kde = &self.scorer.kde;
-        get_or_compute(&self.ranking, || match &self.held_out {
+        match &self.held_out {
             Some(scores) => Ranking::of_calibration_set(scores, kde.tolerance()),
             None => {
                 let left_out = self.left_out();
@@ -73,7 +79,7 @@ impl Calibration {
                     };
                 Ranking::of_sample(kde, kde.shares().enumerate().map(as_sum), Subject::NewPoint)
             }
-        })
+        }
     }
 
     /// Refuses a `rate` that is below the least p-value that the subject can have.

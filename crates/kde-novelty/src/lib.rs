@@ -7,7 +7,6 @@ mod detector;
 mod discoveries;
 mod error;
 mod folds;
-mod lazy;
 mod ranking;
 #[cfg(feature = "serde")]
 mod record;

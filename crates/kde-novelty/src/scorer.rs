@@ -1,12 +1,11 @@
 //! How nominal a point is: its density or, where that is 0, how near it comes to the rows.
 
 use std::cmp::Ordering;
-use std::sync::OnceLock;
 
 use kde_core::{Result, least_tie};
+use once_cell::race::OnceBox;
 
 use crate::constants::Constants;
-use crate::lazy::get_or_compute;
 use crate::{Bandwidth, Kde, Kernel, Points, folds};
 
 /// Lower is more novel, and every unreached point is below every reached one. Never NaN.
@@ -47,12 +46,12 @@ pub(crate) struct Scorer {
     pub(crate) kde: Kde,
     constants: Constants,
     /// The same estimate with a Gaussian kernel of the same deviation.
-    gaussian: OnceLock<Result<Kde>>,
+    gaussian: OnceBox<Result<Kde>>,
 }
 
 impl Scorer {
     pub(crate) fn new(kde: Kde) -> Self {
-        Self { constants: Constants::of(&kde), kde, gaussian: OnceLock::new() }
+        Self { constants: Constants::of(&kde), kde, gaussian: OnceBox::new() }
     }
 
     pub(crate) fn at(&self, points: Points) -> Result<Vec<Score>> {
@@ -107,7 +106,7 @@ impl Scorer {
         let mut scores: Vec<Score> = log_densities.into_iter().map(score).collect();
         let unreached = Vec::from_iter((0..scores.len()).filter(|&at| scores[at] == Score::LOWEST));
         if self.kde.kernel().kernel().is_compact() && !unreached.is_empty() {
-            let gaussian = get_or_compute(&self.gaussian, || self.fit_gaussian());
+            let gaussian = self.gaussian.get_or_init(|| self.fit_gaussian().into());
             let log_sums = log_sums(gaussian.as_ref().map_err(Clone::clone)?, &unreached)?;
             unreached
                 .iter()
