@@ -76,3 +76,21 @@ fn weights_count_by_their_effective_size() {
         assert_within(weighted[0], first_width(with(rule).fit(&heavy)), 1.02, rule);
     }
 }
+
+#[test]
+fn a_flag_does_not_narrow_the_other_columns() {
+    let rows = normal_rows::<3>(2000, 1);
+    let flagged = Vec::from_iter(rows.iter().map(|&[x, y, z]| [x, y, f64::from(z > 0.0)]));
+    let alone = Vec::from_iter(rows.iter().map(|&[x, y, _]| [x, y]));
+    assert_within(first_width(Kde::fit(&flagged)), first_width(Kde::fit(&alone)), 1.4, "a flag");
+}
+
+#[test]
+fn one_heavy_row_does_not_collapse_the_plug_in() {
+    let rows = Vec::from_iter((0..=200).map(|row| f64::from(row).sin()));
+    let weights = Vec::from_iter((0..=200).map(|row| if row == 0 { 560.0 } else { 1.0 }));
+    for rule in [Rule::Auto, Rule::SheatherJones] {
+        let silverman = first_width(with(Rule::Silverman).weights(&weights).fit(&rows));
+        assert_within(first_width(with(rule).weights(&weights).fit(&rows)), silverman, 4.0, rule);
+    }
+}

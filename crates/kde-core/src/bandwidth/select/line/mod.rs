@@ -126,5 +126,7 @@ fn robust_spread(sorted: &[Entry], size: f64, step: f64) -> f64 {
     let (lower, upper) = spread::central_range(sorted, 0.25, size);
     // Quartiles within one step of rounded values say only that the spread is small.
     let range = (upper - lower).max(step);
-    if range > 0.0 { deviation.min(range / NORMAL_IQR) } else { deviation }
+    // Around one row with most of the weight, the quartiles' windows overlap and measure nothing.
+    let has_heavy_row = size < 4.0 && sorted.iter().any(|entry| entry.1 > 0.5);
+    if range > 0.0 && !has_heavy_row { deviation.min(range / NORMAL_IQR) } else { deviation }
 }

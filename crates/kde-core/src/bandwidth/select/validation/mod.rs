@@ -138,11 +138,16 @@ impl Validation<'_> {
             supports,
             self.budget.queries,
         )?;
-        // On its own, a flag always scores best at its floor, where no new value has a chance.
-        let is_apart =
-            |&axis: &usize| self.shape == Shape::PerAxis && !table.summaries[free[axis]].is_flag;
-        Ok(Tuning::new(&trials, &floors, start)
-            .run(&Vec::from_iter((0..free.len()).filter(is_apart))))
+        // On its own, a flag always scores best at its floor, where no new value has a chance. In a
+        // common factor it drags the other columns down with it, so they are searched again.
+        let others = (0..free.len()).filter(|&axis| !table.summaries[free[axis]].is_flag);
+        let others = Vec::from_iter(others);
+        let tuning = Tuning::new(&trials, &floors, start);
+        Ok(match self.shape {
+            Shape::Scaled => tuning.run(&others, &[]),
+            Shape::PerAxis => tuning.run(&[], &others),
+            Shape::Scalar | Shape::Covariance => tuning.run(&[], &[]),
+        })
     }
 
     fn tail_floor(&self, summary: &Summary, kernel: &UnitKernel) -> f64 {

@@ -1,6 +1,4 @@
-//! The search over the widths: for a factor on them all and then, if asked, for each in turn.
-
-use std::ops::Range;
+//! The search over the widths: for a factor on them all and then, if asked, on some of them.
 
 use super::super::{conversion, search};
 use super::trials::Trials;
@@ -46,13 +44,17 @@ impl<'a> Tuning<'a> {
         Self { trials, floors, log_widths: start.iter().map(|log| log + shift).collect(), start }
     }
 
-    /// The log of the best factor on each starting width. The axes `apart` then get their own.
-    pub(super) fn run(mut self, apart: &[usize]) -> Vec<f64> {
+    /// The log of the best factor on each starting width. The axes `together` then get one of their
+    /// own, and each of those `apart` does.
+    pub(super) fn run(mut self, together: &[usize], apart: &[usize]) -> Vec<f64> {
         let pairs = self.trials.sample.len() * self.trials.rows.len();
         let effort = if pairs <= QUICK_PAIRS { THOROUGH } else { BRISK };
-        self.tune(0..self.start.len(), effort.precision);
+        self.tune(&Vec::from_iter(0..self.start.len()), effort.precision);
+        if (1..self.start.len()).contains(&together.len()) {
+            self.tune(together, effort.precision);
+        }
         for _ in 0..effort.passes {
-            let moves = apart.iter().map(|&axis| self.tune(axis..axis + 1, effort.axis_precision));
+            let moves = apart.iter().map(|&axis| self.tune(&[axis], effort.axis_precision));
             if moves.map(f64::abs).fold(0.0, f64::max) < SETTLED {
                 break;
             }
@@ -61,10 +63,10 @@ impl<'a> Tuning<'a> {
     }
 
     /// Moves the log widths of some axes by the same amount, and returns it.
-    fn tune(&mut self, axes: Range<usize>, precision: f64) -> f64 {
+    fn tune(&mut self, axes: &[usize], precision: f64) -> f64 {
         let caps = Vec::from_iter((0..self.start.len()).map(|axis| self.trials.widest(axis)));
         let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
-        for axis in axes.clone() {
+        for &axis in axes {
             least = least.min(self.floors[axis].max(NARROWEST).ln() - self.log_widths[axis]);
             most = most.max(caps[axis].min(WIDEST).ln() - self.log_widths[axis]);
         }
@@ -76,7 +78,7 @@ impl<'a> Tuning<'a> {
             self.trials.score(&Vec::from_iter(self.log_widths.iter().enumerate().map(width)))
         };
         let shift = search::maximise(score, 0.0, least..=most, precision);
-        self.log_widths[axes].iter_mut().for_each(|log| *log += shift);
+        axes.iter().for_each(|&axis| self.log_widths[axis] += shift);
         shift
     }
 }
