@@ -89,7 +89,7 @@ impl<T: Task> Invocation<T> {
         let Needs { at, other_input, label, given } = task.needs();
         let inputs: Vec<&Path> = [Some(&**data), at, other_input].into_iter().flatten().collect();
         let piped = inputs.iter().filter(|path| is_standard_stream(path)).count();
-        ensure!(piped <= 1, "standard input cannot be both of two inputs");
+        ensure!(piped <= 1, "two inputs cannot both be standard input");
         let mut outputs = Outputs::open(outputs, &inputs)?;
 
         let wanted = Wanted { columns, given: &given, label, fitting };

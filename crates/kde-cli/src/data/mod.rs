@@ -2,6 +2,7 @@
 
 mod explain;
 mod fitting;
+mod identifiers;
 
 use std::path::Path;
 
@@ -109,6 +110,9 @@ fn read_table(source: Source, dialect: &Dialect, wanted: &Wanted) -> Result<Shee
     };
     let sheet = table.parse(roles)?;
     ensure!(sheet.len() > 0, "{} has no rows to use", sheet.header().file());
+    if wanted.columns.is_empty() {
+        identifiers::note_identifiers(&sheet);
+    }
     Ok(sheet)
 }
 

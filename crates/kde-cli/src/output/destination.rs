@@ -53,6 +53,14 @@ impl Claims {
             *other_path == path || (handle.is_some() && *other == handle)
         };
         ensure!(!self.outputs.iter().any(is_same), "it is also another output");
+        // To replace the file behind a stream, as `/dev/stdout` names it, would lose what it holds.
+        let is_behind = |stream| handle.is_some() && handle == identity(Path::new("-"), stream);
+        let path = if is_behind(Handle::stdout) {
+            PathBuf::from("-")
+        } else {
+            ensure!(!is_behind(Handle::stderr), "it is also standard error");
+            path
+        };
         self.outputs.push((path.clone(), handle));
         Ok(path)
     }

@@ -5,11 +5,8 @@ use rayon::prelude::*;
 
 use super::flaw::Flaw;
 use super::rows::Rows;
-use super::{Block, Schema};
+use super::{Block, Schema, footer};
 use crate::report;
-
-/// First cells that mark a row as a summary of those above.
-const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
 /// A block whose rows have been checked.
 pub(super) struct Chunk {
@@ -48,12 +45,12 @@ pub(super) fn parse_all(schema: &Schema, blocks: Vec<Block>) -> Result<(Vec<Chun
 impl Chunk {
     fn parse(schema: &Schema, block: Block, values: &mut [f64]) -> Result<Self> {
         let width = schema.roles.features.len();
-        let totals = block.is_last.then(|| find_totals(schema, &block)).flatten();
+        let summaries = if block.is_last { footer::summaries(schema, &block) } else { Vec::new() };
         let (mut len, mut dropped, mut first_flaw) = (0, Vec::new(), None);
         let mut rows = Rows::new(&block.text, schema.format.delimiter);
         while rows.advance() {
             let flaw = match schema.read(&rows, &mut values[len * width..][..width]) {
-                _ if totals == Some(rows.start()) => Flaw::Totals,
+                _ if summaries.contains(&rows.start()) => Flaw::Totals,
                 Err(flaw) => flaw,
                 Ok(()) => {
                     len += 1;
@@ -82,20 +79,6 @@ impl Chunk {
             }
         }
     }
-}
-
-/// Where the block's last row starts, if that row alone is headed by a word for totals.
-fn find_totals(schema: &Schema, block: &Block) -> Option<usize> {
-    let first_column = schema.header.columns().next()?;
-    let (mut rows, mut found) = (Rows::new(&block.text, schema.format.delimiter), None);
-    while rows.advance() {
-        if found.is_some() {
-            return None;
-        }
-        let first = rows.cell(first_column).trim_end_matches(':');
-        found = TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first)).then(|| rows.start());
-    }
-    found
 }
 
 /// A count of the rows that were not read as data.

@@ -38,7 +38,9 @@ impl Flaw {
             Self::Width => wrong_width(schema, row),
             Self::NotANumber(column) => not_a_number(row.cell(column)),
             Self::EmptyLabel(_) => "the label is empty".into(),
-            Self::Totals => "the last row looks like totals; rename it if it is data".into(),
+            Self::Totals => {
+                "the row looks like a summary of those above; rename it if it is data".into()
+            }
         };
         let is_first = schema.format.top.as_ref().is_some_and(|top| top.first_row_line == line);
         let could_be_header = match self {

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Sheet;
-use super::number::DecimalMark;
+use super::number::{Content, DecimalMark};
 use crate::report::{self, list, quoted};
 
 /// Each class adds a column to the results. A column with more values is an ID or a measurement.
@@ -86,12 +86,19 @@ fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
 
 /// Labels are compared exactly, so a slip of the keyboard makes a class of its own.
 fn note_likely_slips(classes: &[Label], rows: &[Label]) {
-    let mut by_lower_case = HashMap::new();
+    let mut by_meaning = HashMap::new();
     let mut twins = classes.iter().map(Label::name).filter_map(|name| {
-        by_lower_case.insert(name.to_lowercase(), name).map(|other| (quoted(other), quoted(name)))
+        let value = DecimalMark::Point.parse(name);
+        let meaning = value.map_or_else(|| name.to_lowercase(), |value| value.to_string());
+        by_meaning.insert(meaning, name).map(|other| (quoted(other), quoted(name)))
     });
     if let Some((one, other)) = twins.next() {
-        report::note(format_args!("letter case counts: {one} and {other} are different classes"));
+        report::note(format_args!("spelling counts: {one} and {other} are different classes"));
+    }
+    let gaps = classes.iter().map(Label::name).filter(|name| Content::of(name) == Content::Missing);
+    let gaps = list(gaps.map(quoted));
+    if !gaps.is_empty() {
+        report::note(format_args!("labels that are taken as classes, not as gaps: {gaps}"));
     }
     let mut sizes = vec![0_usize; classes.len()];
     rows.iter().for_each(|label| sizes[label.rank] += 1);

@@ -14,6 +14,7 @@ mod chunk;
 mod column;
 mod dialect;
 mod flaw;
+mod footer;
 mod header;
 mod labels;
 mod layout;
@@ -70,6 +71,7 @@ impl<'a> Table<'a> {
             ),
             top => Ok(top == Top::Header),
         })?;
+        table.check_split_decimals()?;
         table.loaded = table.rest.load(table.delimiter)?;
         Ok(table)
     }

@@ -90,8 +90,18 @@ fn is_formatted(cell: &str) -> bool {
     /// Room for `km/h` or `mmHg`, and too little for most words.
     const LONGEST_UNIT: usize = 4;
 
-    let is_format = |symbol: char| symbol.is_whitespace() || "$€£¥%,'’()−<>".contains(symbol);
+    let is_format = |symbol: char| symbol.is_whitespace() || "$€£¥₹%‰°,'’()−<>".contains(symbol);
     let is_unit = |word: &str| word.len() <= LONGEST_UNIT && !word.contains(char::is_numeric);
     let amount = cell.rsplit_once(char::is_whitespace).filter(|(_, word)| is_unit(word));
-    amount.map_or(cell, |(amount, _)| amount).replace(is_format, "").parse::<f64>().is_ok()
+    let amount = amount.map_or(cell, |(amount, _)| amount);
+    let is_number = |text: &str| text.replace(is_format, "").parse::<f64>().is_ok();
+    is_number(amount)
+        || (has_points_between_thousands(amount) && is_number(&amount.replace('.', "")))
+}
+
+/// True of `1.234.567,8`, and not of a date such as `02.01.2024`.
+fn has_points_between_thousands(amount: &str) -> bool {
+    let mut groups = amount.split('.').skip(1);
+    amount.contains('.')
+        && groups.all(|group| group.bytes().take_while(u8::is_ascii_digit).count() == 3)
 }

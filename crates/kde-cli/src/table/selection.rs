@@ -116,6 +116,31 @@ impl Table<'_> {
                 );
             }
         }
+        if usual == DecimalMark::Comma && tally.doubtful(usual) > 0 {
+            report::note(format_args!(
+                "{} is read with decimal commas; if they set off thousands, save it without them",
+                self.header.file
+            ));
+        }
         Ok(usual)
+    }
+
+    /// With no header, one column with decimal commas looks like two of whole numbers. Only a
+    /// leading zero, as in `1,05`, makes that the likelier reading.
+    pub(super) fn check_split_decimals(&self) -> Result<()> {
+        let is_guess = self.dialect.delimiter.is_none() && self.top.is_none();
+        let is_split = |line: &str| line.contains(',') && DecimalMark::Comma.parse(line).is_some();
+        let mut lines = self.head.text.split(['\r', '\n']).filter(|line| !line.is_empty());
+        if !(is_guess && self.delimiter == b',' && lines.clone().all(is_split)) {
+            return Ok(());
+        }
+        let doubt = format!(
+            "{} may be one column with decimal commas: pass --delimiter ';' if so, or \
+             --delimiter ',' for two columns",
+            self.header.file
+        );
+        ensure!(!lines.any(|line| line.contains(",0") && !line.ends_with(",0")), doubt);
+        report::note(doubt);
+        Ok(())
     }
 }

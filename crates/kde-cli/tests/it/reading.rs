@@ -71,7 +71,12 @@ fn a_flaw_is_reported_with_its_place() {
         ("x,n\n1,\"a\n2,b\n3,c\n", "line 2: a quote"),
         ("x,n\n1,\"a\n2,\"b\"\n3,c\n", "line 2: a quote"),
         ("x,y\nkg,m\n1,2\n3,4\n", "line 2, column \"x\": \"kg\" is not"),
-        ("n,x\na,1\nb,2\nTotal,3\n", "line 4: the last row looks like totals"),
+        ("n,x\na,1\nb,2\nTotal,3\n", "line 4: the row looks like a summary"),
+        ("n,x\na,1\nb,2\nTotal,3\nMean,1.5\nMax,2\n", "line 4: the row looks like a summary"),
+        ("n,x\na,1\nb,2\nAverage:,1.5\n", "line 4: the row looks like a summary"),
+        ("x;y\n1;1.234.567\n2;2.345.678\n", "column \"y\": \"1.234.567\" is not"),
+        ("x;y\n1;1.234.567,5 €\n2;2.345.678,5 €\n", "without symbols or separators"),
+        ("x,y\n1,20°\n2,25°\n", "without symbols"),
         ("x,x\n1,2\n3,4\n", "columns 1 and 2 are both named \"x\""),
         ("n\na\nb\n", "no numeric column"),
         ("x,y\n", "no rows"),
@@ -217,4 +222,51 @@ fn query_columns_are_matched_by_name() {
     run.has("density", &folder.run(DENSITY).numbers("density")[1..2]);
     assert_eq!(folder.run("density data.csv --at none.csv").stdout, "x,y,density,log_density\n");
     folder.refuses("density data.csv --at short.csv", "short.csv has no column \"y\"; its columns");
+}
+
+#[test]
+fn only_a_footer_is_taken_for_summaries() {
+    let footer = Folder::with("n,x\na,1\nb,2\nSum,3\nMin,1\nCounted in May\n");
+    let run = footer.run("density data.csv --drop-bad-rows");
+    assert_eq!(run.numbers("x"), [1.0, 2.0]);
+    run.says("bad rows dropped: 3");
+    for text in ["Ada,1\nCy,2\nMax,4", "poor,1\naverage,2\naverage,4", "poor,1\naverage,2\ngood,4"]
+    {
+        assert_eq!(Folder::with(format!("n,x\n{text}")).run(DENSITY).numbers("x"), [1.0, 2.0, 4.0]);
+    }
+}
+
+#[test]
+fn a_comma_that_may_mean_something_else_is_mentioned() {
+    let doubt = "may be one column with decimal commas";
+    Folder::with("1,5\n2,25\n4,0\n").run(DENSITY).says(doubt);
+    let folder = Folder::with("1,5\n2,05\n");
+    folder.refuses(DENSITY, doubt);
+    assert_eq!(folder.run("density data.csv --delimiter ;").numbers("column1"), [1.5, 2.05]);
+    assert_eq!(folder.run("density data.csv --delimiter ,").numbers("column2"), [5.0, 5.0]);
+    Folder::with("x;y\n1,500;2\n900;5\n").run(DENSITY).says("if they set off thousands");
+}
+
+#[test]
+fn a_date_with_points_is_text() {
+    Folder::with("day;x\n02.01.2024;1\n03.01.2024;3\n").run(DENSITY).says("not used: day");
+}
+
+#[test]
+fn an_identifier_among_the_default_columns_is_mentioned() {
+    let rows: String = (0..10).map(|row| format!("{row},{},{}\n", row * row, row % 2)).collect();
+    let folder = Folder::with(format!("n,x,True Label\n{rows}"));
+    let run = folder.run("density data.csv --bandwidth 1");
+    run.says("column \"n\" is used as a measurement");
+    run.says("column \"True Label\" is used as a measurement");
+    assert_eq!(run.stderr.matches("note:").count(), 2);
+    assert!(!folder.run("density data.csv --bandwidth 1 --columns n,x").stderr.contains("note:"));
+}
+
+#[test]
+fn a_label_that_may_be_a_gap_or_another_number_is_mentioned() {
+    let run =
+        Folder::with("x,k\n1,2\n2,2.0\n3,NA\n").run("classify data.csv --label k --bandwidth 1");
+    run.says("\"2\" and \"2.0\" are different classes");
+    run.says("not as gaps: \"NA\"");
 }

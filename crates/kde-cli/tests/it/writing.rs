@@ -73,3 +73,16 @@ fn links_and_permissions_survive() {
     assert_eq!(fs::read(path("private.csv")).unwrap(), fs::read(path("new.csv")).unwrap());
     assert_eq!((mode("private.csv"), mode("new.csv")), (0o640, mode("data.csv")));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_file_behind_a_stream_is_never_replaced() {
+    let folder = Folder::with(BIRDS).and("log", "old\n");
+    let log = || fs::OpenOptions::new().append(true).open(folder.path("log")).unwrap();
+    let expected = format!("old\n{}", folder.run("bandwidth data.csv").stdout);
+    folder.command("bandwidth data.csv -o /dev/stdout").stdout(log()).output().unwrap();
+    assert_eq!(folder.read("log"), expected.as_bytes());
+    folder.command("bandwidth data.csv -o log").stderr(log()).output().unwrap();
+    let refusal = "error: cannot write log: it is also standard error\n";
+    assert_eq!(folder.read("log"), (expected + refusal).as_bytes());
+}
