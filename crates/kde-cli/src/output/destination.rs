@@ -135,3 +135,8 @@ fn cannot_write(name: &str) -> String {
 pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
+
+/// Lets the other outputs go on when this one's reader has left.
+pub(super) fn despite_closed_pipe(outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 pub(crate) use cells::Cells;
 pub(crate) use destination::is_closed_pipe;
-use destination::{Claims, Destination};
+use destination::{Claims, Destination, despite_closed_pipe};
 pub(crate) use pieces::Piece;
 pub(crate) use results::Results;
 
@@ -55,7 +55,7 @@ impl Outputs {
 
     /// Writes the model's file, if one was asked for.
     pub(crate) fn save(&mut self, encode: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
-        self.model.as_mut().map_or(Ok(()), |file| file.write(&encode()?))
+        self.model.as_mut().map_or(Ok(()), |file| despite_closed_pipe(file.write(&encode()?)))
     }
 
     /// Somewhere to gather rows for the picture, if one was asked for.
@@ -73,6 +73,9 @@ impl Outputs {
     /// Puts every file in its place.
     pub(crate) fn commit(self) -> Result<()> {
         let files = self.model.into_iter().chain(self.picture.map(|(_, file)| file));
-        files.chain([self.results.destination]).try_for_each(Destination::commit)
+        files
+            .chain([self.results.destination])
+            .map(Destination::commit)
+            .try_for_each(despite_closed_pipe)
     }
 }

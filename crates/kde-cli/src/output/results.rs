@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::destination::Destination;
-use super::{Cells, Piece, is_closed_pipe};
+use super::destination::{Destination, despite_closed_pipe};
+use super::{Cells, Piece};
 use crate::queries::{Batch, Queries};
 use crate::report::{self, quoted};
 
@@ -57,10 +57,8 @@ impl Results {
     }
 
     fn write(&mut self, ready: &mut Vec<Vec<u8>>) -> Result<()> {
-        match ready.drain(..).try_for_each(|bytes| self.destination.write(&bytes)) {
-            Err(error) if self.outlasts_reader && is_closed_pipe(&error) => Ok(()),
-            outcome => outcome,
-        }
+        let outcome = ready.drain(..).try_for_each(|bytes| self.destination.write(&bytes));
+        if self.outlasts_reader { despite_closed_pipe(outcome) } else { outcome }
     }
 }
 

@@ -1,9 +1,10 @@
 //! A table that is parsed a few blocks at a time, so that it may have any length.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::chunk::{self, Skipped};
 use super::{Blocks, Dialect, Header, Roles, Schema, Sheet, Slice, Table, Top};
+use crate::model::MAGIC;
 use crate::source::{Source, check_held_size};
 
 /// The text that is held at a time, however few rows it makes.
@@ -19,11 +20,13 @@ pub(crate) struct Stream {
 impl Stream {
     /// Opens a table to read the counterparts of a sample's `columns`.
     pub(crate) fn open_like(
-        source: Source,
+        mut source: Source,
         dialect: &Dialect,
         sample: &Header,
         columns: &[usize],
     ) -> Result<Self> {
+        let is_model = source.starts_with(MAGIC.as_bytes())?;
+        ensure!(!is_model, "{} is a saved model, which can only be given as DATA", source.name);
         let size = source.size;
         let table = Table::open(source, dialect, None, |header, _| {
             let has_a_name = columns.iter().any(|&column| header.has(sample.name(column)));

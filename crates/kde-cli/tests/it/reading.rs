@@ -270,3 +270,10 @@ fn a_label_that_may_be_a_gap_or_another_number_is_mentioned() {
     run.says("\"2\" and \"2.0\" are different classes");
     run.says("not as gaps: \"NA\"");
 }
+
+#[test]
+fn a_saved_model_is_not_a_table_of_queries() {
+    let folder = Folder::with(CLEAN);
+    folder.run("density data.csv --save model.kde");
+    folder.refuses("density data.csv --at model.kde", "model.kde is a saved model");
+}

@@ -80,7 +80,7 @@ fn rows_and_lines_survive_being_cut_into_blocks() {
         assert!(run.column("name").into_iter().eq((0..ROWS).map(name)));
     }
     let line = text.lines().count() + 1;
-    folder.refuses("density totals.csv", &format!("line {line}: the last row looks like totals"));
+    folder.refuses("density totals.csv", &format!("line {line}: the row looks like a summary"));
 }
 
 #[test]

@@ -86,3 +86,13 @@ fn the_file_behind_a_stream_is_never_replaced() {
     let refusal = "error: cannot write log: it is also standard error\n";
     assert_eq!(folder.read("log"), (expected + refusal).as_bytes());
 }
+
+#[test]
+fn a_closed_pipe_under_the_model_does_not_cost_the_results() {
+    let folder = Folder::with(BIRDS);
+    let (reader, closed) = std::io::pipe().unwrap();
+    drop(reader);
+    let run = folder.command("bandwidth data.csv --save - -o out.csv").stdout(closed).output();
+    assert!(run.unwrap().status.success());
+    assert_eq!(folder.read("out.csv"), folder.run("bandwidth data.csv").stdout.as_bytes());
+}
