@@ -108,12 +108,24 @@ fn training_rows<L: Ord + Clone>(classifier: &Classifier<L>) -> Result<Marks> {
 
 /// For each column, the narrowest smoothing that any class has.
 fn smoothings<L: Ord + Clone>(classifier: &Classifier<L>) -> Vec<Smoothing> {
-    let components = classifier.densities().iter().flat_map(ClassDensity::components);
-    let each =
-        components.map(|component| component.estimates().iter().flat_map(Smoothing::of).collect());
+    let each = classifier.densities().iter().flat_map(|density| {
+        let in_data_units = move |(column, smoothing): (usize, Smoothing)| Smoothing {
+            deviation: smoothing.deviation * unit(density, column),
+            ..smoothing
+        };
+        density.components().iter().map(move |component| {
+            let columns = component.estimates().iter().flat_map(Smoothing::of);
+            columns.enumerate().map(in_data_units).collect()
+        })
+    });
     let narrower = |(a, b): (Smoothing, Smoothing)| if a.deviation <= b.deviation { a } else { b };
     let narrowest = each.reduce(|a: Vec<_>, b| a.into_iter().zip(b).map(narrower).collect());
     narrowest.unwrap_or_default()
+}
+
+/// What 1 in a class's estimates is in the data.
+fn unit(density: &ClassDensity, column: usize) -> f64 {
+    density.units().map_or(1.0, |units| units[column])
 }
 
 /// A class's prior times its density along one column.
@@ -123,14 +135,15 @@ fn weighted_curve(
     x: &Column,
     places: &[f64],
 ) -> Result<Vec<Point>> {
-    let mut heights = vec![0.0; places.len()];
+    let (mut heights, unit) = (vec![0.0; places.len()], unit(density, x.index));
+    let scaled = Vec::from_iter(places.iter().map(|place| place / unit));
     for component in density.components() {
         let kde = match component.estimates() {
             [joint] => shadow(joint, &[x.index])?,
             by_column => by_column[x.index].clone(),
         };
-        for (height, density) in heights.iter_mut().zip(kde.density(places)?) {
-            *height += prior * component.weight() * density;
+        for (height, density) in heights.iter_mut().zip(kde.density(&scaled)?) {
+            *height += prior * component.weight() * density / unit;
         }
     }
     Ok(trace::curve(places, heights))
