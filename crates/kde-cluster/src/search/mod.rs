@@ -26,6 +26,7 @@ const HIGHEST_RUNG: i32 = 10;
 
 /// With less company than this, a rung's peaks are single rows, and it has no vote.
 const LEAST_COMPANY: f64 = 0.05;
+const ANY_COMPANY: f64 = f64::NEG_INFINITY;
 
 /// What the search found.
 pub(crate) struct Choice {
@@ -41,14 +42,17 @@ pub(crate) fn choose(density: KdeBuilder, pilot: &Kde, wanted: Option<usize>) ->
     let Some(trial) = Trial::new(pilot)? else {
         return Ok(Choice { density: density.bandwidth(pilot.bandwidth()), count: Some(1) });
     };
-    let mut rungs = climb(&trial)?;
+    let mut rungs = climb(&trial, LEAST_COMPANY)?;
+    if rungs.is_empty() {
+        rungs = climb(&trial, ANY_COMPANY)?;
+    }
     let plain_step = rungs.first().map_or(0.0, |rung| rung.step.max(0.0));
     let (mut step, count) = vote::on_count(&trial, &rungs).unwrap_or((plain_step, 1));
     if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {
         for lower in (LOWEST_RUNG..rungs.first().map_or(0, |rung| rung.step as i32)).rev() {
             // The graph has some peaks that the final tree lacks, so one to spare is not enough.
             if rungs.iter().all(|rung| rung.peak_count() / 2 < wanted) {
-                rungs.extend(Rung::new(&trial, lower)?);
+                rungs.extend(Rung::new(&trial, lower, ANY_COMPANY)?);
             }
         }
         step = vote::on_bandwidth(&trial, &rungs, wanted).unwrap_or(LOWEST_RUNG.into());
@@ -59,14 +63,16 @@ pub(crate) fn choose(density: KdeBuilder, pilot: &Kde, wanted: Option<usize>) ->
     })
 }
 
-fn climb(trial: &Trial) -> Result<Vec<Rung>> {
+/// The rungs, from the first with this much company. Those below it would cost the most: where each
+/// row is a peak, every edge needs its midpoint.
+fn climb(trial: &Trial, least_company: f64) -> Result<Vec<Rung>> {
     let mut rungs: Vec<Rung> = Vec::new();
     for step in *LADDER.start()..=HIGHEST_RUNG {
         if step > *LADDER.end() && rungs.iter().filter(|rung| rung.company >= 1.0).count() >= 2 {
             break;
         }
-        rungs.extend(Rung::new(trial, step)?);
+        let least_company = if rungs.is_empty() { least_company } else { ANY_COMPANY };
+        rungs.extend(Rung::new(trial, step, least_company)?);
     }
-    let lonely = rungs.iter().position(|rung| rung.company >= LEAST_COMPANY).unwrap_or(0);
-    Ok(rungs.split_off(lonely))
+    Ok(rungs)
 }

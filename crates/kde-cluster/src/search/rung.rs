@@ -21,15 +21,19 @@ pub(super) struct Rung {
 }
 
 impl Rung {
-    /// `None` if the trial has no estimate so wide.
-    pub(super) fn new(trial: &Trial, step: i32) -> Result<Option<Self>> {
+    /// `None` if the trial has no estimate so wide, or that has less company than this.
+    pub(super) fn new(trial: &Trial, step: i32, least_company: f64) -> Result<Option<Self>> {
         let step = f64::from(step);
         let Some(kde) = trial.widened(step)? else { return Ok(None) };
-        let (prominence, deviation) = (Prominence::new(&kde), noise::deviation(&kde)?);
+        let prominence = Prominence::new(&kde);
         let heights = height::of_rows(&kde, &trial.graph.rows)?;
-        let graininess = trial.graph.graininess(&kde, &heights) / deviation;
         let median = *heights.clone().select_nth_unstable_by(heights.len() / 2, f64::total_cmp).1;
         let company = prominence.count(median) - 1.0;
+        if company < least_company {
+            return Ok(None);
+        }
+        let deviation = noise::deviation(&kde)?;
+        let graininess = trial.graph.graininess(&kde, &heights) / deviation;
         let tree = trial.graph.tree(&kde, heights)?;
         let ranked = prominence.ranked(&tree);
         let scores =
