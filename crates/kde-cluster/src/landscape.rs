@@ -79,11 +79,10 @@ impl Landscape {
 
     fn on_grid(kde: Kde, need: Need) -> Result<Self> {
         let row_heights = height::at(&kde, kde.points())?;
-        let mut extent = Extent::of_peaks(&kde, &row_heights);
-        if let Need::Level(level) = need {
-            let deeper = Extent::above(&kde, level);
-            extent = if extent.covers(&deeper) { extent } else { deeper };
-        }
+        let extent = match need {
+            Need::Peaks => Extent::of_peaks(&kde, &row_heights),
+            Need::Level(level) => Extent::of_level(&kde, &row_heights, level),
+        };
         let (grid, tree, row_basins) = Grid::survey(&kde, &row_heights, &extent)?;
         let map = Map::Grid(Box::new(grid), extent);
         Ok(Self { kde, map, tree, graininess: 0.0, row_heights, row_basins })
@@ -96,7 +95,7 @@ impl Landscape {
     pub(crate) fn serves(&self, need: Need) -> bool {
         match (&self.map, need) {
             (Map::Grid(_, extent), Need::Peaks) => {
-                extent.covers(&Extent::of_peaks(&self.kde, &self.row_heights))
+                extent.covers_peaks(&self.kde, &self.row_heights)
             }
             (Map::Grid(_, extent), Need::Level(level)) => {
                 extent.covers(&Extent::above(&self.kde, level))

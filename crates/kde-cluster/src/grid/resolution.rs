@@ -39,13 +39,27 @@ impl Extent {
         } else {
             floor
         };
-        Self { step: fine_step(kde), least_seed, level: floor, floor }
+        Self { step: peak_step(kde), least_seed, level: floor, floor }
     }
 
     /// Every component above a level, even one that holds no row.
     pub(crate) fn above(kde: &Kde, level: f64) -> Self {
         let floor = level - search_depth(kde);
         Self { step: step_at(kde, level), least_seed: floor, level, floor }
+    }
+
+    /// For a cut at a level: down to the height of noise, or further if the level needs it.
+    pub(crate) fn of_level(kde: &Kde, row_heights: &[f64], level: f64) -> Self {
+        let usual = Self { step: fine_step(kde), ..Self::of_peaks(kde, row_heights) };
+        let deeper = Self::above(kde, level);
+        if usual.covers(&deeper) { usual } else { deeper }
+    }
+
+    /// Whether this covers [the peaks](Self::of_peaks) on the same nodes. A finer grid would move
+    /// the basins' borders, so that labels would depend on the cuts that came before.
+    pub(crate) fn covers_peaks(&self, kde: &Kde, row_heights: &[f64]) -> bool {
+        let peaks = Self::of_peaks(kde, row_heights);
+        self.covers(&peaks) && self.step >= peaks.step
     }
 
     /// Whether this covers all that another does, as finely.
@@ -58,6 +72,19 @@ impl Extent {
 fn fine_step(kde: &Kde) -> f64 {
     height::factor_quantile(kde, 0.0) * kde.kernel().deviation()
         / STEPS_PER_DEVIATION[kde.dimension() - 1]
+}
+
+/// The step that tells peaks apart, which is the fine step unless bandwidths differ.
+///
+/// Then the grid spans the wide kernels, and at the fine step its size would grow as the `d`th power
+/// of their ratio to the narrowest. So it follows the median kernel, as long as the narrowest keeps
+/// enough nodes to show its peak.
+fn peak_step(kde: &Kde) -> f64 {
+    /// Two Gaussians need over two deviations between them to have two peaks, and so three steps.
+    const LEAST_STEPS_PER_DEVIATION: f64 = 1.5;
+
+    let ratio = height::factor_quantile(kde, 0.5) / height::factor_quantile(kde, 0.0);
+    fine_step(kde) * ratio.min(STEPS_PER_DEVIATION[kde.dimension() - 1] / LEAST_STEPS_PER_DEVIATION)
 }
 
 /// The step for the region above a level.

@@ -3,7 +3,7 @@
 //! The rule itself errs on some samples. Each test asks for the right answer on at least 16 of 20,
 //! which fails by chance in 0.3% of seeds if the rule errs on 5%.
 
-use kde_cluster::{Clustering, Kernel, Points};
+use kde_cluster::{Clustering, Cut, Kernel, Points};
 use rand::RngExt;
 use rand_distr::Cauchy;
 
@@ -186,4 +186,27 @@ fn the_most_prominent_peaks_are_kept_before_the_highest() {
 fn a_plateau_is_one_peak() {
     let flat = unit_bandwidth().kernel(Kernel::Uniform).clusters(2).fit(&[[0.0, 0.0]]);
     assert_eq!(flat.unwrap_err(), kde_cluster::Error::TooFewPeaks { wanted: 2, found: 1 });
+}
+
+#[test]
+fn narrow_kernels_among_wide_ones_keep_their_peaks() {
+    // The narrow rows are three of their own deviations apart, and a wide kernel's step is eight.
+    let (sample, factors) = ([0.0, 3.0, 3000.0, 3001.0, 3002.0], [1.0, 1.0, 256.0, 256.0, 256.0]);
+    for shift in [0.0, 0.3, 0.6] {
+        let sample = sample.map(|x| if x < 10.0 { x + shift } else { x });
+        let fitted = unit_bandwidth().adaptive(factors).clusters(3).fit(&sample).unwrap();
+        let labels = fitted.labels();
+        assert!(labels[0].is_some() && labels[1].is_some() && labels[0] != labels[1]);
+        assert_eq!(labels[2..], [Some(0); 3]);
+    }
+}
+
+#[test]
+fn an_adaptive_model_keeps_the_same_peaks_after_a_cut_at_a_level() {
+    let sample = Draw::seeded(1).blob(200, [0.0; 2], 2.0);
+    let factors = Vec::from_iter((0..200).map(|row| if row % 4 == 0 { 0.3 } else { 0.6 }));
+    let direct = unit_bandwidth().adaptive(factors).clusters(5).fit(&sample).unwrap();
+    let detour = direct.cut(Cut::Level(0.02)).unwrap().cut(Cut::Clusters(5)).unwrap();
+    assert_eq!(detour.labels(), direct.labels());
+    assert_eq!(detour.tree(), direct.tree());
 }
