@@ -29,10 +29,23 @@ pub(crate) fn reach(kde: &Kde, points: Points, height: f64) -> Result<Vec<bool>>
 
 /// The height of one row of average weight, alone. Where bandwidths differ, it has a wide one.
 pub(crate) fn lone(kde: &Kde) -> f64 {
+    -kde.effective_size().ln() - kde.dimension() as f64 * wide_factor(kde).ln()
+}
+
+/// Whether the wide kernels are too wide for a grid that resolves the narrowest.
+pub(crate) fn widths_differ(kde: &Kde) -> bool {
+    /// In three dimensions, each then takes 64 times the narrowest one's nodes.
+    const MOST_RATIO: f64 = 4.0;
+
+    wide_factor(kde) > MOST_RATIO * factor_quantile(kde, 0.0)
+}
+
+/// The factor of a wide kernel.
+fn wide_factor(kde: &Kde) -> f64 {
     /// The kernels of the last tenth of the rows can be any number of times wider.
     const WIDE: f64 = 0.9;
 
-    -kde.effective_size().ln() - kde.dimension() as f64 * factor_quantile(kde, WIDE).ln()
+    factor_quantile(kde, WIDE)
 }
 
 /// The height that is within sampling noise of 0: that of a lone Gaussian two deviations out, or

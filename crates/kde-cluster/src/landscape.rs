@@ -49,7 +49,7 @@ pub(crate) enum Map {
 
 impl Landscape {
     pub(crate) fn new(kde: Kde, need: Need) -> Result<Self> {
-        if kde.dimension() <= Grid::MAX_DIMENSION {
+        if suits_grid(&kde, need) {
             Self::on_grid(kde, need)
         } else if is_thinned(&kde, need) {
             let (graph, noise) = (Graph::thinned(&kde)?, height::noise(&kde));
@@ -94,6 +94,7 @@ impl Landscape {
 
     pub(crate) fn serves(&self, need: Need) -> bool {
         match (&self.map, need) {
+            (map, _) if matches!(map, Map::Grid(..)) != suits_grid(&self.kde, need) => false,
             (Map::Grid(_, extent), Need::Peaks) => {
                 extent.covers_peaks(&self.kde, &self.row_heights)
             }
@@ -152,6 +153,15 @@ impl Landscape {
             basin.iter().for_each(|&basin| shares[basin as usize] += share);
         }
         shares
+    }
+}
+
+/// A grid resolves the narrow kernels and spans the wide ones, so in three dimensions its size grows
+/// as the cube of their ratio. There it draws no contours, and only a level needs it.
+fn suits_grid(kde: &Kde, need: Need) -> bool {
+    match (kde.dimension(), need) {
+        (Grid::MAX_DIMENSION, Need::Peaks) => !height::widths_differ(kde),
+        (dimension, _) => dimension <= Grid::MAX_DIMENSION,
     }
 }
 

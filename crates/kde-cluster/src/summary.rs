@@ -17,8 +17,8 @@ const BATCH: usize = 1 << 12;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cluster {
-    /// Where the cluster is densest. Above three dimensions it is the cluster's densest row, unless
-    /// the kernel has a slope that leads from there to a mode within the cluster.
+    /// Where the cluster is densest. On [the graph](crate#the-graph) it is the cluster's densest row,
+    /// unless the kernel has a slope that leads from there to a mode within the cluster.
     pub mode: Vec<f64>,
     /// The density at the mode.
     pub density: f64,
@@ -39,7 +39,7 @@ pub struct Cluster {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Peak {
-    /// Where it is. Above three dimensions, that is at a row.
+    /// Where it is. On [the graph](crate#the-graph), that is at a row.
     pub mode: Vec<f64>,
     /// The log density there, [as the tree knows it](crate#how-far-the-tree-goes).
     pub log_density: f64,

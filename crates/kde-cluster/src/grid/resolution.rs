@@ -48,11 +48,12 @@ impl Extent {
         Self { step: step_at(kde, level), least_seed: floor, level, floor }
     }
 
-    /// For a cut at a level: down to the height of noise, or further if the level needs it.
+    /// For a cut at a level: down to the height of noise, or further if the level needs it. Where
+    /// bandwidths differ widely, the low ground would take most of the nodes, so it stops at the level.
     pub(crate) fn of_level(kde: &Kde, row_heights: &[f64], level: f64) -> Self {
         let usual = Self { step: fine_step(kde), ..Self::of_peaks(kde, row_heights) };
         let deeper = Self::above(kde, level);
-        if usual.covers(&deeper) { usual } else { deeper }
+        if usual.covers(&deeper) && !height::widths_differ(kde) { usual } else { deeper }
     }
 
     /// Whether this covers [the peaks](Self::of_peaks) on the same nodes. A finer grid would move

@@ -210,3 +210,15 @@ fn an_adaptive_model_keeps_the_same_peaks_after_a_cut_at_a_level() {
     assert_eq!(detour.labels(), direct.labels());
     assert_eq!(detour.tree(), direct.tree());
 }
+
+#[test]
+fn kernels_of_very_different_widths_need_no_grid_in_three_dimensions() {
+    let mut draw = Draw::seeded(1);
+    let sample = [draw.blob(60, [0.0; 3], 1.0), draw.blob(40, [1e4; 3], 200.0)].concat();
+    let factors = [vec![1.0; 60], vec![200.0; 40]].concat();
+    let fitted = unit_bandwidth().adaptive(factors).clusters(2).fit(&sample).unwrap();
+    assert_eq!(fitted.labels(), [vec![Some(0); 60], vec![Some(1); 40]].concat());
+    let cores = fitted.cut(Cut::Level(1e-4)).unwrap();
+    assert_eq!(cores.labels(), [vec![Some(0); 60], vec![None; 40]].concat());
+    assert_eq!(cores.cut(Cut::Clusters(2)).unwrap().labels(), fitted.labels());
+}
