@@ -8,9 +8,9 @@ use kde_core::Points;
 use crate::progress;
 use crate::table::{Header, Sheet, Slice, Stream};
 
-/// The rows in a batch: enough for the fast engines, and a quarter of a million-row table, so that
-/// no longer one needs more memory.
-const BATCH_ROWS: usize = 1 << 18;
+/// The rows in a batch: enough for the fast engines, and so few that memory has
+/// reached its steady use within a million rows.
+const BATCH_ROWS: usize = 1 << 16;
 
 /// Where there are many columns, a batch is cut short at this many values (32 MiB).
 const BATCH_VALUES: usize = 1 << 22;

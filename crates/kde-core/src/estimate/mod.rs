@@ -141,8 +141,7 @@ impl Estimate {
     fn logs(&self, call: Call) -> Vec<f64> {
         let mut logs = self.own_terms(call);
         if self.definition.has_images() {
-            let add = |log: &mut f64, term: f64| *log = log_sum_exp([*log, term]);
-            self.image_terms(call, &logs.clone(), |query, term| add(&mut logs[query], term));
+            self.add_images(call, &mut logs, |log| log, |log, term| log_sum_exp([log, term]));
             for (log, point) in logs.iter_mut().zip(call.points.chunks(self.dimension())) {
                 *log = if self.definition.contains(point) { *log } else { f64::NEG_INFINITY };
             }
@@ -193,13 +192,15 @@ impl Estimate {
         }
         if self.definition.has_images() {
             let floor = GRID_FLOOR * values.iter().copied().fold(0.0, f64::max).min(f64::MAX);
+            let log_least = |value: f64| value.max(floor).ln() + log_unit;
+            let add = |value: f64, term: f64| value + (term - log_unit).exp();
             for nodes in batches {
-                let (points, values) = (grid.nodes(nodes.clone()), &mut values[nodes]);
-                let logs =
-                    Vec::from_iter(values.iter().map(|value| value.max(floor).ln() + log_unit));
-                self.image_terms(Call::at(&points), &logs, |node, term| {
-                    values[node] += (term - log_unit).exp()
-                });
+                self.add_images(
+                    Call::at(&grid.nodes(nodes.clone())),
+                    &mut values[nodes],
+                    log_least,
+                    add,
+                );
             }
         }
         values

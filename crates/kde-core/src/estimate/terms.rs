@@ -2,7 +2,7 @@
 
 use super::{Call, Estimate, FLOOR_SHARE, NEGLECT_SHARE, Part};
 use crate::engine::{BATCH, Scale};
-use crate::{Engine, log_sum_exp};
+use crate::{Engine, log_sum_exp, parallel};
 
 /// The first guess at a floor, as a part of one row's peak: low enough for most points near the
 /// rows, and high enough for a lattice to vouch for every term.
@@ -53,49 +53,74 @@ impl Estimate {
         logs
     }
 
-    /// Calls `add` with a point's index and the log of a term, for the images of each point in the
-    /// supports. Errors are relative to `exp(log_least)`.
-    pub(super) fn image_terms(
+    /// Adds to each point's value, by `add`, the log of each of its images' terms. Errors are
+    /// relative to the density whose log `log_least` makes of the value.
+    pub(super) fn add_images(
         &self,
         call: Call,
-        log_least: &[f64],
-        mut add: impl FnMut(usize, f64),
+        values: &mut [f64],
+        log_least: impl Fn(f64) -> f64 + Sync,
+        add: impl Fn(f64, f64) -> f64 + Sync,
     ) {
-        let dimension = self.dimension();
+        /// Few, so that each piece's queries are still dense enough to share their work.
+        const PIECES: usize = 8;
+        const LEAST_PIECE: usize = 1 << 14;
+
+        let size = values.len().div_ceil(PIECES).max(LEAST_PIECE);
+        for (at, part) in self.parts.iter().enumerate() {
+            // A lattice that served the points is built already.
+            let planned = part.engines.plan(&self.queries(at, Call::at(call.points)));
+            let engine = (planned == Engine::Lattice).then_some(planned);
+            let threaded = values.len() > size;
+            let pieces = values.chunks_mut(size).zip(call.points.chunks(size * self.dimension()));
+            parallel::map(threaded, pieces.enumerate(), |(piece, (values, points))| {
+                let call =
+                    Call { points, left_out: call.left_out.map(|rows| &rows[piece * size..]) };
+                let log_least = Vec::from_iter(values.iter().map(|&value| log_least(value)));
+                self.image_terms((at, engine), call, &log_least, |query, term| {
+                    values[query] = add(values[query], term);
+                });
+            });
+        }
+    }
+
+    /// Visits a point's index and the log of a term, for one part at the images of each point that
+    /// is in the supports.
+    fn image_terms(
+        &self,
+        (at, engine): (usize, Option<Engine>),
+        call: Call,
+        log_least: &[f64],
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        let (part, dimension) = (&self.parts[at], self.dimension());
+        let Ok(images) = self.images(part) else { return };
         let log_floor_share = self.floor_share().ln();
         let log_neglect =
             (NEGLECT_SHARE * self.definition.tolerance / self.parts.len() as f64).ln();
-        for (at, part) in self.parts.iter().enumerate() {
-            let Ok(images) = self.images(part) else { continue };
-            // A lattice that served the points is built already.
-            let has_lattice =
-                part.engines.plan(&self.queries(at, Call::at(call.points))) == Engine::Lattice;
-            let (mut points, mut owners, mut floors) = (Vec::new(), Vec::new(), Vec::new());
-            for (query, point) in call.points.chunks(dimension).enumerate() {
-                let log_least = log_least[query] - part.log_unit();
-                if self.definition.contains(point) {
-                    images.list(point, log_least + log_neglect, &mut points);
-                }
-                let count = points.len() / dimension - owners.len();
-                if count > 0 {
-                    owners.resize(owners.len() + count, query);
-                    floors.resize(owners.len(), (log_least + log_floor_share).exp() / count as f64);
-                }
-                if points.len() < BATCH && (query + 1) * dimension < call.points.len() {
-                    continue;
-                }
-                let rows =
-                    call.left_out.map(|rows| Vec::from_iter(owners.iter().map(|&at| rows[at])));
-                let batch = Call { points: &points, left_out: rows.as_deref() };
-                let queries = self.queries(at, batch).with_floors(std::mem::take(&mut floors));
-                let engine = has_lattice.then_some(Engine::Lattice);
-                let terms = part.engines.evaluate_on(engine, &queries, Scale::Log);
-                owners
-                    .drain(..)
-                    .zip(terms)
-                    .for_each(|(query, term)| add(query, term + part.log_mass));
-                points.clear();
+        let (mut points, mut owners, mut floors) = (Vec::new(), Vec::new(), Vec::new());
+        for (query, point) in call.points.chunks(dimension).enumerate() {
+            let (log_least, listed) = (log_least[query] - part.log_unit(), points.len());
+            if self.definition.contains(point) {
+                images.list(point, log_least + log_neglect, &mut points);
             }
+            if points.len() > listed {
+                let count = (points.len() - listed) / dimension;
+                owners.resize(owners.len() + count, query);
+                floors.resize(owners.len(), (log_least + log_floor_share).exp() / count as f64);
+            }
+            if points.len() < BATCH && (query + 1) * dimension < call.points.len() {
+                continue;
+            }
+            let rows = call.left_out.map(|rows| Vec::from_iter(owners.iter().map(|&at| rows[at])));
+            let batch = Call { points: &points, left_out: rows.as_deref() };
+            let queries = self.queries(at, batch).with_floors(std::mem::take(&mut floors));
+            let terms = part.engines.evaluate_on(engine, &queries, Scale::Log);
+            owners
+                .drain(..)
+                .zip(terms)
+                .for_each(|(query, term)| visit(query, term + part.log_mass));
+            points.clear();
         }
     }
 

@@ -274,3 +274,14 @@ fn rows_at_exactly_their_own_radius_count() {
     let expected = radii.iter().map(|radius| 0.5 / radius).sum::<f64>() / 199.0;
     assert_close(kde.unwrap().density_at(&[0.0]).unwrap(), expected, 1e-6);
 }
+
+/// Large enough that the images are listed in several pieces.
+#[test]
+fn many_rows_keep_the_bound_when_left_out() {
+    let rows = Vec::from_iter(normals(40_000, 1).iter().map(|x| 1.0 + x.abs()));
+    let kde = Kde::builder().bandwidth(0.2).support(0, 1.0..).fit(&rows).unwrap();
+    let sums = kde.leave_one_out_log_sums();
+    for row in (0..rows.len()).step_by(1999) {
+        check(&kde, &rows[row..=row], Some(row), sums[row]).unwrap();
+    }
+}
