@@ -97,7 +97,7 @@ impl Clustering {
     pub fn cut(&self, cut: Cut) -> Result<Self> {
         cut.check()?;
         let log_level = cut.log_level(self.kde())?;
-        if self.landscape.serves(Need::of(self.kde(), log_level)) {
+        if self.landscape.serves(Need::of(self.kde(), log_level))? {
             Self::on(Arc::clone(&self.landscape), self.found, cut, log_level)
         } else {
             Self::new(self.kde().clone(), self.found, cut, log_level)

@@ -49,7 +49,7 @@ pub(crate) enum Map {
 
 impl Landscape {
     pub(crate) fn new(kde: Kde, need: Need) -> Result<Self> {
-        if suits_grid(&kde, need) {
+        if suits_grid(&kde, need)? {
             Self::on_grid(kde, need)
         } else if is_thinned(&kde, need) {
             let (graph, noise) = (Graph::thinned(&kde)?, height::noise(&kde));
@@ -92,9 +92,9 @@ impl Landscape {
         Ok(Self { row_basins: self.basins(self.kde.points())?, ..self })
     }
 
-    pub(crate) fn serves(&self, need: Need) -> bool {
-        match (&self.map, need) {
-            (map, _) if matches!(map, Map::Grid(..)) != suits_grid(&self.kde, need) => false,
+    pub(crate) fn serves(&self, need: Need) -> Result<bool> {
+        Ok(match (&self.map, need) {
+            (map, _) if matches!(map, Map::Grid(..)) != suits_grid(&self.kde, need)? => false,
             (Map::Grid(_, extent), Need::Peaks) => {
                 extent.covers_peaks(&self.kde, &self.row_heights)
             }
@@ -103,7 +103,7 @@ impl Landscape {
             }
             (Map::Graph(_), _) => !is_thinned(&self.kde, need),
             (Map::ThinnedGraph(_), _) => is_thinned(&self.kde, need),
-        }
+        })
     }
 
     /// The peak that each of these checked points climbs to, if the map reaches the point.
@@ -156,13 +156,20 @@ impl Landscape {
     }
 }
 
-/// A grid resolves the narrow kernels and spans the wide ones, so in three dimensions its size grows
-/// as the cube of their ratio. There it draws no contours, and only a level needs it.
-fn suits_grid(kde: &Kde, need: Need) -> bool {
-    match (kde.dimension(), need) {
-        (Grid::MAX_DIMENSION, Need::Peaks) => !height::widths_differ(kde),
+/// In three dimensions a grid draws no contours, and only a level needs it. It is too large for the
+/// peaks alone where it must resolve narrow kernels and span wide ones, or span a large sample's
+/// heavy tails.
+fn suits_grid(kde: &Kde, need: Need) -> Result<bool> {
+    /// With their surroundings, these take ten seconds or so. A million normal rows have a quarter.
+    const MOST_NODES: f64 = 1e6;
+
+    Ok(match (kde.dimension(), need) {
+        (Grid::MAX_DIMENSION, Need::Peaks) if height::widths_differ(kde) => false,
+        (Grid::MAX_DIMENSION, Need::Peaks) if is_thinned(kde, need) => {
+            Extent::nodes_for_peaks(kde)? <= MOST_NODES
+        }
         (dimension, _) => dimension <= Grid::MAX_DIMENSION,
-    }
+    })
 }
 
 fn is_thinned(kde: &Kde, need: Need) -> bool {

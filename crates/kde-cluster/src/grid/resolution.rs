@@ -2,7 +2,7 @@
 
 use kde_core::UnitKernel;
 
-use crate::{Kde, Kernel, height, rows};
+use crate::{Kde, Kernel, Result, height, rows};
 
 /// By dimension. The crest of a Gaussian ridge passes within half a step of a node on each axis
 /// across it, so the grid sees its height to 0.02%, 0.4% and 3%.
@@ -40,6 +40,22 @@ impl Extent {
             floor
         };
         Self { step: peak_step(kde), least_seed, level: floor, floor }
+    }
+
+    /// About the nodes of [the peaks' grid](Self::of_peaks) that lie among the rows. The mean of
+    /// `1 / f` over the rows is the volume that they fill.
+    pub(crate) fn nodes_for_peaks(kde: &Kde) -> Result<f64> {
+        const PROBES: usize = 4096;
+
+        let (rows, counts) = rows::thinned(kde, PROBES);
+        let company = height::lone(kde) + COMPANY.ln();
+        let probes = height::of_rows(kde, &rows)?.into_iter().zip(&counts);
+        let volume: f64 = probes
+            .filter(|&(height, _)| height >= company)
+            .map(|(height, count)| count * (-height).exp())
+            .sum();
+        let log_cell = kde.kernel().log_peak() + kde.dimension() as f64 * peak_step(kde).ln();
+        Ok(volume / counts.iter().sum::<f64>() * (-log_cell).exp())
     }
 
     /// Every component above a level, even one that holds no row.

@@ -222,3 +222,17 @@ fn kernels_of_very_different_widths_need_no_grid_in_three_dimensions() {
     assert_eq!(cores.labels(), [vec![Some(0); 60], vec![None; 40]].concat());
     assert_eq!(cores.cut(Cut::Clusters(2)).unwrap().labels(), fitted.labels());
 }
+
+/// Its rows fill about two million nodes, so the peaks come from the graph.
+#[test]
+fn a_large_thin_sample_in_three_dimensions_keeps_its_groups() {
+    let mut draw = Draw::seeded(1);
+    let sample = [draw.blob(20_000, [0.0; 3], 10.0), draw.blob(20_000, [1e3; 3], 10.0)].concat();
+    let fitted = unit_bandwidth().clusters(2).fit(&sample).unwrap();
+    let centres = fitted.predict(&[[0.0; 3], [1e3; 3]]).unwrap();
+    assert!(centres[0].is_some() && centres[1].is_some() && centres[0] != centres[1]);
+    for (labels, centre) in fitted.labels().chunks(20_000).zip(centres) {
+        assert!(labels.iter().all(|&label| label == centre || label.is_none()));
+        assert!(labels.iter().filter(|&&label| label == centre).count() > 10_000);
+    }
+}
