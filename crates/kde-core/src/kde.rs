@@ -84,7 +84,7 @@ impl Kde {
         let sample = &self.definition().sample;
         match rows.iter().find(|&&row| row >= sample.len()) {
             Some(&row) => Err(Error::NoSuchRow { row, rows: sample.len() }),
-            None => Ok(rows.iter().flat_map(|&row| sample.row(row)).copied().collect()),
+            None => Ok(sample.select(rows)),
         }
     }
 
@@ -136,7 +136,7 @@ impl Kde {
 
     /// `log k_s(0)`: the log density of one row alone, at that row, with no support and no factor.
     pub fn log_kernel_peak(&self) -> f64 {
-        self.kernel().log_peak() - self.bandwidth().log_volume()
+        self.definition().log_peak()
     }
 }
 

@@ -111,6 +111,11 @@ impl<'a> Points<'a> {
     }
 }
 
+/// Some of the rows of a table that has `width` columns, one after another.
+pub(crate) fn select_rows(values: &[f64], width: usize, rows: &[usize]) -> Vec<f64> {
+    rows.iter().flat_map(|&row| &values[row * width..][..width]).copied().collect()
+}
+
 /// With no early exit, this compiles to vector instructions.
 pub(crate) fn are_finite(values: &[f64]) -> bool {
     values.iter().fold(true, |finite, value| finite & (value * 0.0 == 0.0))

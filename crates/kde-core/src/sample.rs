@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::numeric::log_sum_exp;
 use crate::parallel::Cache;
-use crate::points::{THREADED_VALUES, are_finite, check_finite};
+use crate::points::{THREADED_VALUES, are_finite, check_finite, select_rows};
 use crate::weights::Weights;
 use crate::{Error, Points, Result, parallel};
 
@@ -67,6 +67,11 @@ impl Sample {
     #[inline]
     pub(crate) fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.dimension..][..self.dimension]
+    }
+
+    /// These rows, one after another.
+    pub(crate) fn select(&self, rows: &[usize]) -> Vec<f64> {
+        select_rows(&self.values, self.dimension, rows)
     }
 
     #[inline]

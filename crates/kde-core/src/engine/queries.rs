@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::Model;
 use super::coordinates::{Coordinates, Whitened};
+use crate::points::select_rows;
 
 /// Floors that leave room above and below in `f64`. A lower one counts as 0.
 pub(super) const FLOORS: RangeInclusive<f64> = 1e-200..=1e30;
@@ -46,7 +47,7 @@ impl<'a> Queries<'a> {
         fn pick<T: Copy>(all: &Option<Vec<T>>, queries: &[usize]) -> Option<Vec<T>> {
             all.as_ref().map(|all| queries.iter().map(|&query| all[query]).collect())
         }
-        let values = Vec::from_iter(queries.iter().flat_map(|&query| self.point(query)).copied());
+        let values = select_rows(&self.values, self.model.dimension(), queries);
         Self {
             left_out: pick(&self.left_out, queries),
             floors: pick(&self.floors, queries),

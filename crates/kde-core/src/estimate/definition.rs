@@ -24,6 +24,11 @@ impl Definition {
         self.supports.iter().any(|support| support.has_images())
     }
 
+    /// `log k_s(0)`, for a factor of 1.
+    pub(crate) fn log_peak(&self) -> f64 {
+        self.kernel.log_peak() - self.bandwidth.log_volume()
+    }
+
     pub(crate) fn factor(&self, row: usize) -> f64 {
         self.factors.as_ref().map_or(1.0, |factors| factors[row])
     }

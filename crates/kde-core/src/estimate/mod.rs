@@ -25,6 +25,7 @@ pub(crate) use separable::Fold;
 pub(crate) use slopes::Relief;
 
 use crate::engine::{BATCH, Engines, GRID_FLOOR, Queries, Scale};
+use crate::points::select_rows;
 use crate::{Engine, Error, Grid, Kernel, Result, log_sum_exp, parallel};
 use images::Images;
 use parts::Place;
@@ -156,16 +157,16 @@ impl Estimate {
         }
         // One term is a lower bound, and settles most points. The rest are summed in full.
         let points = wrapped(&self.definition.supports, call.points);
-        let (at, point) = (self.main_part(), |query: usize| {
-            &points[query * self.dimension()..][..self.dimension()]
-        });
+        let (at, dimension) = (self.main_part(), self.dimension());
         let queries = self.queries(at, Call { points: &points, ..call });
         let mut answers =
             self.parts[at].engines.reaches(queries, log_level - self.parts[at].log_mass);
 
-        let is_open = |&query: &usize| !(answers[query] && self.definition.contains(point(query)));
+        let is_inside =
+            |query: usize| self.definition.contains(&points[query * dimension..][..dimension]);
+        let is_open = |&query: &usize| !(answers[query] && is_inside(query));
         let open = Vec::from_iter((0..answers.len()).filter(is_open));
-        let points = Vec::from_iter(open.iter().flat_map(|&query| point(query)).copied());
+        let points = select_rows(&points, dimension, &open);
         let rows = call.left_out.map(|rows| Vec::from_iter(open.iter().map(|&query| rows[query])));
         let logs = self.evaluate(Call { points: &points, left_out: rows.as_deref() }, Scale::Log);
         open.into_iter().zip(logs).for_each(|(query, log)| answers[query] = log >= log_level);

@@ -106,7 +106,7 @@ fn model_of(whole: &Definition, rows: &[usize], tolerance: f64) -> Result<(Model
         let largest = logs.iter().copied().fold(f64::MIN, f64::max);
         (Some(logs.iter().map(|log| (log - largest).exp()).collect()), largest)
     };
-    let values = Vec::from_iter(rows.iter().flat_map(|&row| sample.row(row)).copied());
+    let values = sample.select(rows);
     let part = Arc::new(Sample::new(Points::whole_rows(&values, dimension), weights)?);
     let log_mass = log_largest + part.log_total_weight();
 

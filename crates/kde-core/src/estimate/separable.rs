@@ -90,7 +90,7 @@ impl Definition {
         if !self.contains(point) {
             return;
         }
-        let log_peak = self.kernel.log_peak() - self.bandwidth.log_volume();
+        let log_peak = self.log_peak();
         let mut gradient = vec![0.0; point.len()];
         for row in self.sample.counted_rows() {
             let factor = self.factor(row);

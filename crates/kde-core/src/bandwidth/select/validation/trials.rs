@@ -59,7 +59,7 @@ impl Trials {
         let weights = weights.iter().any(|&weight| weight != weights[0]).then(|| weights.into());
         let sample = Sample::new(Points::whole_rows(values.as_slice(), values.nrows()), weights)?;
         let (rows, shares): (Vec<usize>, _) = Subsample::new(&sample, queries).iter().unzip();
-        let points = rows.iter().flat_map(|&row| sample.row(row)).copied().collect();
+        let points = sample.select(&rows);
         Ok(Self { criterion, sample: Arc::new(sample), kernel, supports, rows, points, shares })
     }
 
