@@ -7,6 +7,8 @@
 use kde_core::nalgebra::DVector;
 
 use crate::validation::WIDEST_GAP;
+use crate::weighting::{Gain, Weighting};
+use kde_core::numeric::{exp_each, ln_each};
 
 const MOST_MEMBERS: usize = 3;
 
@@ -17,25 +19,25 @@ const AIC_PENALTY: f64 = 1.0;
 const SHARES: [f64; 4] = [0.1, 0.25, 0.5, 0.7];
 
 /// Each chosen candidate's place and share. `logs` has the candidates' held-out log densities, with
-/// the smoother ones first, and `weights` the rows' weights.
-pub(crate) fn choose(logs: &[&DVector<f64>], weights: &DVector<f64>) -> Vec<(usize, f64)> {
+/// the smoother ones first.
+pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usize, f64)> {
     // Each row's densities, relative to its highest.
     let highest = logs.iter().fold(logs[0].clone(), |highest, logs| highest.sup(logs));
-    let relative = |logs: &&DVector<f64>| (*logs - &highest).map(|log| log.max(-WIDEST_GAP).exp());
-    let densities = Vec::from_iter(logs.iter().map(relative));
-    // A gain in log likelihood, and its standard error.
+    let relative = |logs: &&DVector<f64>| (*logs - &highest).map(|log| log.max(-WIDEST_GAP));
+    let mut densities = Vec::from_iter(logs.iter().map(relative));
+    let likelihoods = Vec::from_iter(densities.iter().map(|logs| logs.dot(&weighting.weights)));
+    densities.iter_mut().for_each(|logs| exp_each(logs.as_mut_slice()));
     let gain = |new: &DVector<f64>, old: &DVector<f64>| {
-        let gains = new.component_div(old).map(f64::ln);
-        let total = gains.dot(weights);
-        (total, gains.add_scalar(-total / weights.sum()).component_mul(weights).norm())
+        let mut gains = new.component_div(old);
+        ln_each(gains.as_mut_slice());
+        weighting.gain(&gains)
     };
 
-    let likelihoods = Vec::from_iter(densities.iter().map(|it| it.map(f64::ln).dot(weights)));
     let best =
         (0..logs.len()).max_by(|&a, &b| likelihoods[a].total_cmp(&likelihoods[b])).unwrap_or(0);
     let is_as_good = |&at: &usize| {
-        let (loss, error) = gain(&densities[best], &densities[at]);
-        loss <= error
+        let Gain { nats, error } = gain(&densities[best], &densities[at]);
+        nats <= error
     };
     let first = (0..best).find(is_as_good).unwrap_or(best);
 
@@ -44,8 +46,8 @@ pub(crate) fn choose(logs: &[&DVector<f64>], weights: &DVector<f64>) -> Vec<(usi
         let others = (0..logs.len()).filter(|&at| members.iter().all(|member| member.0 != at));
         let tried = others.flat_map(|at| SHARES.map(|share| (at, share))).map(|(at, share)| {
             let mixed = mixture.lerp(&densities[at], share);
-            let (gain, error) = gain(&mixed, &mixture);
-            (gain - error - AIC_PENALTY, (at, share), mixed)
+            let Gain { nats, error } = gain(&mixed, &mixture);
+            (nats - error - AIC_PENALTY, (at, share), mixed)
         });
         let Some((_, new, mixed)) =
             tried.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))

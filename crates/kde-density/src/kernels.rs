@@ -3,42 +3,78 @@
 //! In a group with mean `m` and covariance `S`, row `x` gets a Gaussian of covariance `s^2 S` at
 //! `m + sqrt(1 - s^2) (x - m)`. This is the shrinkage of West (1993). With a width `s` of 1 the
 //! estimate is the group's normal, and as `s` falls it becomes a kernel estimate of the group's shape.
+//!
+//! Likewise, a row spreads the part `s^2` of its weight over the categories, by their frequencies in
+//! the group. That part is never less than the textbook estimate's.
 
-use kde_core::nalgebra::DVector;
-use kde_core::{Kde, Points, Result};
+use kde_core::columns::Column;
+use kde_core::nalgebra::{DMatrix, DVector};
+use kde_core::{Kde, Result, TableKde};
 
-use crate::groups::Normal;
+use crate::groups::{Family, Groups, Normal};
 use crate::rows::Rows;
+use crate::scales::Scale;
 
 /// A row with a smaller membership is left out of a group's estimate.
 const LEAST_MEMBERSHIP: f64 = 1e-3;
 
-/// A group's normal, and the rows that are in it, weighted by their memberships.
+/// A group's normal, and the rows that are in it.
 pub(crate) struct Group<'a> {
     pub(crate) normal: &'a Normal,
+    family: &'a Family,
+    /// Their places among all rows, in rising order.
+    pub(crate) members: Vec<usize>,
     rows: Rows,
+    /// Their weights times their memberships, and their offsets from the mean.
+    shares: DVector<f64>,
+    offsets: DMatrix<f64>,
 }
 
 impl<'a> Group<'a> {
-    /// `None` if no row is in the group.
-    pub(crate) fn new(normal: &'a Normal, rows: &Rows, memberships: &DVector<f64>) -> Option<Self> {
-        let members = members(memberships);
-        let shares = memberships.component_mul(&rows.weights).select_rows(&members);
-        let (points, total) = (rows.points.select_rows(&members), shares.sum());
-        (total > 0.0).then(|| Self { normal, rows: Rows { points, weights: shares / total } })
+    /// One for each normal, or `None` if no row is in it. The rows must have been mapped.
+    pub(crate) fn all(groups: &'a Groups, rows: &Rows) -> Vec<Option<Self>> {
+        let group = |(normal, memberships): (&'a Normal, DVector<f64>)| {
+            let (members, family) = (members(&memberships), &*groups.family);
+            let rows = rows.select_as(&members, rows.weighting.select(&members));
+            let shares = memberships.select_rows(&members).component_mul(&rows.weighting.weights);
+            let offsets = normal.offsets(family, &rows);
+            (!members.is_empty()).then_some(Self { normal, family, members, rows, shares, offsets })
+        };
+        groups.normals.iter().zip(groups.posterior(rows).memberships).map(group).collect()
     }
 
-    pub(crate) fn estimate(&self, width: f64, tolerance: f64) -> Result<Kde> {
-        let Normal { mean, covariance, .. } = self.normal;
-        let builder = Kde::builder().bandwidth(covariance * width * width).tolerance(tolerance);
-        if width == 1.0 {
-            return builder.fit(Points::single(mean.as_slice()));
+    /// The estimate in a scale, for a table whose columns are like the textbook estimate's.
+    pub(crate) fn estimate(
+        &self,
+        width: f64,
+        scale: &Scale,
+        textbook: &TableKde,
+        tolerance: f64,
+    ) -> Result<TableKde> {
+        let Normal { mean, covariance, kernels, .. } = self.normal;
+        let mut builder = Kde::builder().bandwidth(covariance * width * width).tolerance(tolerance);
+        let (mut centres, mut indexes) =
+            (DMatrix::from_row_slice(1, mean.len(), mean.as_slice()), vec![0; kernels.len()]);
+        if width < 1.0 {
+            centres = &self.rows.points - &self.offsets * (1.0 - (1.0 - width * width).sqrt());
+            indexes = self.rows.categories.transpose().data.into();
+            builder = builder.weights(self.shares.as_slice());
         }
-        let (mut centres, kept) = (self.rows.points.clone(), (1.0 - width * width).sqrt());
-        for (mut column, mean) in centres.column_iter_mut().zip(mean) {
-            column.apply(|x| *x = mean + kept * (*x - mean));
+        for (column, &support) in
+            self.family.supports.iter().enumerate().filter(|it| it.1.has_images())
+        {
+            centres.column_mut(column).apply(|x| *x = support.fold(*x));
+            builder = builder.support(column, support);
         }
-        builder.weights(self.rows.weights.as_slice()).fit(&centres)
+        let mut numeric = scale.0.iter().map(|&map| Column::from(map));
+        let smoothed =
+            kernels.iter().map(|it| it.with_smoothing(it.smoothing().max(width * width)));
+        let mut categorical = smoothed.map(Column::Categorical);
+        let kind = |of: &Column| {
+            if of.categorical().is_some() { categorical.next() } else { numeric.next() }
+        };
+        let columns = textbook.columns().iter().filter_map(kind).collect();
+        Ok(TableKde::of_parts(columns, builder.fit(&centres)?, indexes))
     }
 }
 

@@ -1,11 +1,15 @@
 #![doc = include_str!("../README.md")]
 
 // Each module imports only from those above it.
+mod weighting;
+
 mod rows;
 
-mod scales;
+mod centres;
 
 mod groups;
+
+mod scales;
 
 mod kernels;
 
@@ -13,10 +17,10 @@ mod validation;
 
 mod choice;
 
-mod density;
+mod model;
 
 mod builder;
 
 pub use builder::DensityBuilder;
-pub use density::{Density, Member, Recipe};
-pub use kde_core::{self, Error, Kde, Points, Result, TableKde, nalgebra};
+pub use kde_core::{self, Error, Grid, Kde, Mixture, Points, Result, Support, TableKde, nalgebra};
+pub use model::{Density, Member, Recipe};

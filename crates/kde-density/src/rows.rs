@@ -1,67 +1,126 @@
 //! The rows that a fit works on.
 
 use kde_core::columns::Johnson;
-use kde_core::data::{ColumnProfile, Sample, Subsample, Table, internal_rng};
-use kde_core::nalgebra::{DMatrix, DVector};
+use kde_core::data::{ColumnProfile, Sample, Subsample, Table, equal_rows, internal_rng};
+use kde_core::nalgebra::DMatrix;
 use kde_core::rand::RngExt;
-use kde_core::{Points, Result, Settings};
+use kde_core::{Points, Result, Settings, TableKde};
 
-/// Weighted points, one in each row of a matrix.
+use crate::weighting::{BLOCKS, Weighting};
+
+/// Up to this many rows, they are put in an order that does not depend on the table's.
+const MOST_SORTED: usize = 100_000;
+
+/// A larger table is searched for copies only if two of this many of its rows are equal.
+const PROBED_ROWS: usize = 8192;
+
+/// Weighted rows with no gaps, one in each row of the matrices.
 #[derive(Clone)]
 pub(crate) struct Rows {
+    /// The numeric columns.
     pub(crate) points: DMatrix<f64>,
-    /// They sum to 1.
-    pub(crate) weights: DVector<f64>,
+    /// The index of each categorical column's category.
+    pub(crate) categories: DMatrix<usize>,
+    pub(crate) weighting: Weighting,
 }
 
+/// For each of some rows, the place of the one that stands for it among others, if any does.
+pub(crate) type Places = Vec<Option<u32>>;
+
 impl Rows {
-    /// A table's distinct rows, in an order that does not depend on the table's.
+    /// A table's distinct rows as its textbook estimate has filled them, and the place of each.
     ///
     /// Likelihood would put a spike on any value that is repeated. So the copies of a row become one
     /// row, and a rounded value is moved to a random place within its step, as in Nagler (2018).
-    pub(crate) fn of_table(table: &Table, profiles: &[ColumnProfile]) -> Self {
-        let (sample, originals) = (table.sample(), table.originals());
-        let mut weights = vec![0.0; sample.len()];
-        sample.counted_rows().for_each(|row| weights[originals[row]] += sample.weight(row));
-        let order = sample.subsample(usize::MAX).rows.into_iter().map(|row| originals[row]);
-        let taken = order.map(|row| (row, std::mem::take(&mut weights[row])));
-        let (rows, weights): (Vec<_>, Vec<_>) = taken.filter(|it| it.1 > 0.0).unzip();
-        let mut rng = internal_rng(0);
-        let points = DMatrix::from_fn(rows.len(), table.dimension(), |at, column| {
-            sample.row(rows[at])[column] + profiles[column].step() * rng.random_range(-0.5..0.5)
-        });
-        Self { points, weights: weights.into() }
+    pub(crate) fn of_table(
+        table: &Table,
+        textbook: &TableKde,
+        profiles: &[ColumnProfile],
+        is_chain: bool,
+    ) -> (Self, Places) {
+        let (sample, is_large) = (table.sample(), table.sample().len() > MOST_SORTED);
+        let has_equal_rows = || {
+            let Subsample { rows, weights, .. } = sample.subsample(PROBED_ROWS);
+            equal_rows(&sample.select(&rows), &weights).len() < rows.len()
+        };
+        let originals = (!is_large || has_equal_rows()).then(|| table.originals());
+        let is_ordered = is_chain || sample.counted_rows().nth(MOST_SORTED).is_some();
+        let order = match is_ordered {
+            true => Vec::from_iter(sample.counted_rows()),
+            false => table.ordered(None).subsample(usize::MAX).rows,
+        };
+        let (mut places, mut rows) = (vec![None; sample.len()], Vec::with_capacity(order.len()));
+        let mut weights = Vec::with_capacity(order.len());
+        for row in order.into_iter().filter(|&row| sample.weight(row).is_normal()) {
+            let place = *places[originals.map_or(row, |all| all[row])].get_or_insert_with(|| {
+                rows.push(row);
+                weights.push(0.0);
+                rows.len() as u32 - 1
+            });
+            weights[place as usize] += sample.weight(row);
+            places[row] = Some(place);
+        }
+
+        let (numbers, mut rng) = (textbook.numbers(), internal_rng(0));
+        let mut points = Vec::with_capacity(rows.len() * profiles.len());
+        for (column, (profile, support)) in profiles.iter().zip(numbers.supports()).enumerate() {
+            let values = rows.iter().map(|&row| numbers.data().row(row)[column]);
+            match profile.step() {
+                0.0 => points.extend(values),
+                step => points
+                    .extend(values.map(|x| support.fold(x + step * (rng.random::<f64>() - 0.5)))),
+            }
+        }
+        let width = textbook.dimension() - profiles.len();
+        let index = |at: usize, column| textbook.indexes()[rows[at] * width + column];
+        let block = |at: usize| match (is_chain, is_ordered) {
+            (true, _) => (at * usize::from(BLOCKS) / rows.len()) as u8,
+            (_, true) => rng.random_range(0..BLOCKS),
+            _ => (at % usize::from(BLOCKS)) as u8,
+        };
+        let weighting =
+            Weighting::new(weights.into(), None, (0..rows.len()).map(block).collect(), is_chain);
+        let points = DMatrix::from_vec(rows.len(), profiles.len(), points);
+        (Self { points, categories: DMatrix::from_fn(rows.len(), width, index), weighting }, places)
     }
 
     pub(crate) fn len(&self) -> usize {
         self.points.nrows()
     }
 
+    /// The number of numeric columns.
     pub(crate) fn dimension(&self) -> usize {
         self.points.ncols()
     }
 
-    /// Kish's effective sample size.
-    pub(crate) fn size(&self) -> f64 {
-        self.weights.norm_squared().recip()
+    /// These rows, under another weighting.
+    pub(crate) fn select_as(&self, rows: &[usize], weighting: Weighting) -> Self {
+        let (points, categories) =
+            (self.points.select_rows(rows), self.categories.select_rows(rows));
+        Self { points, categories, weighting }
     }
 
-    /// These rows, with their weights.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let weights = self.weights.select_rows(rows);
-        Self { points: self.points.select_rows(rows), weights: &weights / weights.sum() }
+    /// Up to `count` of these rows that stand for all of them, and which those are.
+    pub(crate) fn subsample(&self, rows: &[usize], count: usize) -> Result<(Self, Vec<usize>)> {
+        if rows.len() <= count {
+            return Ok((self.select_as(rows, self.weighting.select(rows)), rows.to_vec()));
+        }
+        // The rows' order is already fixed, so their places serve to sort them by.
+        let Weighting { weights, blocks, is_chain, .. } = &self.weighting;
+        let places = Vec::from_iter(rows.iter().map(|&row| row as f64));
+        let weights = Vec::from_iter(rows.iter().map(|&row| weights[row]));
+        let kept = Sample::new((&places).into(), Some(&weights.into()))?.subsample(count);
+        let rows = Vec::from_iter(kept.rows.into_iter().map(|at| rows[at]));
+        let blocks = rows.iter().map(|&row| blocks[row]).collect();
+        Ok((
+            self.select_as(&rows, Weighting::new(kept.weights.into(), None, blocks, *is_chain)),
+            rows,
+        ))
     }
 
     /// Up to `count` rows that stand for all.
-    pub(crate) fn subsample(&self, count: usize) -> Result<Self> {
-        if self.len() <= count {
-            return Ok(self.clone());
-        }
-        // The rows' order is already random, so their places serve to sort them by.
-        let places = Vec::from_iter((0..self.len()).map(|row| row as f64));
-        let sample = Sample::new((&places).into(), Some(&self.weights.as_slice().into()))?;
-        let Subsample { rows, weights, .. } = sample.subsample(count);
-        Ok(Self { points: self.points.select_rows(&rows), weights: weights.into() })
+    pub(crate) fn some(&self, count: usize) -> Result<Self> {
+        Ok(self.subsample(&Vec::from_iter(0..self.len()), count)?.0)
     }
 
     /// The rows after each column's map, if it has one.
@@ -73,9 +132,10 @@ impl Rows {
         rows
     }
 
+    /// The profile of each numeric column.
     pub(crate) fn profiles(&self) -> Result<Vec<ColumnProfile>> {
         let mut settings = Settings::default();
-        settings.weights = Some(self.weights.as_slice().into());
+        settings.weights = Some(self.weighting.weights.as_slice().into());
         let table = settings.check_table(Points::from(&self.points))?;
         Ok(table.profiles().into_iter().flatten().collect())
     }

@@ -1,18 +1,17 @@
 //! The log density of each candidate at rows that it was not fitted to.
 
 use kde_core::nalgebra::DVector;
-use kde_core::numeric::log_sum_exp;
-use kde_core::{Kde, Result, parallel};
+use kde_core::numeric::add_logs;
+use kde_core::{Result, TableKde, parallel};
 
+use crate::centres::{Centres, HELD_OUT};
 use crate::groups::Groups;
 use crate::kernels::{Group, members};
 use crate::rows::Rows;
 use crate::scales::Scale;
+use crate::weighting::Weighting;
 
-const FOLDS: usize = 5;
-
-/// No more rows than this are held out in all.
-const HELD_OUT: usize = 8192;
+const FOLDS: u8 = 5;
 
 /// The steps of EM that refit the groups to a fold. They start from the groups of all rows, and a few
 /// steps forget most of what the held-out rows added.
@@ -28,40 +27,53 @@ const TOLERANCE: f64 = 1e-3;
 /// decides between them.
 pub(crate) const WIDEST_GAP: f64 = 6.0;
 
-/// Training rows and held-out rows.
-pub(crate) struct Folds {
+pub(crate) struct Folds<'a> {
+    textbook: &'a TableKde,
+    /// The centres of the training rows, and the held-out rows.
     folds: Vec<[Rows; 2]>,
-    /// The held-out rows' weights, fold after fold. They sum to the rows' effective number.
-    pub(crate) weights: DVector<f64>,
+    /// The held-out rows' weights, fold after fold, and their log densities under the textbook
+    /// estimate's bandwidth.
+    pub(crate) weighting: Weighting,
+    pub(crate) of_textbook: DVector<f64>,
 }
 
-impl Folds {
-    /// The rows must be in a random order, and at least as many as the folds.
-    pub(crate) fn new(rows: &Rows) -> Self {
-        let stride = FOLDS.max(rows.len() / HELD_OUT);
-        let count = (HELD_OUT * stride).div_ceil(rows.len()).min(FOLDS);
-        let (mut folds, mut weights) = (Vec::new(), Vec::new());
-        for fold in 0..count {
-            let (held_out, training): (Vec<_>, Vec<_>) =
-                (0..rows.len()).partition(|row| row % stride == fold);
-            weights.extend(held_out.iter().map(|&row| rows.weights[row]));
-            folds.push([rows.select(&training), rows.select(&held_out)]);
-        }
-        let weights = DVector::from(weights);
-        let weights = &weights / weights.sum();
-        Self { folds, weights: &weights / weights.norm_squared() }
-    }
-
-    /// The held-out log densities of the textbook estimate with this one's bandwidth.
-    pub(crate) fn of_textbook(&self, kde: &Kde) -> Result<DVector<f64>> {
-        let logs = parallel::map(true, &self.folds, |[training, held_out]| {
-            let builder = Kde::builder().bandwidth(kde.bandwidth()).tolerance(TOLERANCE);
-            builder
-                .weights(training.weights.as_slice())
-                .fit(&training.points)?
-                .log_density(&held_out.points)
-        });
-        Ok(logs.into_iter().collect::<Result<Vec<_>>>()?.concat().into())
+impl<'a> Folds<'a> {
+    /// Folds of the `usable` rows. Of many rows, only some folds are held out, unless they are a chain.
+    pub(crate) fn new(
+        rows: &Rows,
+        usable: &[usize],
+        centres: &Centres,
+        textbook: &'a TableKde,
+    ) -> Result<Option<Self>> {
+        let Weighting { blocks, is_chain, .. } = &rows.weighting;
+        let enough = (HELD_OUT * usize::from(FOLDS)).div_ceil(usable.len()).min(FOLDS.into()) as u8;
+        let folds =
+            parallel::map(true, 0..if *is_chain { FOLDS } else { enough }, |fold| -> Result<_> {
+                let (held_out, kept): (Vec<_>, Vec<_>) =
+                    usable.iter().partition(|&&row| blocks[row] % FOLDS == fold);
+                if held_out.is_empty() || kept.is_empty() {
+                    return Ok(None);
+                }
+                let (training, held_out) =
+                    (centres.of(rows, &kept)?.0, centres.held_out(rows, &held_out)?);
+                // The textbook estimate is never thinned.
+                let is_thinned = matches!(centres, Centres::Thinned(count) if *count < kept.len());
+                let whole = is_thinned.then(|| rows.select_as(&kept, rows.weighting.select(&kept)));
+                let logs = log_densities(
+                    &refitted(textbook, whole.as_ref().unwrap_or(&training))?,
+                    &held_out,
+                )?;
+                Ok(Some(([training, held_out], logs)))
+            });
+        let (folds, logs): (Vec<_>, Vec<_>) =
+            folds.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        let weighting = Weighting::join(folds.iter().map(|[_, held_out]| &held_out.weighting));
+        Ok((!folds.is_empty()).then(|| Self {
+            textbook,
+            folds,
+            weighting,
+            of_textbook: logs.concat().into(),
+        }))
     }
 
     /// Kernel widths from 1 down, each with its held-out log densities, until they get worse. The
@@ -80,12 +92,14 @@ impl Folds {
         });
         let (mut tried, mut best) = (Vec::<(f64, DVector<f64>)>::new(), 0);
         for width in widths() {
-            let logs = parallel::map(true, &folds, |fold| fold.log_densities(width));
+            let logs =
+                parallel::map(true, &folds, |fold| fold.log_densities(width, scale, self.textbook));
             let logs = DVector::from(logs.into_iter().collect::<Result<Vec<_>>>()?.concat());
-            let gain = |other: &DVector<f64>| {
-                (&logs - other).map(|gap| gap.clamp(-WIDEST_GAP, WIDEST_GAP)).dot(&self.weights)
+            let gains = |other: &DVector<f64>| {
+                (&logs - other).map(|gap| gap.clamp(-WIDEST_GAP, WIDEST_GAP))
             };
-            let gain = tried.get(best).map_or(0.0, |best| gain(&best.1));
+            let gain =
+                tried.get(best).map_or(0.0, |best| self.weighting.gain(&gains(&best.1)).nats);
             if gain < -CLEARLY_WORSE {
                 break;
             }
@@ -101,11 +115,26 @@ fn widths() -> impl Iterator<Item = f64> {
     [1.0, 0.85].into_iter().chain((1..22).map(|step| (-0.5 * f64::from(step)).exp2()))
 }
 
+/// The estimate of other rows, with the textbook estimate's bandwidth and smoothing.
+fn refitted(textbook: &TableKde, rows: &Rows) -> Result<TableKde> {
+    let builder = textbook.numbers().to_builder().tolerance(TOLERANCE);
+    let numbers = builder.weights(rows.weighting.weights.as_slice()).fit(&rows.points)?;
+    Ok(TableKde::of_parts(
+        textbook.columns().to_vec(),
+        numbers,
+        rows.categories.transpose().data.into(),
+    ))
+}
+
+/// In the mapped scale.
+fn log_densities(estimate: &TableKde, rows: &Rows) -> Result<Vec<f64>> {
+    estimate.mapped_log_density((&rows.points).into(), rows.categories.transpose().as_slice())
+}
+
 /// One fold's groups, in one scale.
 struct Fold<'a> {
-    /// Each with the held-out rows that are in it.
-    groups: Vec<(Group<'a>, Vec<usize>)>,
-    held_out: Rows,
+    /// Each with the held-out rows that are in it, and their places.
+    groups: Vec<(Group<'a>, Rows, Vec<usize>)>,
     /// The held-out rows' log densities under the mixture of normals, and their log Jacobians.
     smoothest: DVector<f64>,
     log_jacobians: DVector<f64>,
@@ -114,28 +143,32 @@ struct Fold<'a> {
 impl<'a> Fold<'a> {
     fn new(groups: &'a Groups, training: &Rows, held_out: &Rows, scale: &Scale) -> Self {
         let (log_jacobians, held_out) = (scale.log_jacobians(held_out), held_out.mapped(&scale.0));
-        let [own, new] = [training, &held_out].map(|rows| groups.posterior(&rows.points));
-        let group = |(at, normal)| {
-            Some((
-                Group::new(normal, training, &own.memberships[at])?,
-                members(&new.memberships[at]),
-            ))
+        let posterior = groups.posterior(&held_out);
+        let group = |(group, memberships): (Option<Group<'a>>, _)| {
+            let places = members(memberships);
+            Some((group?, held_out.select_as(&places, held_out.weighting.select(&places)), places))
         };
-        let groups = groups.normals.iter().enumerate().filter_map(group).collect();
-        Self { groups, held_out, smoothest: new.log_densities, log_jacobians }
+        let groups = Group::all(groups, training).into_iter().zip(&posterior.memberships);
+        Self {
+            groups: groups.filter_map(group).collect(),
+            smoothest: posterior.log_densities,
+            log_jacobians,
+        }
     }
 
-    fn log_densities(&self, width: f64) -> Result<Vec<f64>> {
+    fn log_densities(&self, width: f64, scale: &Scale, textbook: &TableKde) -> Result<Vec<f64>> {
         if width == 1.0 {
             return Ok((&self.smoothest + &self.log_jacobians).data.into());
         }
-        let mut logs = DVector::repeat(self.held_out.len(), -1e300);
-        for (group, members) in &self.groups {
-            let points = self.held_out.points.select_rows(members);
-            let terms = group.estimate(width, TOLERANCE)?.log_density(&points)?;
-            for (&row, term) in members.iter().zip(terms) {
-                logs[row] = log_sum_exp([logs[row], term + group.normal.weight.ln()]);
-            }
+        let mut logs = DVector::repeat(self.smoothest.len(), -1e290);
+        let terms = parallel::map(true, &self.groups, |(group, held_out, _)| {
+            log_densities(&group.estimate(width, scale, textbook, TOLERANCE)?, held_out)
+        });
+        for ((group, _, places), terms) in self.groups.iter().zip(terms) {
+            let mut terms = DVector::from(terms?).add_scalar(group.normal.weight.ln());
+            let mut sums = logs.select_rows(places);
+            add_logs(sums.as_mut_slice(), terms.as_mut_slice());
+            places.iter().zip(&sums).for_each(|(&row, &sum)| logs[row] = sum);
         }
         Ok((logs + &self.log_jacobians).data.into())
     }

@@ -10,7 +10,7 @@ mod plan;
 mod simd;
 mod sum;
 
-pub use cumulative::{CdfIndex, Side};
+pub use cumulative::{CdfIndex, Landmarks, Side};
 pub use engines::dense;
 pub use engines::lattice::{STEPS_PER_OCTAVE, lattice_takes_unequal_bandwidths};
 pub use engines::pairs::{NearestTree, Neighbour};

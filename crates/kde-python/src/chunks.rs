@@ -46,7 +46,7 @@ pub(crate) fn fit_survey(
     let builder = builder(settings, None)?;
     run(py, || -> Outcome<_> {
         let survey: Survey = load(&record)?;
-        Ok((Density(builder.fit_survey(&survey)?.into()), survey.effective_size()))
+        Ok((Density::of(builder.fit_survey(&survey)?), survey.effective_size()))
     })
 }
 

@@ -101,7 +101,7 @@ impl Classifier {
     fn components(&self) -> Vec<Vec<Component>> {
         let of_class = |density: &kde_classify::ClassDensity| {
             let parts = density.components().iter().map(|part| {
-                let estimates = part.factors().iter().cloned().map(Density).collect();
+                let estimates = part.factors().iter().cloned().map(Density::of).collect();
                 (part.log_weight(), estimates, density.units().map(<[f64]>::to_vec))
             });
             parts.collect()

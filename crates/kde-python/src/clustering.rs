@@ -55,7 +55,7 @@ impl Clustering {
     }
 
     fn kde(&self) -> Density {
-        Density(self.0.kde().clone().into())
+        Density::of(self.0.kde().clone())
     }
 
     /// The column that each of the estimate's coordinates comes from.

@@ -1,11 +1,12 @@
-//! The model behind `KernelDensity`. Each method is that of [`TableKde`] or [`Kde`] with the same name.
+//! The model behind `KernelDensity`. Each method is that of [`kde_density::Density`] with the same name.
 
-use kde_core::{Grid, Kde, Mode, Support, TableKde, seeded_rng};
+use kde_core::{Grid, Mixture, Mode, Support, TableKde, seeded_rng};
 use numpy::prelude::*;
 use pyo3::prelude::*;
+use pyo3::types::PyType;
 
 use crate::arrays::{Matrix, Numbers, Table, Vector, at_each, from_matrix, from_rows, points};
-use crate::pickle::{self, Reduced};
+use crate::pickle;
 use crate::run::{run, value_error};
 use crate::settings::{self, Ends};
 
@@ -15,45 +16,76 @@ pub(crate) type Repair = (Option<usize>, String);
 /// Where the modes are, their densities, and the logs of those.
 type Modes<'py> = (Matrix<'py>, Vector<'py>, Vector<'py>);
 
+/// The class, and the arguments of [`Density::load`].
+type Reduced<'py> = (Bound<'py, PyType>, (Vec<u8>, u32, bool));
+
 #[pyclass(frozen, module = "kde_rs._native")]
-pub(crate) struct Density(pub(crate) TableKde);
+pub(crate) struct Density(kde_density::Density);
 
 #[pymethods]
 impl Density {
     #[staticmethod]
+    #[pyo3(signature = (sample, weights, settings, is_chain = false))]
     fn fit(
         sample: Table<'_>,
         weights: Option<Numbers<'_>>,
         settings: &Bound<'_, PyAny>,
+        is_chain: bool,
     ) -> PyResult<Self> {
         let (settings, points) = (settings::read(settings, weights)?, points(&sample)?);
-        run(sample.py(), || Kde::builder().settings(settings).fit_table(points)).map(Self)
+        let builder = kde_density::Density::builder().settings(settings).chain(is_chain);
+        run(sample.py(), || builder.fit(points)).map(Self)
     }
 
     #[new]
-    #[pyo3(signature = (record, checksum = None))]
-    fn load(py: Python<'_>, record: &[u8], checksum: Option<u32>) -> PyResult<Self> {
-        pickle::load(py, record, checksum).map(Self)
+    #[pyo3(signature = (record, checksum = None, is_textbook = true))]
+    fn load(
+        py: Python<'_>,
+        record: &[u8],
+        checksum: Option<u32>,
+        is_textbook: bool,
+    ) -> PyResult<Self> {
+        match is_textbook {
+            true => pickle::load::<TableKde>(py, record, checksum).map(Self::of),
+            false => pickle::load(py, record, checksum).map(Self),
+        }
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        pickle::reduce::<Self>(py, &self.0)
+        let (class, (record, checksum)) = match self.is_textbook() {
+            true => pickle::reduce::<Self>(py, self.0.textbook())?,
+            false => pickle::reduce::<Self>(py, &self.0)?,
+        };
+        Ok((class, (record, checksum, self.is_textbook())))
+    }
+
+    fn is_textbook(&self) -> bool {
+        self.0.is_textbook()
+    }
+
+    /// A line for each member, with the columns called by these names.
+    fn describe(&self, names: Vec<String>) -> Vec<String> {
+        let name = |column: usize| names.get(column).cloned().unwrap_or_default();
+        self.0.members().into_iter().map(|member| member.describe(name)).collect()
     }
 
     fn kernel(&self) -> &str {
-        self.0.numbers().kernel().kernel().name()
+        self.0.textbook().numbers().kernel().kernel().name()
     }
 
     fn tolerance(&self) -> f64 {
-        self.0.numbers().tolerance()
+        self.0.textbook().numbers().tolerance()
     }
 
     fn widths<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        self.0.numbers().bandwidth().per_axis()[..self.0.numeric_columns().len()].to_pyarray(py)
+        self.0.textbook().numbers().bandwidth().per_axis()
+            [..self.0.textbook().numeric_columns().len()]
+            .to_pyarray(py)
     }
 
     fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Option<Matrix<'py>>> {
         self.0
+            .textbook()
             .numbers()
             .bandwidth()
             .matrix()
@@ -62,7 +94,11 @@ impl Density {
     }
 
     fn factors<'py>(&self, py: Python<'py>) -> Option<Vector<'py>> {
-        self.0.numbers().factors().map(|factors| factors[..self.0.rows()].to_pyarray(py))
+        self.0
+            .textbook()
+            .numbers()
+            .factors()
+            .map(|factors| factors[..self.0.textbook().rows()].to_pyarray(py))
     }
 
     fn supports(&self) -> Vec<Ends> {
@@ -72,16 +108,19 @@ impl Density {
             Support::Periodic { start, end } => Some((column, start, end, true)),
         };
         self.0
+            .textbook()
             .numeric_columns()
             .into_iter()
-            .zip(self.0.numbers().supports())
+            .zip(self.0.textbook().numbers().supports())
             .filter_map(ends)
             .collect()
     }
 
     fn repairs(&self) -> Vec<Repair> {
-        let (repairs, numeric) =
-            (self.0.numbers().bandwidth().repairs().iter(), self.0.numeric_columns());
+        let (repairs, numeric) = (
+            self.0.textbook().numbers().bandwidth().repairs().iter(),
+            self.0.textbook().numeric_columns(),
+        );
         let in_table = |repair: &kde_core::Repair| {
             let column =
                 repair.column().map_or(Some(None), |at| numeric.get(at).copied().map(Some))?;
@@ -92,12 +131,12 @@ impl Density {
 
     /// Each categorical column's smoothing.
     fn smoothings(&self) -> Vec<(usize, f64)> {
-        let columns = self.0.columns().iter().enumerate();
+        let columns = self.0.textbook().columns().iter().enumerate();
         columns.filter_map(|(at, column)| Some((at, column.categorical()?.smoothing()))).collect()
     }
 
     fn effective_size(&self) -> f64 {
-        self.0.effective_size()
+        self.0.textbook().effective_size()
     }
 
     fn density<'py>(&self, queries: &Matrix<'py>) -> PyResult<Vector<'py>> {
@@ -118,16 +157,16 @@ impl Density {
 
     fn plan(&self, queries: Table<'_>) -> PyResult<String> {
         let points = points(&queries)?;
-        Ok(run(queries.py(), || self.0.as_kde()?.plan(points))?.to_string())
+        Ok(run(queries.py(), || self.0.plan(points))?.to_string())
     }
 
     fn leave_one_out_log_density<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
         Ok(run(py, || self.0.leave_one_out_log_density())?.into_pyarray(py))
     }
 
-    /// The two ends of each axis of [`Kde::covering_grid`].
-    fn covering_limits(&self, py: Python<'_>, sizes: Vec<usize>) -> PyResult<Vec<(f64, f64)>> {
-        let grid = run(py, || self.0.as_kde()?.covering_grid(&sizes))?;
+    /// The two ends of each axis of the default grid.
+    fn default_limits(&self, py: Python<'_>, sizes: Vec<usize>) -> PyResult<Vec<(f64, f64)>> {
+        let (grid, _) = run(py, || self.0.default_grid(&sizes))?;
         Ok(grid.axes().iter().map(|axis| (axis.start(), axis.end())).collect())
     }
 
@@ -138,7 +177,7 @@ impl Density {
         axes: Vec<(f64, f64, usize)>,
     ) -> PyResult<(Vec<Vector<'py>>, Vector<'py>)> {
         let grid = Grid::new(axes).map_err(value_error)?;
-        let values = run(py, || self.0.as_kde()?.density_on(&grid))?.into_pyarray(py);
+        let values = run(py, || self.0.density_on(&grid))?.into_pyarray(py);
         let axes = grid.axes().iter().map(|axis| Vec::from_iter(axis.nodes()).into_pyarray(py));
         Ok((axes.collect(), values))
     }
@@ -148,42 +187,42 @@ impl Density {
     }
 
     fn cdf<'py>(&self, values: Numbers<'py>) -> PyResult<Vector<'py>> {
-        self.of_each(&values, Kde::cdf)
+        self.of_each(&values, Mixture::cdf)
     }
 
     fn survival<'py>(&self, values: Numbers<'py>) -> PyResult<Vector<'py>> {
-        self.of_each(&values, Kde::survival)
+        self.of_each(&values, Mixture::survival)
     }
 
     fn quantiles<'py>(&self, probabilities: Numbers<'py>) -> PyResult<Vector<'py>> {
-        self.of_each(&probabilities, Kde::quantiles)
+        self.of_each(&probabilities, Mixture::quantiles)
     }
 
     fn log_levels_holding<'py>(&self, probabilities: Numbers<'py>) -> PyResult<Vector<'py>> {
-        self.of_each(&probabilities, Kde::log_levels_holding)
+        self.of_each(&probabilities, Mixture::log_levels_holding)
     }
 
     fn probability(&self, py: Python<'_>, low: f64, high: f64) -> PyResult<f64> {
-        run(py, || self.0.as_kde()?.probability(low, high))
+        run(py, || self.0.probability(low, high))
     }
 
     fn gradient<'py>(&self, queries: Table<'py>) -> PyResult<Matrix<'py>> {
         let (py, points) = (queries.py(), points(&queries)?);
-        from_matrix(py, run(py, || self.0.as_kde()?.gradient(points))?)
+        from_matrix(py, run(py, || self.0.gradient(points))?)
     }
 
     fn log_density_gradient<'py>(&self, queries: Table<'py>) -> PyResult<Matrix<'py>> {
         let (py, points) = (queries.py(), points(&queries)?);
-        from_matrix(py, run(py, || self.0.as_kde()?.log_density_gradient(points))?)
+        from_matrix(py, run(py, || self.0.log_density_gradient(points))?)
     }
 
     fn modes<'py>(&self, py: Python<'py>) -> PyResult<Modes<'py>> {
-        self.tabulate(py, &run(py, || self.0.as_kde()?.modes())?)
+        self.tabulate(py, &run(py, || self.0.modes())?)
     }
 
     fn climb<'py>(&self, starts: Table<'py>) -> PyResult<Modes<'py>> {
         let (py, points) = (starts.py(), points(&starts)?);
-        self.tabulate(py, &run(py, || self.0.as_kde()?.climb(points))?)
+        self.tabulate(py, &run(py, || self.0.climb(points))?)
     }
 
     fn marginal(&self, py: Python<'_>, columns: Vec<usize>) -> PyResult<Self> {
@@ -196,13 +235,17 @@ impl Density {
 }
 
 impl Density {
+    pub(crate) fn of(textbook: impl Into<TableKde>) -> Self {
+        Self(textbook.into().into())
+    }
+
     fn of_each<'py>(
         &self,
         values: &Numbers<'py>,
-        function: fn(&Kde, &[f64]) -> kde_core::Result<Vec<f64>>,
+        function: fn(&Mixture, &[f64]) -> kde_core::Result<Vec<f64>>,
     ) -> PyResult<Vector<'py>> {
         let (py, values) = (values.py(), values.as_slice()?);
-        Ok(run(py, || function(self.0.as_kde()?, values))?.into_pyarray(py))
+        Ok(run(py, || function(&self.0, values))?.into_pyarray(py))
     }
 
     fn tabulate<'py>(&self, py: Python<'py>, modes: &[Mode]) -> PyResult<Modes<'py>> {

@@ -70,7 +70,7 @@ impl Detector {
     }
 
     fn kde(&self) -> Density {
-        Density(self.0.density().clone())
+        Density::of(self.0.density().clone())
     }
 
     fn alpha(&self) -> Option<f64> {

@@ -15,7 +15,8 @@ pub(crate) fn read(given: &Bound<'_, PyAny>, weights: Option<Numbers<'_>>) -> Py
     let mut settings = Settings::default();
     let kernel = given.getattr("kernel")?.extract::<Option<String>>()?;
     settings.kernel = kernel.map(|name| name.parse()).transpose().map_err(value_error)?;
-    settings.bandwidth = Some(bandwidth(&given.getattr("bandwidth")?)?);
+    let asked = Some(given.getattr("bandwidth")?).filter(|asked| !asked.is_none());
+    settings.bandwidth = asked.as_ref().map(bandwidth).transpose()?;
     settings.tolerance = given.getattr("tolerance")?.extract()?;
     settings.supports = supports(&given.getattr("supports")?)?;
     settings.categorical =

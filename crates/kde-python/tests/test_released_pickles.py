@@ -198,7 +198,7 @@ def chunk_records():
 def merged_answers(surveys, *partials):
     sketch, size = _native.fit_survey(_native.merge_surveys(surveys), SETTINGS)
     logs = [_native.read_partial(_native.merge_partials(of), True) for of in partials]
-    return flattened([size, sketch.widths(), sketch.covering_limits([9, 9]), logs])
+    return flattened([size, sketch.widths(), sketch.default_limits([9, 9]), logs])
 
 
 def saved(kind):

@@ -176,8 +176,12 @@ fn by_rule(others: &[Rule], answer: fn(&Kde, &Trial) -> Answer) -> Vec<Method> {
     Rule::ALL.into_iter().filter(is_default).chain(others).map(method).collect()
 }
 
-fn estimate(Trial { train, test, .. }: &Trial) -> Answer {
-    Ok(Density::fit(train.points())?.log_density(test.points())?)
+fn estimate(Trial { train, test, bounds, .. }: &Trial) -> Answer {
+    let mut builder = Density::builder();
+    for (column, &(low, high)) in bounds.iter().enumerate() {
+        builder = builder.support(column, low..=high);
+    }
+    Ok(builder.fit(train.points())?.log_density(test.points())?)
 }
 
 fn classify(Trial { train, test, .. }: &Trial) -> Answer {

@@ -67,7 +67,7 @@ impl<'a> Assembly<'a> {
     ) -> Self {
         // A mapped column has no unit, so there the map takes the division.
         let column = |at: usize| match (training.map_of(at), units.map_or(1.0, |units| units[at])) {
-            (Some(map), unit) => (1.0, Johnson::new(map.centre() / unit, map.scale() / unit)),
+            (Some(map), unit) => (1.0, map.in_units_of(unit)),
             (None, unit) => (unit, None),
         };
         let (divisors, maps): (Vec<_>, _) = (0..training.dimension()).map(column).unzip();

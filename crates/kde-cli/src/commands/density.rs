@@ -1,9 +1,11 @@
 //! `kde density`.
 
 use anyhow::{Result, bail, ensure};
-use kde_core::{Grid, Kde, Points, Settings, TableKde};
+use kde_core::{Grid, Points, Settings};
+use kde_density::Density;
 
 use super::At;
+use super::estimate::Estimate;
 use super::given::Given;
 use super::grid::GridDensities;
 use crate::arguments::Span;
@@ -25,7 +27,7 @@ Examples:
   kde density birds.csv --columns mass_g --between 15..20 --between 30..";
 
 #[derive(clap::Args)]
-pub(super) struct Density {
+pub(super) struct Evaluate {
     #[command(flatten)]
     queries: At,
 
@@ -63,10 +65,13 @@ pub(super) struct Density {
 
     #[command(flatten)]
     conditions: Given,
+
+    #[command(flatten)]
+    estimate: Estimate,
 }
 
-impl Task for Density {
-    type Model = TableKde;
+impl Task for Evaluate {
+    type Model = Density;
 
     fn needs(&self) -> Needs<'_> {
         Needs { at: self.queries.at.as_deref(), given: self.conditions.names(), ..Needs::default() }
@@ -88,52 +93,52 @@ impl Task for Density {
         Ok(())
     }
 
-    fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<TableKde> {
-        Ok(Kde::builder().settings(settings).fit_table(sheet.points())?)
+    fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<Density> {
+        self.estimate.fit(sheet, settings)
     }
 
-    fn answer(&self, kde: &TableKde, Job { sheet, at, outputs }: Job) -> Result<()> {
+    fn answer(&self, kde: &Density, Job { sheet, at, outputs }: Job) -> Result<()> {
         let kde = &self.conditions.apply(kde, sheet)?;
         let needs_numbers = self.cdf || self.gradient;
-        needs_numbers.then(|| kde.as_kde()).transpose()?;
+        needs_numbers.then(|| kde.plain()).transpose()?;
         let are_marked = at.is_some() || self.modes || !self.quantiles.is_empty();
         let mut marks = outputs.for_picture().filter(|_| are_marked);
         if self.between.is_empty() {
             let rows = Queries::at_or_own(at, sheet);
             self.write_densities(kde, sheet, rows, &mut outputs.results, marks.as_mut())?;
         } else {
-            write_intervals(kde.as_kde()?, &self.between, &mut outputs.results)?;
+            write_intervals(kde, &self.between, &mut outputs.results)?;
         }
-        outputs.plot(|| plot::density(kde.numbers(), &Shown::of(sheet)?, marks.as_ref()))
+        outputs.plot(|| plot::density(kde, &Shown::of(sheet)?, marks.as_ref()))
     }
 }
 
-impl Density {
+impl Evaluate {
     /// `rows` are the queries unless a flag asks for others.
     fn write_densities(
         &self,
-        kde: &TableKde,
+        kde: &Density,
         sheet: &Sheet,
         rows: Queries,
         results: &mut Results,
         mut marks: Option<&mut Marks>,
     ) -> Result<()> {
-        let log_level = self.mass.map(|mass| log_level_holding(kde.as_kde()?, mass)).transpose()?;
-        let mut on_grid = None;
+        let log_level = self.mass.map(|mass| log_level_holding(kde, mass)).transpose()?;
+        let (textbook, mut on_grid) = (kde.textbook().numbers(), None);
         let queries = if !self.grid.is_empty() {
-            let kde = kde.as_kde()?;
-            let grid = kde.covering_grid(&self.grid)?;
-            if kde.kernel().kernel().is_compact() {
-                on_grid = Some(GridDensities::new(kde, &grid)?);
+            let (grid, inside) = kde.default_grid(&self.grid)?;
+            if let Some(inside) = inside {
+                let percent = (1e4 * inside).floor() / 100.0;
+                report::line(format_args!("grid: holds at least {percent}% of the probability"));
+            }
+            if textbook.kernel().kernel().is_compact() {
+                on_grid = Some(GridDensities::new(textbook, &grid)?);
             }
             Queries::made(sheet, grid.len(), move |nodes| Ok(grid.nodes(nodes)))
         } else if !self.quantiles.is_empty() {
-            Queries::listed(sheet, kde.as_kde()?.quantiles(&self.quantiles)?)
+            Queries::listed(sheet, kde.quantiles(&self.quantiles)?)
         } else if self.modes {
-            Queries::listed(
-                sheet,
-                kde.as_kde()?.modes()?.into_iter().flat_map(|mode| mode.point).collect(),
-            )
+            Queries::listed(sheet, kde.modes()?.into_iter().flat_map(|mode| mode.point).collect())
         } else {
             rows
         };
@@ -142,10 +147,10 @@ impl Density {
                 marks.add(batch.points, |_| Some(0))?;
             }
             let logs = match &on_grid {
-                Some(densities) => densities.logs(kde.numbers(), batch)?,
+                Some(densities) => densities.logs(textbook, batch)?,
                 None => kde.log_density(batch.points)?,
             };
-            self.evaluate(kde.numbers(), batch, logs, log_level)
+            self.evaluate(kde, batch, logs, log_level)
         })
     }
 
@@ -167,7 +172,7 @@ impl Density {
 
     fn evaluate<'a>(
         &'a self,
-        kde: &Kde,
+        kde: &Density,
         batch: &Batch,
         logs: Vec<f64>,
         log_level: Option<f64>,
@@ -208,14 +213,14 @@ fn node_count(text: &str) -> Result<usize, &'static str> {
     count.ok_or("give the number of nodes along an axis: a whole number, 2 or more")
 }
 
-fn log_level_holding(kde: &Kde, mass: f64) -> Result<f64> {
+fn log_level_holding(kde: &Density, mass: f64) -> Result<f64> {
     let log_level = kde.log_levels_holding(&[mass])?[0];
     let (level, log) = (rounded(log_level.exp()), rounded(log_level));
     report::line(format_args!("level: {level} (log {log}) holds the probability {mass}"));
     Ok(log_level)
 }
 
-fn write_intervals(kde: &Kde, intervals: &[Span], results: &mut Results) -> Result<()> {
+fn write_intervals(kde: &Density, intervals: &[Span], results: &mut Results) -> Result<()> {
     let row = |&Span { low, high }: &Span| Ok([low, high, kde.probability(low, high)?]);
     let rows = intervals.iter().map(row).collect::<Result<Vec<_>>>()?;
     results.write_table(Vec::new(), &numeric(["low", "high", "probability"]), |cells| {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Result, anyhow, ensure};
-use kde_core::TableKde;
+use kde_density::Density;
 
 use crate::arguments::{Coordinate, Named};
 use crate::report::{self, list, quoted, rounded};
@@ -39,14 +39,14 @@ impl Given {
     }
 
     /// The conditional estimate. The given columns cease to be features of the sheet.
-    pub(super) fn apply(&self, kde: &TableKde, sheet: &mut Sheet) -> Result<TableKde> {
+    pub(super) fn apply(&self, kde: &Density, sheet: &mut Sheet) -> Result<Density> {
         if self.given.is_empty() {
             return Ok(kde.clone());
         }
         let (values, words): (Vec<_>, Vec<_>) =
             self.given.iter().map(|it| it.read(sheet)).collect::<Result<_>>()?;
         let conditional = kde.conditional(&values)?;
-        let (conditions, rows) = (list(words), conditional.numbers().effective_size());
+        let (conditions, rows) = (list(words), conditional.textbook().numbers().effective_size());
         report::line(format_args!(
             "given: {conditions}, with an effective sample size of {rows:.0}"
         ));

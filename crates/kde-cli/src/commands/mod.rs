@@ -4,6 +4,7 @@ mod bandwidth;
 mod classify;
 mod cluster;
 mod density;
+mod estimate;
 mod given;
 mod grid;
 mod novelty;
@@ -32,7 +33,7 @@ enum Command {
     /// Adds the columns `density` and `log_density`. The log stays right far out in the tails,
     /// where the density itself rounds to 0.
     #[command(after_help = density::EXAMPLES)]
-    Density(Invocation<density::Density>),
+    Density(Invocation<density::Evaluate>),
 
     /// Choose a bandwidth for each column
     ///

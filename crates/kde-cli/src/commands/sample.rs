@@ -1,8 +1,10 @@
 //! `kde sample`.
 
 use anyhow::Result;
-use kde_core::{Kde, Points, Settings, TableKde, seeded_rng};
+use kde_core::{Points, Settings, seeded_rng};
+use kde_density::Density;
 
+use super::estimate::Estimate;
 use super::given::Given;
 use crate::output::{Cells, numeric};
 use crate::plot::{self, Marks, Shown};
@@ -27,20 +29,23 @@ pub(super) struct Draw {
 
     #[command(flatten)]
     conditions: Given,
+
+    #[command(flatten)]
+    estimate: Estimate,
 }
 
 impl Task for Draw {
-    type Model = TableKde;
+    type Model = Density;
 
     fn needs(&self) -> Needs<'_> {
         Needs { given: self.conditions.names(), ..Needs::default() }
     }
 
-    fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<TableKde> {
-        Ok(Kde::builder().settings(settings).fit_table(sheet.points())?)
+    fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<Density> {
+        self.estimate.fit(sheet, settings)
     }
 
-    fn answer(&self, kde: &TableKde, Job { sheet, outputs, .. }: Job) -> Result<()> {
+    fn answer(&self, kde: &Density, Job { sheet, outputs, .. }: Job) -> Result<()> {
         let kde = self.conditions.apply(kde, sheet)?;
         let mut rng = seeded_rng(self.seed);
         let drawn = Queries::made(sheet, self.count, |rows| {
@@ -53,6 +58,6 @@ impl Task for Draw {
             }
             Ok(|_, _: &mut Cells| {})
         })?;
-        outputs.plot(|| plot::sample(kde.numbers(), &Shown::of(sheet)?, &marks.unwrap_or_default()))
+        outputs.plot(|| plot::sample(&kde, &Shown::of(sheet)?, &marks.unwrap_or_default()))
     }
 }

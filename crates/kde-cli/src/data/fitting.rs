@@ -60,7 +60,8 @@ fn kernel_help() -> String {
 fn bandwidth_help() -> String {
     format!(
         "A rule ({}), one width for all numeric columns, or one for each, in the data's units. The last \
-         two rules may be followed by a colon and a shape ({}) [default: {}]",
+         two rules may be followed by a colon and a shape ({}) [default: {}; but `density` and `sample` then \
+         choose scales and kernel shapes too, unless --kernel, --adaptive or --factors changes the kernels]",
         list(Rule::ALL.map(Rule::name)),
         list(Shape::ALL.map(Shape::name)),
         Rule::default()

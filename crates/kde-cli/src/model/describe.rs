@@ -3,6 +3,7 @@
 use kde_classify::{Choice, Classifier, ClassifierRepair};
 use kde_core::columns::{Code, Coding};
 use kde_core::{Kde, Repair, Support, TableKde};
+use kde_density::{Density, Recipe};
 
 use super::Model;
 use crate::report::{self, equations, list, quoted, rounded};
@@ -22,6 +23,7 @@ impl Model {
     pub(crate) fn describe(&self, sheet: &Sheet) {
         match self {
             Self::Density(density) => describe_density(density, sheet),
+            Self::Mixture(density) => describe_mixture(density, sheet),
             Self::Novelty(detector) => {
                 describe_density(detector.density(), sheet);
                 if let Some(mapped) = detector.mapped_density() {
@@ -45,6 +47,19 @@ impl Model {
                 ));
             }
         }
+    }
+}
+
+fn describe_mixture(density: &Density, sheet: &Sheet) {
+    let (members, names) = (density.members(), sheet.feature_names());
+    for member in
+        members.iter().filter(|member| member.recipe() != Recipe::Textbook || members.len() > 1)
+    {
+        report::line(format_args!("estimate: {}", member.describe(|column| names[column].clone())));
+    }
+    match members.iter().any(|member| member.recipe() == Recipe::Textbook) {
+        true => describe_density(density.textbook(), sheet),
+        false => describe_columns(density.textbook().numbers(), &sheet.numeric_names()),
     }
 }
 
@@ -88,16 +103,20 @@ fn describe_estimate(kde: &Kde, names: &[String]) {
     let rule = bandwidth.rule().map(|rule| format!(" ({rule})")).unwrap_or_default();
     let widths = equations(names, bandwidth.per_axis().iter().copied());
     report::line(format_args!("bandwidth: {widths}{rule}"));
-    let is_numeric = |it: &&Repair| it.column().is_none_or(|column| column < names.len());
-    for repair in
-        bandwidth.repairs().iter().filter(is_numeric).filter(|it| is_noted(it.description()))
-    {
-        note_repair(repair.column(), repair.description(), names);
-    }
     if let Some(factors) = kde.factors() {
         let least = rounded(factors.iter().copied().fold(f64::INFINITY, f64::min));
         let most = rounded(factors.iter().copied().fold(0.0, f64::max));
         report::line(format_args!("each row's bandwidth is {least} to {most} times that"));
+    }
+    describe_columns(kde, names);
+}
+
+/// What is notable about the numeric columns, and their supports.
+fn describe_columns(kde: &Kde, names: &[String]) {
+    let is_numeric = |it: &&Repair| it.column().is_none_or(|column| column < names.len());
+    let repairs = kde.bandwidth().repairs().iter().filter(is_numeric);
+    for repair in repairs.filter(|it| is_noted(it.description())) {
+        note_repair(repair.column(), repair.description(), names);
     }
     let supports = names.iter().zip(kde.supports()).filter(|(_, it)| **it != Support::Unbounded);
     let supports = list(supports.map(|(name, support)| format!("{name} has the {support}")));

@@ -1,4 +1,4 @@
-//! The four kinds of fitted model, and the file that holds one.
+//! The kinds of fitted model, and the file that holds one.
 
 mod describe;
 mod envelope;
@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use kde_classify::Classifier;
 use kde_cluster::Clustering;
 use kde_core::TableKde;
+use kde_density::Density;
 use kde_novelty::NoveltyDetector;
 use serde::{Deserialize, Serialize};
 
@@ -19,18 +20,22 @@ pub(crate) use record::{decode, encode};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Model {
+    /// The textbook estimate.
     Density(TableKde),
+    /// The default estimate.
+    Mixture(Density),
     Classifier(Classifier<Label>),
     Clustering(Clustering),
     Novelty(NoveltyDetector),
 }
 
 impl Model {
-    /// The one estimate of all the rows. A classifier lacks it, and so does a clustering whose
+    /// The textbook estimate of all the rows. A classifier lacks it, and so does a clustering whose
     /// estimate is of other coordinates than the table's columns.
     fn density(&self) -> Option<TableKde> {
         match self {
             Self::Density(density) => Some(density.clone()),
+            Self::Mixture(density) => Some(density.textbook().clone()),
             Self::Clustering(it) if it.coding().is_none() => Some(it.kde().clone().into()),
             Self::Classifier(_) | Self::Clustering(_) => None,
             Self::Novelty(detector) => Some(detector.density().clone()),
@@ -40,7 +45,7 @@ impl Model {
     /// What it is, and the command that it is for.
     pub(crate) fn kind(&self) -> (&'static str, &'static str) {
         match self {
-            Self::Density(_) => ("density", "density"),
+            Self::Density(_) | Self::Mixture(_) => ("density", "density"),
             Self::Classifier(_) => ("classifier", "classify"),
             Self::Clustering(_) => ("clustering", "cluster"),
             Self::Novelty(_) => ("novelty detector", "novelty"),
@@ -72,6 +77,24 @@ impl Kind for TableKde {
 
     fn marginal(&self, columns: &[usize]) -> Result<Self> {
         Ok(TableKde::marginal(self, columns)?)
+    }
+}
+
+impl Kind for Density {
+    fn to_model(&self) -> Model {
+        if self.is_textbook() { self.textbook().to_model() } else { Model::Mixture(self.clone()) }
+    }
+
+    fn from_model(model: &Model) -> Option<Self> {
+        if let Model::Mixture(it) = model {
+            Some(it.clone())
+        } else {
+            model.density().map(Self::from)
+        }
+    }
+
+    fn marginal(&self, columns: &[usize]) -> Result<Self> {
+        Ok(Density::marginal(self, columns)?)
     }
 }
 

@@ -43,7 +43,16 @@ pub(crate) fn encode(model: Model, sheet: &Sheet) -> Result<Vec<u8>> {
             .filter_map(|(&at, it)| Some((place(at), it.as_ref()?.names().to_vec())))
             .collect(),
     };
-    let version = if record.categories.is_empty() { 1 } else { envelope::VERSION };
+    let version = match record.model {
+        Model::Mixture(_) => envelope::VERSION,
+        _ => {
+            if record.categories.is_empty() {
+                1
+            } else {
+                2
+            }
+        }
+    };
     Ok(envelope::seal(version, &rmp_serde::to_vec_named(&record)?))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use contour::ContourBuilder;
-use kde_core::{Grid, Kde, Points};
+use kde_core::{Grid, Mixture, Points};
 
 use super::figure::Point;
 use super::view::{Column, Drawn};
@@ -67,7 +67,7 @@ impl Plane {
     }
 
     /// For each mass, the rings around the highest-density region that holds it.
-    pub(super) fn contours(&self, kde: &Kde, masses: &[f64]) -> Result<Vec<Vec<Vec<Point>>>> {
+    pub(super) fn contours(&self, kde: &Mixture, masses: &[f64]) -> Result<Vec<Vec<Vec<Point>>>> {
         let log_levels = kde.log_levels_holding(masses)?;
         // In extreme units, only the logs of the densities can be held.
         let is_held = |log: &f64| log.abs() < MAX_LOG_LEVEL;

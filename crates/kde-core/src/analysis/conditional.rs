@@ -5,13 +5,10 @@
 
 use std::f64::consts::TAU;
 
-use nalgebra::DMatrix;
-
 use crate::estimate::{Definition, FLAT_WIDTHS};
 use crate::model::selected;
 use crate::{
-    Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Kernel, Points, Result, Support, Weights,
-    select,
+    Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Points, Result, Support, Weights, select,
 };
 
 /// Marginals and conditionals, for the Gaussian kernel.
@@ -94,13 +91,6 @@ impl Kde {
         builder.fit(Points::whole_rows(&values, free.len()))
     }
 
-    pub(super) fn check_gaussian(&self, operation: &'static str) -> Result<()> {
-        match self.kernel().kernel() {
-            Kernel::Gaussian => Ok(()),
-            other => Err(Error::NotGaussian { operation, kernel: other.name().to_owned() }),
-        }
-    }
-
     /// A builder with the tolerance, and with these columns' supports.
     fn builder_for(&self, columns: &[usize]) -> Result<KdeBuilder> {
         if columns.is_empty() {
@@ -131,10 +121,7 @@ fn remaining(bandwidth: &FittedBandwidth, fixed: usize) -> Bandwidth {
     if bandwidth.matrix().is_none() {
         return bandwidth.per_axis()[fixed..].into();
     }
-    let size = bandwidth.per_axis().len();
-    let mut factor = DMatrix::<f64>::identity(size, size);
-    let columns = factor.as_mut_slice().chunks_mut(size);
-    columns.for_each(|column| bandwidth.metric.to_data_units(column));
+    let factor = bandwidth.metric.factor();
     let block = factor.view_range(fixed.., fixed..);
     (block * block.transpose()).into()
 }

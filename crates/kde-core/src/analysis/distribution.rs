@@ -1,8 +1,18 @@
 //! The CDF, the survival function, interval probabilities and quantiles in one dimension.
 
-use kde_engine::{CdfIndex, Side};
+use kde_engine::{CdfIndex, Landmarks, Side};
 
-use crate::{Error, Kde, Result};
+use crate::{Error, Kde, Mixture, Result, TableKde};
+
+/// The search for a mixture's quantiles starts from these of each term.
+const LANDMARKS: [f64; 7] = [1e-6, 0.01, 0.2, 0.5, 0.8, 0.99, 1.0 - 1e-6];
+
+/// That search stops within this fraction of the tolerance. The terms' CDFs take up the rest.
+const SEARCH_BUDGET: f64 = 0.4;
+
+/// A map would round away the length of an interval of under this many bandwidths. The density is
+/// constant along it to far within any tolerance.
+const NARROW: f64 = 1e-7;
 
 /// The distribution of an estimate in one dimension. Each method fails if it has more.
 ///
@@ -86,10 +96,7 @@ impl Kde {
     /// ```
     pub fn quantiles(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
         let index = self.index()?;
-        match probabilities.iter().position(|p| !(0.0..=1.0).contains(p)) {
-            Some(row) => Err(Error::InvalidProbability { row, value: probabilities[row] }),
-            None => Ok(index.quantiles(probabilities)),
-        }
+        check_probabilities(probabilities).map(|()| index.quantiles(probabilities))
     }
 
     fn cumulative(&self, side: Side, points: &[f64]) -> Result<Vec<f64>> {
@@ -117,4 +124,81 @@ impl Kde {
         });
         index.as_ref().map_err(Error::clone)
     }
+}
+
+/// The distribution of a mixture in one dimension. A map's rounding adds to the error what an ulp or
+/// two of the point would.
+impl Mixture {
+    /// As [`Kde::cdf`].
+    pub fn cdf(&self, points: &[f64]) -> Result<Vec<f64>> {
+        self.cumulative(Side::Below, points)
+    }
+
+    /// As [`Kde::survival`].
+    pub fn survival(&self, points: &[f64]) -> Result<Vec<f64>> {
+        self.cumulative(Side::Above, points)
+    }
+
+    /// As [`Kde::probability`].
+    pub fn probability(&self, low: f64, high: f64) -> Result<f64> {
+        let of_term = |estimate: &TableKde| {
+            let (column, kde) = (&estimate.columns()[0], estimate.numbers());
+            let (from, to) = (column.apply(low), column.apply(high));
+            let is_narrow = to - from < NARROW * kde.bandwidth().per_axis()[0];
+            match column.map() {
+                Some(_) if low > high => Err(Error::InvalidInterval { low, high }),
+                Some(_) if is_narrow && kde.dimension() == 1 => {
+                    let (low, high) = (self.confine(0, low), self.confine(0, high));
+                    Ok(vec![estimate.density(&[low.midpoint(high)])?[0] * (high - low)])
+                }
+                _ => Ok(vec![kde.probability(from, to)?]),
+            }
+        };
+        Ok(self.mean_of_terms(1, of_term)?[0])
+    }
+
+    /// As [`Kde::quantiles`].
+    pub fn quantiles(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
+        if let Some(kde) = self.plain()? {
+            return kde.quantiles(probabilities);
+        }
+        let mut marks = Vec::new();
+        for term in self.terms().iter().filter(|term| term.log_weight.exp() > 0.0) {
+            let mapped = term.estimate.numbers().quantiles(&LANDMARKS)?.into_iter();
+            marks.extend(mapped.map(|z| self.confine(0, term.estimate.columns()[0].invert(z))));
+        }
+        check_probabilities(probabilities)?;
+        marks.sort_by(f64::total_cmp);
+        let landmarks = Landmarks::at(&marks, &self.cdf(&marks)?, self.supports()[0]);
+        let tails = |side, points: &[f64]| self.cumulative(side, points).expect("the CDF exists");
+        Ok(landmarks.quantiles(probabilities, SEARCH_BUDGET * self.tolerance(), &tails))
+    }
+
+    fn cumulative(&self, side: Side, points: &[f64]) -> Result<Vec<f64>> {
+        self.mean_of_terms(points.len(), |estimate| {
+            let mapped = points.iter().map(|&x| estimate.columns()[0].apply(x));
+            estimate.numbers().cumulative(side, &Vec::from_iter(mapped))
+        })
+    }
+
+    /// The weighted mean of `count` probabilities of each term. It is exactly 1 where they all are.
+    fn mean_of_terms(
+        &self,
+        count: usize,
+        of_term: impl Fn(&TableKde) -> Result<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
+        self.plain()?;
+        let (mut sums, mut total) = (vec![0.0; count], 0.0);
+        for term in self.terms() {
+            let weight = term.log_weight.exp();
+            sums.iter_mut().zip(of_term(&term.estimate)?).for_each(|(sum, p)| *sum += weight * p);
+            total += weight;
+        }
+        Ok(sums.into_iter().map(|sum| sum / total).collect())
+    }
+}
+
+fn check_probabilities(probabilities: &[f64]) -> Result<()> {
+    let wrong = probabilities.iter().position(|p| !(0.0..=1.0).contains(p));
+    wrong.map_or(Ok(()), |row| Err(Error::InvalidProbability { row, value: probabilities[row] }))
 }

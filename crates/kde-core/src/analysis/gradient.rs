@@ -2,8 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use crate::estimate::LogGradients;
-use crate::{Error, Kde, Points, Result};
+use crate::estimate::{LogGradients, WeightedMeans};
+use crate::model::map_points;
+use crate::{Error, Kde, Mixture, Points, Result, Term};
 
 /// The gradient, for the differentiable kernels.
 impl Kde {
@@ -32,14 +33,7 @@ impl Kde {
     ///
     /// For any other kernel, and for points of the wrong width or that are not finite.
     pub fn gradient<'a>(&self, points: impl Into<Points<'a>>) -> Result<DMatrix<f64>> {
-        self.gradients(points.into(), |log| {
-            let density = log.exp();
-            // The density may overflow or underflow where its gradient does not.
-            move |partial: f64| match density.is_normal() {
-                true => density * partial,
-                false => (log + partial.abs().ln()).exp().copysign(partial),
-            }
-        })
+        Mixture::from(self.clone()).gradient(points)
     }
 
     /// The gradient of the log density at each point, one in each row of the matrix. It is finite
@@ -54,7 +48,7 @@ impl Kde {
     /// # Ok::<(), kde_core::Error>(())
     /// ```
     pub fn log_density_gradient<'a>(&self, points: impl Into<Points<'a>>) -> Result<DMatrix<f64>> {
-        self.gradients(points.into(), |_| |partial| partial)
+        Mixture::from(self.clone()).log_density_gradient(points)
     }
 
     pub(crate) fn check_differentiable(&self) -> Result<()> {
@@ -65,26 +59,78 @@ impl Kde {
             }
         }
     }
+}
 
-    /// The gradients in the data's units. `scaling` takes a point's log density, and returns the
-    /// map to apply to each component of the gradient of the log.
-    fn gradients<F: Fn(f64) -> f64>(
+/// The gradient, which is the weighted sum of the terms'.
+impl Mixture {
+    /// As [`Kde::gradient`].
+    pub fn gradient<'a>(&self, points: impl Into<Points<'a>>) -> Result<DMatrix<f64>> {
+        self.gradients(points.into(), |log, partial| match log.exp() {
+            density if density.is_normal() => density * partial,
+            // The density may overflow or underflow where its gradient does not.
+            _ => (log + partial.abs().ln()).exp().copysign(partial),
+        })
+    }
+
+    /// As [`Kde::log_density_gradient`].
+    pub fn log_density_gradient<'a>(&self, points: impl Into<Points<'a>>) -> Result<DMatrix<f64>> {
+        self.gradients(points.into(), |_, partial| partial)
+    }
+
+    /// `scale` takes a point's log density, and a component of the gradient of that log.
+    fn gradients(&self, points: Points, scale: impl Fn(f64, f64) -> f64) -> Result<DMatrix<f64>> {
+        self.plain()?;
+        self.terms()[0].estimate.numbers().check_differentiable()?;
+        let dimension = self.dimension();
+        let LogGradients { logs, gradients, .. } =
+            self.log_gradients(&points.checked(dimension)?, |_, _| 1.0);
+        let entry = |row, column| scale(logs[row], gradients[row * dimension + column]);
+        Ok(DMatrix::from_fn(logs.len(), dimension, entry))
+    }
+
+    /// The log density and its gradient in the data's units, with the weighted mean of a `sharpness`
+    /// that each term, by its index, has at each point.
+    pub(super) fn log_gradients(
         &self,
-        points: Points,
-        scaling: impl Fn(f64) -> F,
-    ) -> Result<DMatrix<f64>> {
-        self.check_differentiable()?;
-        let (points, dimension) = (self.checked(points)?, self.dimension());
-        let plans = self.estimate.plans(&points);
-        let LogGradients { logs, gradients, .. } = self.estimate.log_gradients(&points, &plans);
-        let mut matrix = DMatrix::zeros(logs.len(), dimension);
-        for (row, (&log, gradient)) in logs.iter().zip(gradients.chunks(dimension)).enumerate() {
-            let scale = scaling(log);
-            for column in 0..dimension {
-                matrix[(row, column)] =
-                    scale(self.bandwidth().metric.partial_derivative(column, gradient));
+        points: &[f64],
+        sharpness: impl Fn(usize, &[f64]) -> f64,
+    ) -> LogGradients {
+        if let Ok(Some(_)) = self.plain() {
+            return self.terms()[0].log_gradients(points);
+        }
+        let dimension = self.dimension();
+        let mut means = WeightedMeans::new(points.len() / dimension, dimension);
+        for (index, term) in self.terms().iter().enumerate() {
+            let LogGradients { logs, gradients, .. } = term.log_gradients(points);
+            let each = points.chunks(dimension).zip(gradients.chunks(dimension)).zip(logs);
+            for (at, ((point, gradient), log)) in each.enumerate().filter(|it| it.1.1.is_finite()) {
+                means.add(at, log, sharpness(index, point), gradient.iter().copied());
             }
         }
-        Ok(matrix)
+        means.finish()
+    }
+}
+
+impl Term {
+    /// The log of the weighted density, and its gradient in the data's units.
+    fn log_gradients(&self, points: &[f64]) -> LogGradients {
+        let (columns, kde) = (self.estimate.columns(), self.estimate.numbers());
+        let (mapped, log_jacobians) = map_points(columns, points);
+        let mut found = kde.estimate.log_gradients(&mapped, &kde.estimate.plans(&mapped));
+        found.logs.iter_mut().zip(log_jacobians).for_each(|(log, of)| *log += of + self.log_weight);
+        let (metric, mut in_bandwidths) = (&kde.bandwidth().metric, vec![0.0; columns.len()]);
+        let gradients = found.gradients.chunks_mut(columns.len());
+        for (gradient, point) in gradients.zip(points.chunks(columns.len())) {
+            in_bandwidths.copy_from_slice(gradient);
+            for (at, (partial, &x)) in gradient.iter_mut().zip(point).enumerate() {
+                *partial = metric.partial_derivative(at, &in_bandwidths);
+                if let Some(map) = columns[at].map() {
+                    *partial = *partial * map.log_jacobian(x).exp() + map.log_jacobian_slope(x);
+                    // Unlike `clamp`, this also makes NaN finite.
+                    *partial = f64::MIN.max(f64::MAX.min(*partial));
+                }
+            }
+        }
+        found
     }
 }

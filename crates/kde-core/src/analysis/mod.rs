@@ -1,10 +1,12 @@
-//! What is done with a fitted density. Each file adds its methods to [`Kde`](crate::Kde).
+//! What is done with a fitted density. Each file adds its methods to [`Kde`](crate::Kde), and
+//! to the [`Mixture`](crate::Mixture) that sums several.
 
 mod chunks;
 mod conditional;
 mod distribution;
 mod draw;
 mod gradient;
+mod grid;
 mod level;
 mod modes;
 mod table;

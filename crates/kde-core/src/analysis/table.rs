@@ -1,4 +1,4 @@
-//! Marginals, conditionals and draws of a [`TableKde`].
+//! Marginals, conditionals and draws of a [`TableKde`] and of a [`Mixture`].
 
 use nalgebra::DMatrix;
 use rand::distr::weighted::WeightedIndex;
@@ -8,7 +8,7 @@ use super::conditional::other_columns;
 use super::draw::draw_in_batches;
 use crate::columns::{CategoricalKernel, Column};
 use crate::model::{no_numbers, with_more_columns};
-use crate::{Error, Result, TableKde, Weights};
+use crate::{Error, Mixture, Points, Result, TableKde, Term, Weights};
 
 /// Marginals, conditionals and draws.
 impl TableKde {
@@ -69,9 +69,7 @@ impl TableKde {
                     let same = logs.iter_mut().zip(&rows).filter(|(_, row)| is_same(**row));
                     same.for_each(|(log, _)| *log += advantage);
                 }
-                other => {
-                    numbers.push((numeric[0], other.map().map_or(value, |map| map.apply(value))))
-                }
+                other => numbers.push((numeric[0], other.apply(value))),
             }
         }
 
@@ -101,20 +99,81 @@ impl TableKde {
         if let Ok(kde) = self.as_kde() {
             return kde.sample(count, rng);
         }
+        let mut draw = self.drawer();
+        draw_in_batches(count, self.dimension(), |points| {
+            points.chunks_mut(self.dimension()).for_each(|point| draw(rng, point));
+        })
+    }
+
+    /// A function that draws one row.
+    fn drawer<R: Rng + ?Sized>(&self) -> impl FnMut(&mut R, &mut [f64]) {
         let frequencies = |kernel: &CategoricalKernel| {
             let seen = (0..kernel.categories().values().len()).map(|at| kernel.frequency(at, 0.0));
             (kernel.smoothing(), WeightedIndex::new(seen).expect("the frequencies are positive"))
         };
         let (kde, kernels) = (self.numbers(), Vec::from_iter(self.kernels().map(frequencies)));
         let mut numbers = vec![0.0; kde.dimension()];
+        move |rng, point| {
+            let own = &self.0.indexes[kde.draw(rng, &mut numbers)[0] * kernels.len()..];
+            let index = |((smoothing, any), &own): (&(f64, WeightedIndex<f64>), _)| {
+                if rng.random_bool(*smoothing) { rng.sample(any) } else { own }
+            };
+            let indexes = Vec::from_iter(kernels.iter().zip(own).map(index));
+            point.iter_mut().zip(self.join(&numbers, &indexes)).for_each(|(to, x)| *to = x);
+        }
+    }
+}
+
+/// Marginals, conditionals and draws.
+impl Mixture {
+    /// As [`TableKde::marginal`].
+    pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
+        let term = |Term { log_weight, estimate }: &Term| {
+            Ok(Term { log_weight: *log_weight, estimate: estimate.marginal(columns)? })
+        };
+        let terms = self.terms().iter().map(term).collect::<Result<_>>()?;
+        Self::of_terms(terms, self.supports_of(columns), self.tolerance())
+    }
+
+    /// As [`TableKde::conditional`]. Each term's weight is multiplied by its density at the values.
+    pub fn conditional(&self, given: &[(usize, f64)]) -> Result<Self> {
+        let free = other_columns(self.dimension(), &Vec::from_iter(given.iter().map(|it| it.0)))?;
+        let mut point = vec![f64::NAN; self.dimension()];
+        for &(column, value) in given {
+            let support = self.supports()[column];
+            if !value.is_finite() || !(support.is_periodic() || support.contains(value)) {
+                return Err(Error::ImpossibleCondition { column, value });
+            }
+            point[column] = value;
+        }
+        let term = |Term { log_weight, estimate }: &Term| {
+            let conditional = estimate.conditional(given)?;
+            let log_likelihood = match self.single() {
+                Some(_) => 0.0,
+                None => estimate.log_density(Points::single(&point))?[0],
+            };
+            Ok(Term {
+                log_weight: (log_weight + log_likelihood).max(-1e300),
+                estimate: conditional,
+            })
+        };
+        let terms = self.terms().iter().map(term).collect::<Result<_>>()?;
+        Self::of_terms(terms, self.supports_of(&free), self.tolerance())
+    }
+
+    /// As [`TableKde::sample`]. Each row comes from a term that is chosen by weight.
+    pub fn sample<R: Rng + ?Sized>(&self, count: usize, rng: &mut R) -> Result<DMatrix<f64>> {
+        if let Some(estimate) = self.single().filter(|it| it.as_kde().is_ok()) {
+            return estimate.sample(count, rng);
+        }
+        let weights = self.terms().iter().map(|term| term.log_weight.exp());
+        let by_weight = WeightedIndex::new(weights).expect("the weights sum to 1");
+        let mut draws = Vec::from_iter(self.terms().iter().map(|term| term.estimate.drawer()));
         draw_in_batches(count, self.dimension(), |points| {
             for point in points.chunks_mut(self.dimension()) {
-                let own = &self.0.indexes[kde.draw(rng, &mut numbers)[0] * kernels.len()..];
-                let index = |((smoothing, any), &own): (&(f64, WeightedIndex<f64>), _)| {
-                    if rng.random_bool(*smoothing) { rng.sample(any) } else { own }
-                };
-                let indexes = Vec::from_iter(kernels.iter().zip(own).map(index));
-                point.iter_mut().zip(self.join(&numbers, &indexes)).for_each(|(to, x)| *to = x);
+                let term = if draws.len() > 1 { rng.sample(&by_weight) } else { 0 };
+                draws[term](rng, point);
+                (0..).zip(point).for_each(|(column, x)| *x = self.confine(column, *x));
             }
         })
     }

@@ -67,8 +67,8 @@ pub struct CategoricalKernel {
 }
 
 impl CategoricalKernel {
-    /// `rows` has a count for each category.
-    pub(crate) fn new(categories: Categories, rows: &[f64], smoothing: f64) -> Self {
+    /// `rows` has a count for each category, and the smoothing must be above 0 and at most 1.
+    pub fn new(categories: Categories, rows: &[f64], smoothing: f64) -> Self {
         let (size, rows) = (rows.iter().sum(), [rows, &[0.0]].concat().into());
         Self { categories, rows, size, smoothing }
     }
@@ -78,13 +78,18 @@ impl CategoricalKernel {
         &self.categories
     }
 
+    /// The same frequencies with another smoothing.
+    pub fn with_smoothing(&self, smoothing: f64) -> Self {
+        Self { smoothing, ..self.clone() }
+    }
+
     /// `e`, which is above 0 and at most 1.
     pub fn smoothing(&self) -> f64 {
         self.smoothing
     }
 
     /// `p` at a category's [index](Categories::index), without a row of this normalised weight.
-    pub(crate) fn frequency(&self, index: usize, left_out: f64) -> f64 {
+    pub fn frequency(&self, index: usize, left_out: f64) -> f64 {
         let rows = (self.rows[index] - left_out * self.size).max(0.0);
         (rows + PRIOR_ROWS) / (self.size + PRIOR_ROWS * self.rows.len() as f64)
     }

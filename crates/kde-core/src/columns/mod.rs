@@ -42,6 +42,19 @@ impl Column {
     pub fn map(&self) -> Option<Johnson> {
         if let Self::Skewed(map) = self { Some(*map) } else { None }
     }
+
+    /// A value's image under the map, if there is one. An infinite value stays as it is.
+    pub(crate) fn apply(&self, value: f64) -> f64 {
+        self.map().filter(|_| value.is_finite()).map_or(value, |map| map.apply(value))
+    }
+
+    pub(crate) fn invert(&self, mapped: f64) -> f64 {
+        self.map().map_or(mapped, |map| map.invert(mapped))
+    }
+
+    pub(crate) fn log_jacobian(&self, value: f64) -> f64 {
+        self.map().map_or(0.0, |map| map.log_jacobian(value))
+    }
 }
 
 impl From<Option<Johnson>> for Column {

@@ -10,15 +10,31 @@ use super::{CategoricalKernel, Categories, Code, Coding, Column, Feature, Johnso
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum SavedColumn {
     Number,
-    Skewed { centre: f64, scale: f64 },
-    Categorical { categories: Vec<f64>, rows: Vec<f64>, smoothing: f64 },
+    Skewed {
+        centre: f64,
+        scale: f64,
+    },
+    /// An infinite end is `None`, since some formats cannot write it.
+    Bounded {
+        low: Option<f64>,
+        high: Option<f64>,
+    },
+    Categorical {
+        categories: Vec<f64>,
+        rows: Vec<f64>,
+        smoothing: f64,
+    },
 }
 
 impl From<&Column> for SavedColumn {
     fn from(column: &Column) -> Self {
         match column {
             Column::Number => Self::Number,
-            Column::Skewed(map) => Self::Skewed { centre: map.centre(), scale: map.scale() },
+            &Column::Skewed(Johnson::Unbounded { centre, scale }) => Self::Skewed { centre, scale },
+            &Column::Skewed(Johnson::Bounded { low, high }) => {
+                let [low, high] = [low, high].map(|end| end.is_finite().then_some(end));
+                Self::Bounded { low, high }
+            }
             Column::Categorical(kernel) => {
                 let categories = kernel.categories().values().to_vec();
                 let (rows, smoothing) =
@@ -34,6 +50,10 @@ impl SavedColumn {
         Some(match self {
             Self::Number => Column::Number,
             Self::Skewed { centre, scale } => Column::Skewed(Johnson::new(centre, scale)?),
+            Self::Bounded { low, high } => Column::Skewed(Johnson::bounded(
+                low.unwrap_or(f64::NEG_INFINITY),
+                high.unwrap_or(f64::INFINITY),
+            )?),
             Self::Categorical { categories, rows, smoothing } => {
                 let is_sound = rows.len() == categories.len()
                     && rows.iter().all(|rows| (0.0..=1e12).contains(rows))

@@ -12,6 +12,10 @@ use crate::{Error, Result};
 /// The rows that a profile is taken from. They show a point mass of 1%, and a skew of 0.2.
 const PROFILE_ROWS: usize = 2048;
 
+/// See [`Table::fullest_rows`].
+const RULE_ROWS: usize = 200;
+const FEW_ROWS: usize = 20;
+
 /// Rows of numbers and categories, with NaN for a gap. A category is any number, and is only
 /// compared for equality. [`Settings::check_table`](crate::Settings::check_table) makes one.
 #[derive(Debug)]
@@ -79,6 +83,14 @@ impl Table {
     /// coincidence, or because their value is a common one, are not copies.
     pub fn originals(&self) -> &[usize] {
         self.originals.get_or_build(|| repeats::originals(&self.values(), &self.sample))
+    }
+
+    /// The rows to choose a kernel's width on: those with the fewest gaps. A filled row lies close to
+    /// its donor, so it would make the kernel too narrow. There are at least 200, or half of a smaller
+    /// table, and all of one that has under 20.
+    pub fn fullest_rows(&self) -> Vec<usize> {
+        let least = (self.sample.counted_rows().count() / 2).clamp(FEW_ROWS, RULE_ROWS);
+        fullest_rows(&self.sample, &self.gaps, self.dimension(), least)
     }
 
     /// A sample to draw subsamples and folds from, whose order of rows tells a gap from any value,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::data::Sample;
-use crate::{FittedBandwidth, Support, UnitKernel};
+use crate::{FittedBandwidth, Kernel, Support, UnitKernel};
 
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -22,6 +22,11 @@ impl Definition {
     /// Whether any column has a bound or a period.
     pub(crate) fn has_images(&self) -> bool {
         self.supports.iter().any(|support| support.has_images())
+    }
+
+    /// Whether the kernel is a product over the columns.
+    pub(crate) fn is_product(&self) -> bool {
+        *self.kernel.kernel() == Kernel::Gaussian && self.bandwidth.matrix().is_none()
     }
 
     /// `log k_s(0)`, for a factor of 1.

@@ -88,12 +88,12 @@ impl Estimate {
                     for column in images.iter().flat_map(|images| images.mirrored(mirrors[at])) {
                         gradient[column] = -gradient[column];
                     }
-                    means.add(owners[at], logs[at] + part.log_unit(), gradient, factor);
+                    let gradient = gradient.iter().map(|x| x / factor);
+                    means.add(owners[at], logs[at] + part.log_unit(), factor.recip(), gradient);
                 }
             }
         }
-        let (gradients, sharpness) = means.finish();
-        LogGradients { logs, gradients, sharpness: Some(sharpness) }
+        LogGradients { logs, ..means.finish() }
     }
 
     /// A part's bandwidth over the estimate's.
@@ -104,40 +104,46 @@ impl Estimate {
 
 /// For each point, running sums over its terms. They are held relative to the largest term so far,
 /// so that they do not underflow.
-struct WeightedMeans {
+pub(crate) struct WeightedMeans {
     log_largest: Vec<f64>,
-    /// The sum of the terms, then of each over its factor, then of their gradients.
+    /// The sum of the terms, then of each times its sharpness, then times its log's gradient.
     sums: Vec<f64>,
     width: usize,
 }
 
 impl WeightedMeans {
-    fn new(points: usize, dimension: usize) -> Self {
+    pub(crate) fn new(points: usize, dimension: usize) -> Self {
         let width = 2 + dimension;
         Self { log_largest: vec![f64::MIN; points], sums: vec![0.0; points * width], width }
     }
 
-    fn add(&mut self, point: usize, log_term: f64, gradient: &[f64], factor: f64) {
+    pub(crate) fn add(
+        &mut self,
+        point: usize,
+        log_term: f64,
+        sharpness: f64,
+        gradient: impl Iterator<Item = f64>,
+    ) {
         let sums = &mut self.sums[point * self.width..][..self.width];
         let excess = log_term - self.log_largest[point];
         let (term, shrink) =
             if excess > 0.0 { (1.0, (-excess).exp()) } else { (excess.exp(), 1.0) };
         self.log_largest[point] = self.log_largest[point].max(log_term);
-        let gradient = gradient.iter().map(|x| term * x / factor);
-        for (sum, value) in sums.iter_mut().zip([term, term / factor].into_iter().chain(gradient)) {
-            *sum = (*sum * shrink + value).clamp(f64::MIN, f64::MAX);
+        for (sum, value) in sums.iter_mut().zip([1.0, sharpness].into_iter().chain(gradient)) {
+            *sum =
+                (*sum * shrink + term * value.clamp(f64::MIN, f64::MAX)).clamp(f64::MIN, f64::MAX);
         }
     }
 
-    /// The gradients and the sharpness.
-    fn finish(self) -> (Vec<f64>, Vec<f64>) {
-        let (mut gradients, mut sharpness) = (Vec::new(), Vec::new());
-        for sums in self.sums.chunks(self.width) {
+    pub(crate) fn finish(self) -> LogGradients {
+        let (mut logs, mut gradients, mut sharpness) = (self.log_largest, Vec::new(), Vec::new());
+        for (log, sums) in logs.iter_mut().zip(self.sums.chunks(self.width)) {
+            *log += sums[0].ln();
             // The largest term is 1, if there is any.
             let total = sums[0].max(1.0);
             sharpness.push(sums[1] / total);
             gradients.extend(sums[2..].iter().map(|sum| sum / total));
         }
-        (gradients, sharpness)
+        LogGradients { logs, gradients, sharpness: Some(sharpness) }
     }
 }

@@ -12,6 +12,8 @@
 //! width, the query has an image within `W` of every row. Compared with that one, the images more
 //! than `W + R` away are negligible in the same sense: for the Gaussian because it is a product
 //! over the columns, and for the exponential because it is allowed only in one dimension.
+//!
+//! A bandwidth matrix may correlate only columns that have no images, so all of this holds for it.
 
 use kde_engine::Model;
 use kde_kernels::SUPPORT_SQUARED;
@@ -47,6 +49,11 @@ impl<'a> Images<'a> {
             folded.iter().map(|&column| supports[column].width() / model.metric.per_axis()[column]);
         let finite = folded.iter().find(|&&column| supports[column].width().is_finite());
         check_kernel(model, finite.copied())?;
+        if let Some(matrix) = model.metric.matrix()
+            && folded.iter().any(|&at| matrix.column(at).iter().filter(|x| **x != 0.0).count() > 1)
+        {
+            return Err(Error::SupportWithMatrix);
+        }
 
         let bound = |width: f64| if width.is_finite() { 3.0 + 16.0 / width } else { 2.0 };
         let log_count = widths.clone().map(|width| bound(width).ln()).sum::<f64>();
@@ -83,7 +90,12 @@ impl<'a> Images<'a> {
         if !self.folded.iter().any(has_image) {
             return;
         }
-        let used = self.open.iter().map(|&column| self.squared_gap(column, point[column])).sum();
+        let gaps = self.open.iter().map(|&column| self.squared_gap(column, point[column]));
+        let used = if self.model.metric.matrix().is_some() {
+            gaps.fold(0.0, f64::max)
+        } else {
+            gaps.sum()
+        };
         // The last point in `images` is the one being worked on.
         images.extend_from_slice(point);
         self.descend(&self.folded, point, [used, squared_reach], (false, 0), images, &mut mirrors);
@@ -147,7 +159,6 @@ fn check_kernel(model: &Model, endless_column: Option<usize>) -> Result<()> {
         _ => kernel.is_compact(),
     };
     match endless_column {
-        _ if model.metric.matrix().is_some() => Err(Error::SupportWithMatrix),
         Some(column) if !falls_quickly => {
             Err(Error::SupportWithHeavyTails { column, kernel: kernel.name().to_owned() })
         }

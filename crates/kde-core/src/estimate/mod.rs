@@ -41,7 +41,7 @@ mod series;
 mod terms;
 
 pub(crate) use definition::Definition;
-pub(crate) use gradient::LogGradients;
+pub(crate) use gradient::{LogGradients, WeightedMeans};
 pub(crate) use parts::Part;
 pub(crate) use separable::FLAT_WIDTHS;
 
@@ -76,21 +76,30 @@ pub(crate) struct Estimate {
 }
 
 /// The queries of one call: finite points, one after another, and for a leave-one-out sum the row
-/// that each one leaves out.
+/// that each one leaves out, if any.
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
     points: &'a [f64],
-    left_out: Option<&'a [usize]>,
+    left_out: Option<&'a [Option<usize>]>,
+    /// The log of a density that may be added to each query's own in the error bound.
+    log_background: f64,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn at(points: &'a [f64]) -> Self {
-        Self { points, left_out: None }
+        Self { points, left_out: None, log_background: f64::NEG_INFINITY }
     }
 
-    /// Queries that each leave out one row. The points must be those rows' values.
-    pub(crate) fn leaving_out(points: &'a [f64], rows: &'a [usize]) -> Self {
-        Self { points, left_out: Some(rows) }
+    pub(crate) fn leaving_out(self, left_out: Option<&'a [Option<usize>]>) -> Self {
+        Self { left_out, ..self }
+    }
+
+    pub(crate) fn with_log_background(self, log_background: f64) -> Self {
+        Self { log_background, ..self }
+    }
+
+    fn left_out(self, query: usize) -> Option<usize> {
+        self.left_out.and_then(|rows| rows[query])
     }
 }
 
@@ -187,7 +196,8 @@ impl Estimate {
         }
         let mut logs = self.sum_parts(call);
         if self.definition.has_images() {
-            self.add_images(call, &mut logs, |log| log, |log, term| log_sum_exp([log, term]));
+            let log_least = |log: f64| log.max(call.log_background);
+            self.add_images(call, &mut logs, log_least, |log, term| log_sum_exp([log, term]));
             for (log, point) in logs.iter_mut().zip(call.points.chunks(self.dimension())) {
                 *log = if self.definition.contains(point) { *log } else { f64::NEG_INFINITY };
             }
@@ -225,7 +235,7 @@ impl Estimate {
         }
         let points = select_rows(call.points, self.dimension(), queries);
         let rows = call.left_out.map(|rows| Vec::from_iter(queries.iter().map(|&at| rows[at])));
-        work(Call { points: &points, left_out: rows.as_deref() })
+        work(Call { points: &points, left_out: rows.as_deref(), ..call })
     }
 
     fn count(&self, call: Call) -> usize {
@@ -239,12 +249,16 @@ impl Estimate {
     /// The call as the engine takes it, for the part with this index. A row to leave out is
     /// renumbered within the part, or dropped if it is in another part.
     fn queries<'a>(&'a self, part: usize, call: Call<'a>) -> Queries<'a> {
-        let queries = Queries::at(self.parts[part].model(), call.points);
+        let mut queries = Queries::at(self.parts[part].model(), call.points);
+        if call.log_background.is_finite() && self.parts.len() == 1 {
+            let background = (call.log_background - self.parts[part].log_unit()).exp();
+            queries = queries.with_backgrounds(vec![background; self.count(call)]);
+        }
         let Some(rows) = call.left_out else { return queries };
-        let in_part = |&row: &usize| match self.places.get(row) {
+        let in_part = |row: usize| match self.places.get(row) {
             None => Some(row as u32),
             Some(place) => place.filter(|place| place.part as usize == part).map(|place| place.row),
         };
-        queries.leaving_out(rows.iter().map(in_part).collect())
+        queries.leaving_out(rows.iter().map(|row| row.and_then(in_part)).collect())
     }
 }

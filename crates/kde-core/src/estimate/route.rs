@@ -7,7 +7,7 @@ use kde_engine::{ImageJob, ImagePlan};
 use super::Estimate;
 use super::separable::AxisImages;
 use super::series::Series;
-use crate::{Engine, Error, Kernel, Result};
+use crate::{Engine, Error, Result};
 
 /// The typical number of images is estimated from this many rows.
 const COUNTED_ROWS: usize = 8;
@@ -29,19 +29,19 @@ impl Route {
         if !whole.has_images() {
             return Ok(Self::default());
         }
-        let is_gaussian = *whole.kernel.kernel() == Kernel::Gaussian;
+        let is_product = whole.is_product();
         let folded = whole.supports.iter().filter(|support| support.has_images()).count();
         let images =
             match estimate.parts.iter().try_for_each(|part| estimate.images(part).map(drop)) {
                 // In one column, so many images mean a kernel thousands of times too wide.
-                Err(Error::TooManyImages { .. }) if is_gaussian && folded > 1 => None,
+                Err(Error::TooManyImages { .. }) if is_product && folded > 1 => None,
                 Err(error) => return Err(error),
-                Ok(()) => is_gaussian.then(|| typical_images(estimate)).transpose()?,
+                Ok(()) => is_product.then(|| typical_images(estimate)).transpose()?,
             };
         let series = Series::new(whole);
         let unsuitable = |engine, needs| Err(Error::UnsuitableEngine { engine, needs });
         match estimate.forced {
-            Some(engine @ Engine::Separable) if !is_gaussian => {
+            Some(engine @ Engine::Separable) if !is_product => {
                 unsuitable(engine, "the Gaussian kernel")
             }
             Some(engine @ Engine::Series) if series.is_none() => {
@@ -51,7 +51,7 @@ impl Route {
             Some(Engine::Series) => {
                 Ok(Self { is_separable: true, series: series.map(|it| (it, None)) })
             }
-            forced if !is_gaussian || (forced.is_some() && images.is_some()) => Ok(Self::default()),
+            forced if !is_product || (forced.is_some() && images.is_some()) => Ok(Self::default()),
             _ => {
                 let row = whole.sample.row(whole.sample.counted_rows().next().unwrap_or(0));
                 let columns = AxisImages::all(whole).into_iter().zip(row);

@@ -46,7 +46,7 @@ impl Estimate {
         let sum = |query: usize| match &call.points[query * dimension..][..dimension] {
             point if whole.contains(point) => {
                 let images = columns.iter().zip(point).map(|(column, &x)| column.images(x));
-                separable.sum(&Vec::from_iter(images), call.left_out.map(|rows| rows[query]))
+                separable.sum(&Vec::from_iter(images), call.left_out(query))
             }
             _ => SeparableSum {
                 log: f64::NEG_INFINITY,

@@ -21,7 +21,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 
 use super::{Call, Definition};
-use crate::{Kernel, Support, parallel};
+use crate::{Support, parallel};
 
 /// Enough frequencies are kept to certify a density of this fraction of the uniform density.
 const LEAST_DENSITY: f64 = 1e-3;
@@ -58,7 +58,7 @@ impl Series {
     /// `None` unless the kernel is a wide Gaussian, and every column has two bounds or a period.
     pub(super) fn new(whole: &Definition) -> Option<Self> {
         let is_closed = whole.supports.iter().all(|support| support.width().is_finite());
-        if *whole.kernel.kernel() != Kernel::Gaussian || !is_closed {
+        if !whole.is_product() || !is_closed {
             return None;
         }
         let (narrowest, dimension) = (whole.factor_range().0, whole.supports.len() as f64);
@@ -114,7 +114,8 @@ impl Series {
             let [first, second] = self.products(queries.clone(), |query| (point(query), 1.0, 0.0));
             let partial = coefficients * second;
             let log = |(at, query): (usize, usize)| {
-                let own = call.left_out.map_or(0.0, |rows| self.own_term(whole, rows[query]));
+                let own =
+                    call.left_out(query).map_or(0.0, |row| self.term(whole, row, point(query)));
                 let sum = first.column(at).dot(&partial.column(at)) - own;
                 let is_certified = self.error <= whole.tolerance * (sum - self.error);
                 let log = if is_certified { sum.ln() + log_flat } else { f64::NAN };
@@ -143,16 +144,16 @@ impl Series {
         sums.into_iter().fold(DMatrix::zeros(height, width), |total, sums| total + sums)
     }
 
-    /// A row's term at itself.
-    fn own_term(&self, whole: &Definition, row: usize) -> f64 {
-        let along = |(basis, &x): (&Basis, &f64)| {
+    /// A row's term at a point.
+    fn term(&self, whole: &Definition, row: usize, point: &[f64]) -> f64 {
+        let along = |((basis, &centre), &x): ((&Basis, &f64), &f64)| {
             let (mut damped, mut plain) = ([0.0; MOST_TERMS], [0.0; MOST_TERMS]);
-            let damped = basis.at(x, whole.factor(row), &mut damped);
+            let damped = basis.at(centre, whole.factor(row), &mut damped);
             let pairs = damped.iter().zip(basis.at(x, 0.0, &mut plain));
             pairs.map(|(a, b)| a * b).sum::<f64>()
         };
         whole.sample.weight(row)
-            * self.columns.iter().zip(whole.sample.row(row)).map(along).product::<f64>()
+            * self.columns.iter().zip(whole.sample.row(row)).zip(point).map(along).product::<f64>()
     }
 
     /// For each half of the columns, the products of their basis functions at each point, one point

@@ -132,7 +132,7 @@ impl Estimate {
             let pieces = values.chunks_mut(size).zip(call.points.chunks(size * self.dimension()));
             parallel::map(threaded, pieces.enumerate(), |(piece, (values, points))| {
                 let call =
-                    Call { points, left_out: call.left_out.map(|rows| &rows[piece * size..]) };
+                    Call::at(points).leaving_out(call.left_out.map(|it| &it[piece * size..]));
                 let log_least = Vec::from_iter(values.iter().map(|&value| log_least(value)));
                 self.image_terms((at, engine), call, &log_least, |query, term| {
                     values[query] = add(values[query], term);
@@ -169,7 +169,7 @@ impl Estimate {
                 continue;
             }
             let rows = call.left_out.map(|rows| Vec::from_iter(owners.iter().map(|&at| rows[at])));
-            let batch = Call { points: &points, left_out: rows.as_deref() };
+            let batch = Call::at(&points).leaving_out(rows.as_deref());
             let queries =
                 self.queries(at, batch).with_backgrounds(std::mem::take(&mut backgrounds));
             let terms = part.sum.evaluate_on(engine, &queries, Scale::Log);

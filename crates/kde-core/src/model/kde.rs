@@ -9,7 +9,9 @@ use kde_engine::Scale;
 
 use crate::data::Sample;
 use crate::estimate::{Call, Definition, Estimate};
-use crate::{Engine, Error, FittedBandwidth, KdeBuilder, Points, Result, Support, UnitKernel};
+use crate::{
+    Engine, Error, FittedBandwidth, KdeBuilder, Kernel, Points, Result, Support, UnitKernel,
+};
 
 /// A kernel density estimate, `f(x) = sum_i w_i k_s(x - x_i)`, with weights that sum to 1
 /// (Rosenblatt, 1956; Parzen, 1962). Here `k_s` is the kernel scaled by the bandwidth `s`.
@@ -70,6 +72,21 @@ impl Kde {
         let Some(logs) = self.data().given_log_weights() else { return Ok(self.clone()) };
         let weight = |log: &f64| Some(log.exp()).filter(|weight| weight.is_normal()).unwrap_or(0.0);
         self.to_builder().weights(Vec::from_iter(logs.iter().map(weight))).fit(self.points())
+    }
+
+    pub(crate) fn check_gaussian(&self, operation: &'static str) -> Result<()> {
+        match self.kernel().kernel() {
+            Kernel::Gaussian => Ok(()),
+            other => Err(Error::NotGaussian { operation, kernel: other.name().to_owned() }),
+        }
+    }
+
+    /// The same model at another tolerance, which must be in range.
+    pub(crate) fn with_tolerance(&self, tolerance: f64) -> Result<Self> {
+        match tolerance == self.tolerance() {
+            true => Ok(self.clone()),
+            false => Self::new(Definition { tolerance, ..self.definition().clone() }, None),
+        }
     }
 
     pub(crate) fn new(definition: Definition, forced: Option<Engine>) -> Result<Self> {
@@ -175,7 +192,7 @@ impl Kde {
 
     /// The log density at each point.
     pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
-        Ok(self.estimate.evaluate(Call::at(&self.checked(points.into())?), Scale::Log))
+        Ok(self.log_sums(Call::at(&self.checked(points.into())?)))
     }
 
     /// Whether the log density at each point is at least `log_level`.
@@ -209,6 +226,10 @@ impl Kde {
     /// ```
     pub fn plan<'a>(&self, points: impl Into<Points<'a>>) -> Result<Engine> {
         Ok(self.estimate.plan(&self.checked(points.into())?))
+    }
+
+    pub(crate) fn log_sums(&self, call: Call) -> Vec<f64> {
+        self.estimate.evaluate(call, Scale::Log)
     }
 
     /// The queries, one after another, if they are finite and of the right width.

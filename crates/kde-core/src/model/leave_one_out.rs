@@ -1,7 +1,5 @@
 //! The density at the sample's own rows, each left out of its own estimate.
 
-use kde_engine::Scale;
-
 use crate::estimate::Call;
 use crate::{Error, Kde, Result};
 
@@ -32,12 +30,13 @@ impl Kde {
     /// sample: what [`log_density`](Self::log_density) would give there if the row's own term were
     /// missing. Scores of the sample and of new points are comparable on this scale.
     pub fn leave_one_out_log_sums(&self) -> Vec<f64> {
-        self.leaving_each_out(|call| self.estimate.evaluate(call, Scale::Log))
+        self.leaving_each_out(|call| self.log_sums(call))
     }
 
     /// [`leave_one_out_log_sums`](Self::leave_one_out_log_sums), for these rows only.
     pub fn leave_one_out_log_sums_at(&self, rows: &[usize]) -> Result<Vec<f64>> {
-        Ok(self.estimate.evaluate(Call::leaving_out(&self.points_at(rows)?, rows), Scale::Log))
+        let left_out = Vec::from_iter(rows.iter().copied().map(Some));
+        Ok(self.log_sums(Call::at(&self.points_at(rows)?).leaving_out(Some(&left_out))))
     }
 
     /// Whether each of [`leave_one_out_log_sums`](Self::leave_one_out_log_sums) is at least
@@ -47,6 +46,7 @@ impl Kde {
     }
 
     fn leaving_each_out<T>(&self, work: impl FnOnce(Call) -> T) -> T {
-        work(Call::leaving_out(self.data().values(), &Vec::from_iter(0..self.data().len())))
+        let rows = Vec::from_iter((0..self.data().len()).map(Some));
+        work(Call::at(self.data().values()).leaving_out(Some(&rows)))
     }
 }

@@ -1,9 +1,10 @@
-//! [`Kde`] and [`TableKde`]: their settings, their fits, their densities and their saved forms.
+//! [`Kde`], [`TableKde`] and [`Mixture`]: their settings, their fits, their densities and their saved forms.
 
 mod builder;
 mod grid;
 mod kde;
 mod leave_one_out;
+mod mixture;
 mod neighbours;
 mod projection;
 mod recentred;
@@ -14,6 +15,8 @@ mod table;
 
 pub use builder::KdeBuilder;
 pub use kde::Kde;
+pub(crate) use mixture::map_points;
+pub use mixture::{Mixture, Term};
 pub use neighbours::RowIndex;
 pub(crate) use projection::selected;
 pub use settings::Settings;

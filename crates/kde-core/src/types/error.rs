@@ -136,7 +136,9 @@ pub enum Error {
     #[error("the value at row {row}, column {column} is {value:?}, outside the {support}")]
     OutsideSupport { row: usize, column: usize, value: f64, support: Support },
 
-    #[error("bounds and periods need a scalar or per-axis bandwidth, not a matrix")]
+    #[error(
+        "bounds and periods need a scalar or per-axis bandwidth, not a matrix that correlates their columns"
+    )]
     SupportWithMatrix,
 
     #[error(
@@ -162,6 +164,15 @@ pub enum Error {
 
     #[error("there is no interval from {low:?} to {high:?}: the first must be at most the second")]
     InvalidInterval { low: f64, high: f64 },
+
+    #[error(
+        "a bandwidth rule takes the rows as independent, so it cannot serve a chain: use the default \
+         estimate, or give the bandwidth as numbers"
+    )]
+    ChainWithRule,
+
+    #[error("a mixture needs estimates of the same columns, with positive weights")]
+    UnlikeTerms,
 
     #[error("the level is NaN")]
     NanLevel,

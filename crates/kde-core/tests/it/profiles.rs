@@ -65,9 +65,9 @@ fn skewed_and_heavy_tailed_columns_get_a_map() {
         fit(|z| z).is_none() && fit(f64::tanh).is_none() && fit(|z| f64::from(z > 1.0)).is_none()
     );
     assert!(fit(|z| if z > 1.5 { -9999.0 } else { z }).is_none());
-    assert!(fit(|z| z * z * z).unwrap().centre().abs() < 0.01);
+    assert!(fit(|z| z * z * z).unwrap().invert(0.0).abs() < 0.01);
     let (right, left) = (fit(f64::exp).unwrap(), fit(|z| -z.exp()).unwrap());
-    assert!(right.centre() < 0.1);
+    assert!(right.invert(0.0) < 0.1);
     assert_close(left.apply(-5.0), -right.apply(5.0), 1e-9);
 }
 

@@ -3,44 +3,45 @@
 //! [`search`] chooses the number of groups.
 
 mod normal;
+mod posterior;
 mod search;
 
-use kde_core::nalgebra::{DMatrix, DVector};
+use std::sync::Arc;
+
+use kde_core::nalgebra::DVector;
 use kde_core::parallel;
 
 use crate::rows::Rows;
-pub(crate) use normal::Normal;
+pub(crate) use normal::{Family, Normal};
+pub(crate) use posterior::Posterior;
 pub(crate) use search::search;
 
 /// EM stops when a step gains less than this many nats over all rows.
 const CONVERGED: f64 = 0.05;
 
-/// A term this many nats under a row's largest counts as 0.
-const NEGLIGIBLE: f64 = 18.0;
+/// The most steps of EM for a new mixture.
+const STEPS: usize = 40;
+
+/// The groups share the threads where there are more values than this.
+const THREADED_VALUES: usize = 1 << 14;
 
 /// A mixture of at least one normal.
 #[derive(Clone)]
 pub(crate) struct Groups {
     pub(crate) normals: Vec<Normal>,
-    /// What is added to each column's variance in every group, so that none collapses on a few rows.
-    ridge: DVector<f64>,
-}
-
-/// What a mixture says of some points.
-pub(crate) struct Posterior {
-    pub(crate) log_densities: DVector<f64>,
-    /// For each group, each point's probability of being in it.
-    pub(crate) memberships: Vec<DVector<f64>>,
+    pub(crate) family: Arc<Family>,
 }
 
 impl Groups {
     /// One group, unless the rows' covariance is out of the range of an `f64`.
-    pub(crate) fn single(rows: &Rows, ridge: DVector<f64>) -> Option<Self> {
-        Some(Self { normals: vec![Normal::fit(rows, &rows.weights, &ridge)?], ridge })
+    pub(crate) fn single(family: Family, rows: &Rows) -> Option<Self> {
+        let normals = vec![Normal::fit(&family, rows, &rows.weighting.weights, None)?];
+        Some(Self { normals, family: family.into() }.refined(rows, STEPS))
     }
 
-    pub(crate) fn posterior(&self, points: &DMatrix<f64>) -> Posterior {
-        Posterior::new(self.normals.iter().map(|normal| normal.log_terms(points)).collect())
+    pub(crate) fn posterior(&self, rows: &Rows) -> Posterior {
+        let terms = |normal: &Normal| normal.log_terms(&self.family, rows);
+        Posterior::new(parallel::map(rows.points.len() > THREADED_VALUES, &self.normals, terms))
     }
 
     /// The mixture after up to so many steps of EM on these rows. A group that dwindles is dropped.
@@ -48,13 +49,17 @@ impl Groups {
         let (mut groups, mut last) = (self.clone(), f64::NEG_INFINITY);
         for _ in 0..steps {
             parallel::check_stop();
-            let Posterior { log_densities, memberships } = groups.posterior(&rows.points);
-            let likelihood = rows.size() * log_densities.dot(&rows.weights);
+            let Posterior { log_densities, memberships } = groups.posterior(rows);
+            let likelihood = rows.weighting.size * log_densities.dot(&rows.weighting.weights);
             if likelihood - last < CONVERGED {
                 break;
             }
             last = likelihood;
-            let normals = Vec::from_iter(memberships.iter().filter_map(|of| self.group(rows, of)));
+            let (is_large, all) =
+                (rows.points.len() > THREADED_VALUES, groups.normals.iter().zip(memberships));
+            let normals =
+                parallel::map(is_large, all, |(last, of)| self.group(rows, of, Some(last)));
+            let normals = Vec::from_iter(normals.into_iter().flatten());
             if !normals.is_empty() {
                 let total: f64 = normals.iter().map(|normal| normal.weight).sum();
                 groups.normals = normals;
@@ -65,26 +70,14 @@ impl Groups {
     }
 
     /// The normal of the rows with these memberships, unless they are too few to have a covariance.
-    fn group(&self, rows: &Rows, memberships: &DVector<f64>) -> Option<Normal> {
-        let shares = memberships.component_mul(&rows.weights);
-        let is_enough = shares.sum() * rows.size() >= rows.dimension() as f64 + 1.5;
-        is_enough.then(|| Normal::fit(rows, &shares, &self.ridge))?
-    }
-}
-
-impl Posterior {
-    /// From each group's log terms.
-    fn new(mut terms: Vec<DVector<f64>>) -> Self {
-        let mut largest = terms[0].clone();
-        terms[1..].iter().for_each(|terms| largest.zip_apply(terms, |a, b| *a = a.max(b)));
-        let mut totals = DVector::zeros(largest.len());
-        for terms in &mut terms {
-            terms.zip_apply(&largest, |term, largest| {
-                *term = if largest - *term < NEGLIGIBLE { (*term - largest).exp() } else { 0.0 };
-            });
-            totals += &*terms;
-        }
-        terms.iter_mut().for_each(|terms| terms.component_div_assign(&totals));
-        Self { log_densities: largest + totals.map(f64::ln), memberships: terms }
+    fn group(
+        &self,
+        rows: &Rows,
+        mut shares: DVector<f64>,
+        last: Option<&Normal>,
+    ) -> Option<Normal> {
+        shares.component_mul_assign(&rows.weighting.weights);
+        let is_enough = shares.sum() * rows.weighting.size >= rows.dimension() as f64 + 1.5;
+        is_enough.then(|| Normal::fit(&self.family, rows, &shares, last))?
     }
 }

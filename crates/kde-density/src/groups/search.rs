@@ -9,16 +9,13 @@ use kde_core::nalgebra::DVector;
 use kde_core::rand::RngExt;
 use kde_core::{Result, parallel};
 
-use super::{Groups, Normal, Posterior};
+use super::{Groups, Normal, Posterior, STEPS};
 use crate::rows::Rows;
 
 const MOST_GROUPS: usize = 24;
 
 /// The search ends when this many more groups have not improved the criterion.
 const PATIENCE: usize = 2;
-
-/// The most steps of EM after a group has joined.
-const STEPS: usize = 40;
 
 /// The candidates for each new group, the steps of EM that each gets, and the rows that it is tried on.
 const CANDIDATES: usize = 12;
@@ -28,32 +25,29 @@ const CANDIDATE_ROWS: usize = 2048;
 /// A candidate starts as the rows nearest to a random one, up to one of these parts of its group.
 const PARTS: [f64; 4] = [0.5, 0.2, 0.5, 0.05];
 
-/// The best mixture that grows from `groups`, and its log likelihood less the penalty of the BIC.
-pub(crate) fn search(mut groups: Groups, rows: &Rows) -> Result<(Groups, f64)> {
-    let (size, dimension) = (rows.size(), rows.dimension() as f64);
-    let penalty = 0.5 * size.ln() * (dimension + 1.0) * (dimension + 2.0) / 2.0;
-    let criterion = |groups: &Groups| {
-        let likelihood = size * groups.posterior(&rows.points).log_densities.dot(&rows.weights);
-        likelihood - penalty * groups.normals.len() as f64
-    };
-    let (mut best, mut failures) = ((groups.clone(), criterion(&groups)), 0);
-    let some = rows.subsample(CANDIDATE_ROWS)?;
+/// The best mixture that grows from `groups`.
+pub(crate) fn search(mut groups: Groups, rows: &Rows) -> Result<Groups> {
+    let penalty = 0.5 * rows.weighting.size.ln() * groups.family.parameters() as f64;
+    let (mut best, mut failures) = ((groups.clone(), groups.posterior(rows).log_densities), 0);
+    let some = rows.some(CANDIDATE_ROWS)?;
     for round in 1..MOST_GROUPS {
         let Some(grown) = groups.with_one_more(&some, round) else { break };
         groups = grown.refined(rows, STEPS);
-        let value = criterion(&groups);
+        let logs = groups.posterior(rows).log_densities;
+        let added = groups.normals.len() as f64 - best.0.normals.len() as f64;
+        let is_better = rows.weighting.gain(&(&logs - &best.1)).nats > penalty * added;
         (best, failures) =
-            if value > best.1 { ((groups.clone(), value), 0) } else { (best, failures + 1) };
+            if is_better { ((groups.clone(), logs), 0) } else { (best, failures + 1) };
         if failures == PATIENCE {
             break;
         }
     }
-    Ok(best)
+    Ok(best.0)
 }
 
 impl Groups {
     fn with_one_more(&self, rows: &Rows, round: usize) -> Option<Self> {
-        let (posterior, mut rng) = (self.posterior(&rows.points), internal_rng(round as u64));
+        let (posterior, mut rng) = (self.posterior(rows), internal_rng(round as u64));
         let starts = PARTS.into_iter().cycle().take(CANDIDATES);
         let starts = Vec::from_iter(starts.map(|part| (rng.random_range(0..rows.len()), part)));
         let tried = parallel::map(true, starts, |(row, part)| {
@@ -61,9 +55,11 @@ impl Groups {
             let mut likelihood = 0.0;
             for _ in 0..CANDIDATE_STEPS {
                 let rest = posterior.log_densities.add_scalar((-normal.weight).ln_1p());
-                let both = Posterior::new(vec![normal.log_terms(&rows.points), rest]);
-                likelihood = both.log_densities.dot(&rows.weights);
-                normal = self.group(rows, &both.memberships[0]).filter(|it| it.weight < 0.999)?;
+                let mut both = Posterior::new(vec![normal.log_terms(&self.family, rows), rest]);
+                likelihood = both.log_densities.dot(&rows.weighting.weights);
+                normal = self
+                    .group(rows, both.memberships.swap_remove(0), Some(&normal))
+                    .filter(|it| it.weight < 0.999)?;
             }
             Some((likelihood, normal))
         });
@@ -78,13 +74,13 @@ impl Groups {
     fn around(&self, rows: &Rows, posterior: &Posterior, row: usize, part: f64) -> Option<Normal> {
         let groups = self.normals.iter().zip(&posterior.memberships);
         let (parent, _) = groups.max_by(|a, b| a.1[row].total_cmp(&b.1[row]))?;
-        let squares = parent.squares(&rows.points, &rows.points.row(row).transpose());
+        let squares = parent.squares(&rows.points, &rows.points.row(row).transpose(), |_| true);
         let count =
             ((part * parent.weight * rows.len() as f64) as usize).max(2 * rows.dimension() + 4);
         let mut sorted = squares.as_slice().to_vec();
         let reach = *sorted.select_nth_unstable_by(count.min(rows.len() / 2), f64::total_cmp).1;
         let memberships: DVector<f64> = squares.map(|square| f64::from(square <= reach));
-        let mut normal = self.group(rows, &memberships)?;
+        let mut normal = self.group(rows, memberships, None)?;
         normal.weight /= 2.0;
         Some(normal)
     }

@@ -5,7 +5,6 @@ use kde_kernels::{KernelError, Tails};
 use super::interval::Image;
 use super::landmarks::Landmarks;
 use super::order::{make_rising, sort, through_sorted};
-use super::search::RootSearch;
 use super::sweep::Sweep;
 use super::tree::{Row, Tree};
 use crate::numeric::DoubleDouble;
@@ -67,7 +66,9 @@ impl CdfIndex {
         let images =
             Image::all(support, kernel, tree.root.bandwidths.high, CUTOFF_BUDGET * tolerance);
         let mut index = Self { tree, tails, support, images, landmarks, tolerance, pivot: 0.0 };
-        index.pivot = index.search(Side::Below, &[0.5], PIVOT_TOLERANCE)[0];
+        let medians =
+            index.landmarks.quantiles(&[0.5], PIVOT_TOLERANCE, &index.tails_to(PIVOT_TOLERANCE));
+        index.pivot = medians[0];
         Ok(index)
     }
 
@@ -138,46 +139,18 @@ impl CdfIndex {
         mass[0]
     }
 
-    /// The quantile of each probability from 0 to 1, found from the tail that it is nearer to.
+    /// The quantile of each probability from 0 to 1.
     pub fn quantiles(&self, probabilities: &[f64]) -> Vec<f64> {
-        through_sorted(probabilities.iter().copied(), |probabilities| {
-            let (below, above) =
-                probabilities.split_at(probabilities.partition_point(|&p| p <= 0.5));
-            let mut quantiles = self.search(Side::Below, below, self.tolerance);
-            quantiles.extend(self.search(Side::Above, above, self.tolerance));
-            make_rising(&mut quantiles);
-            quantiles
-        })
+        self.landmarks.quantiles(probabilities, self.tolerance, &self.tails_to(self.tolerance))
     }
 
-    /// Runs a search for each probability, with one sweep for each round of their trial points.
-    ///
-    /// If the computed mass at a trial point differs from the target by more than the sweep's
-    /// tolerance, the sign of that difference is certain. Otherwise the point is accurate enough to
-    /// be the quantile.
-    fn search(&self, side: Side, probabilities: &[f64], tolerance: f64) -> Vec<f64> {
-        let start = |&probability: &f64| RootSearch::new(&self.landmarks, probability);
-        let mut searches = Vec::from_iter(probabilities.iter().map(start));
-        let mut open = Vec::from_iter(searches.iter_mut().zip(probabilities));
-        while !open.is_empty() {
-            open.retain_mut(|(search, _)| {
-                search.advance(&self.landmarks, self.tree.root.bandwidths.low);
-                !search.is_done
-            });
-            let masses = through_sorted(open.iter().map(|(search, _)| search.point), |points| {
-                let mut masses = vec![0.0; points.len()];
-                self.sum_side(side, points, &mut masses, tolerance);
-                masses
-            });
-            for ((search, probability), mass) in open.iter_mut().zip(masses) {
-                let (below, above) = (**probability, 1.0 - **probability);
-                match side {
-                    Side::Below => search.record(mass - below, tolerance * below),
-                    Side::Above => search.record(above - mass, tolerance * above),
-                }
-            }
+    /// The mass on one side of each of some rising points, to this tolerance.
+    fn tails_to(&self, tolerance: f64) -> impl Fn(Side, &[f64]) -> Vec<f64> {
+        move |side, points| {
+            let mut masses = vec![0.0; points.len()];
+            self.sum_side(side, points, &mut masses, tolerance);
+            masses
         }
-        searches.iter().map(|search| search.point).collect()
     }
 
     /// Writes the mass on one side of each of some rising points into slots that hold 0. Those that

@@ -9,11 +9,13 @@ use crate::numeric::two_sum;
 ///
 /// Under a compact kernel, every stretch on which the CDF is flat starts at a landmark. None ends
 /// at one, since a run's start is then left out.
-pub(super) struct Landmarks {
+pub struct Landmarks {
     /// In rising order.
     pub(super) marks: Vec<Landmark>,
     /// The least range that holds all the mass.
     pub(super) extent: Span,
+    /// Distances under this count as of one scale.
+    pub(super) bandwidth: f64,
 }
 
 pub(super) struct Landmark {
@@ -23,6 +25,14 @@ pub(super) struct Landmark {
 }
 
 impl Landmarks {
+    /// For any distribution that fills its support, from rising points and its CDF at them.
+    pub fn at(points: &[f64], levels: &[f64], support: Support) -> Self {
+        let marks = points.iter().zip(levels).map(|(&at, &level)| Landmark { at, level });
+        let gaps = points.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
+        let ((low, high), bandwidth) = (support.ends(), gaps.reduce(f64::min).unwrap_or(1.0));
+        Self { marks: marks.collect(), extent: Span { low, high }, bandwidth }
+    }
+
     /// The rows must be in order of position.
     pub(super) fn new(rows: &[Row], support: Support, is_compact: bool) -> Self {
         let total: f64 = rows.iter().map(|row| row.weight).sum();
@@ -61,7 +71,8 @@ impl Landmarks {
         } else {
             Span { low: covered.low.max(low), high: covered.high.min(high) }
         };
-        Self { marks, extent }
+        let bandwidth = rows.iter().map(|row| row.bandwidth).fold(f64::MAX, f64::min);
+        Self { marks, extent, bandwidth }
     }
 }
 

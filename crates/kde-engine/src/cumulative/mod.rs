@@ -34,3 +34,4 @@ mod sweep;
 mod tree;
 
 pub use index::{CdfIndex, Side};
+pub use landmarks::Landmarks;

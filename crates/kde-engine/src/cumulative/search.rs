@@ -10,7 +10,9 @@
 //! 3. By the secant through the two best trial points, or by bisection after a secant step that did
 //!    poorly.
 
+use super::Side;
 use super::landmarks::Landmarks;
+use super::order::{make_rising, through_sorted};
 
 /// Stage 2 ends when the bracket's ends are within this ratio in their distance from the landmark.
 const SAME_SCALE: f64 = 4.0;
@@ -20,6 +22,51 @@ const PROGRESS: f64 = 4.0;
 
 /// A secant step whose excess is under this fraction of what is allowed needs no further step.
 const POLISHED: f64 = 1.0 / 32.0;
+
+/// Gives the mass on one side of each of some rising points.
+type Tails<'a> = &'a dyn Fn(Side, &[f64]) -> Vec<f64>;
+
+impl Landmarks {
+    /// The quantile of each probability from 0 to 1, found from the tail that it is nearer to.
+    /// `tails` gives the mass on one side of each of some rising points.
+    ///
+    /// If the computed mass at a trial point differs from the target by more than the relative
+    /// `tolerance` of `tails`, the sign of that difference is certain. Otherwise the point is
+    /// accurate enough to be the quantile.
+    pub fn quantiles(&self, probabilities: &[f64], tolerance: f64, tails: Tails) -> Vec<f64> {
+        through_sorted(probabilities.iter().copied(), |probabilities| {
+            let (below, above) =
+                probabilities.split_at(probabilities.partition_point(|&p| p <= 0.5));
+            let mut quantiles = self.search(Side::Below, below, tolerance, tails);
+            quantiles.extend(self.search(Side::Above, above, tolerance, tails));
+            make_rising(&mut quantiles);
+            quantiles
+        })
+    }
+
+    /// Runs a search for each probability, with one call of `tails` for each round of trial points.
+    fn search(&self, side: Side, probabilities: &[f64], tolerance: f64, tails: Tails) -> Vec<f64> {
+        let start = |&probability: &f64| RootSearch::new(self, probability);
+        let mut searches = Vec::from_iter(probabilities.iter().map(start));
+        let mut open = Vec::from_iter(searches.iter_mut().zip(probabilities));
+        while !open.is_empty() {
+            open.retain_mut(|(search, _)| {
+                search.advance(self);
+                !search.is_done
+            });
+            let points = open.iter().map(|(search, _)| search.point);
+            let masses = through_sorted(points, |points| tails(side, points));
+            for ((search, probability), mass) in open.iter_mut().zip(masses) {
+                let (below, above) = (**probability, 1.0 - **probability);
+                match side {
+                    Side::Below => search.record(mass - below, tolerance * below),
+                    Side::Above => search.record(above - mass, tolerance * above),
+                }
+            }
+        }
+        searches.iter().map(|search| search.point).collect()
+    }
+}
 
 /// A point, and by how much the CDF there exceeds the wanted probability.
 #[derive(Clone, Copy)]
@@ -39,20 +86,20 @@ enum Stage {
     Halve,
 }
 
-pub(super) struct RootSearch {
+struct RootSearch {
     low: f64,
     high: f64,
     /// The two trial points of least excess, the better first.
     best: [Evaluation; 2],
     stage: Stage,
     /// The next point to try, or at the end the quantile.
-    pub(super) point: f64,
-    pub(super) is_done: bool,
+    point: f64,
+    is_done: bool,
 }
 
 impl RootSearch {
     /// Call [`advance`](Self::advance) before the first trial.
-    pub(super) fn new(landmarks: &Landmarks, probability: f64) -> Self {
+    fn new(landmarks: &Landmarks, probability: f64) -> Self {
         let (low, high) = (landmarks.extent.low, landmarks.extent.high);
         let mut best = [
             Evaluation { at: low, excess: -probability },
@@ -68,7 +115,7 @@ impl RootSearch {
 
     /// Takes the excess at [`point`](Self::point), and ends the search if it is at most `allowed`.
     /// A secant that only just gets there takes one more step, which gains several digits.
-    pub(super) fn record(&mut self, excess: f64, allowed: f64) {
+    fn record(&mut self, excess: f64, allowed: f64) {
         let (trial, least) = (Evaluation { at: self.point, excess }, self.best[0].excess.abs());
         let may_polish = matches!(self.stage, Stage::Secant) && least > allowed;
         self.is_done = excess.abs() <= allowed * if may_polish { POLISHED } else { 1.0 };
@@ -86,22 +133,21 @@ impl RootSearch {
         };
     }
 
-    /// Chooses the next point, or ends the search if the bracket holds no other `f64`. Distances
-    /// under `bandwidth` count as of one scale.
-    pub(super) fn advance(&mut self, landmarks: &Landmarks, bandwidth: f64) {
+    /// Chooses the next point, or ends the search if the bracket holds no other `f64`.
+    fn advance(&mut self, landmarks: &Landmarks) {
         if self.is_done {
             return;
         }
         let (first, last) = (self.low.next_up(), self.high.next_down());
         if first <= last {
-            self.point = self.choose(landmarks, bandwidth).max(first).min(last);
+            self.point = self.choose(landmarks).max(first).min(last);
         } else {
             self.point = if self.low.is_infinite() { self.low } else { self.high };
             self.is_done = true;
         }
     }
 
-    fn choose(&mut self, landmarks: &Landmarks, bandwidth: f64) -> f64 {
+    fn choose(&mut self, landmarks: &Landmarks) -> f64 {
         loop {
             self.stage = match self.stage {
                 Stage::Landmarks(guess) => match self.landmark(landmarks, guess) {
@@ -110,7 +156,7 @@ impl RootSearch {
                     None if self.high.is_infinite() => Stage::Scale(self.low),
                     None => Stage::Middle,
                 },
-                Stage::Scale(landmark) => match self.middle_scale(landmark, bandwidth) {
+                Stage::Scale(landmark) => match self.middle_scale(landmark, landmarks.bandwidth) {
                     Some(at) => return at,
                     None => Stage::Secant,
                 },

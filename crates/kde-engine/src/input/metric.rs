@@ -143,6 +143,13 @@ impl Metric {
         }
     }
 
+    /// The lower triangular `L` with `H = L L^T`, which maps the kernel's units to the data's.
+    pub fn factor(&self) -> DMatrix<f64> {
+        let mut factor = DMatrix::identity(self.per_axis.len(), self.per_axis.len());
+        factor.as_mut_slice().chunks_mut(self.per_axis.len()).for_each(|it| self.to_data_units(it));
+        factor
+    }
+
     /// The partial derivative by a column in the data's units, from a gradient in the kernel's
     /// units. It is clamped to be finite.
     pub fn partial_derivative(&self, column: usize, gradient: &[f64]) -> f64 {

@@ -38,9 +38,6 @@ impl<'a> Queries<'a> {
 
     /// Leaves one row's term out of each query's sum. The other weights are not normalised again;
     /// [`Sources::log_weight_without`](crate::Sources::log_weight_without) gives the divisor.
-    ///
-    /// Under a bandwidth matrix that is not diagonal, each query must lie at the row that it leaves
-    /// out.
     pub fn leaving_out(self, rows: Vec<Option<u32>>) -> Self {
         Self { left_out: Some(rows), ..self }
     }
@@ -117,8 +114,15 @@ impl<'a> Queries<'a> {
     /// The squared distance from a query to a row that it leaves out, in that row's bandwidths.
     #[inline]
     pub(crate) fn square_to(&self, query: usize, row: usize) -> f64 {
-        let axes = self.point(query).iter().zip(self.model.sources.row(row)).zip(&self.model.scale);
-        let square: f64 = axes.map(|((a, b), scale)| ((a - b) * scale).powi(2)).sum();
+        let (point, centre) = (self.point(query), self.model.sources.row(row));
+        let pairs = point.iter().copied().zip(centre.iter().copied());
+        let square: f64 = if self.whitened.is_some() && point != centre {
+            let mut offset = vec![0.0; point.len()];
+            self.model.metric.write_offset(pairs, &mut offset);
+            offset.iter().map(|x| x * x).sum()
+        } else {
+            pairs.zip(&self.model.scale).map(|((a, b), scale)| ((a - b) * scale).powi(2)).sum()
+        };
         self.model.narrowing.as_ref().map_or(square, |by| square * by[row])
     }
 

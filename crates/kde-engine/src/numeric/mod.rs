@@ -1,10 +1,12 @@
 //! Sums that keep their digits.
 
 mod double_double;
+mod slices;
 
 use std::ops::{Add, Sub};
 
 pub use double_double::DoubleDouble;
+pub use slices::{add_logs, exp_each, ln_each};
 
 /// `ln(sum(exp(x)))` without overflow or underflow; `-inf` for no terms.
 ///

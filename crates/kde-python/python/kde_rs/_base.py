@@ -69,7 +69,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
 
     def __init__(
         self,
-        bandwidth: Bandwidth,
+        bandwidth: Bandwidth | None,
         kernel: str | None,
         rtol: float,
         bounds: Intervals,
@@ -92,12 +92,15 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
         rtol = as_number(self.rtol, "rtol")
         return Settings(
             None if self.kernel is None else str(self.kernel),
-            as_bandwidth(self.bandwidth, numeric_labels(labels, categorical)),
+            self._bandwidth(numeric_labels(labels, categorical)),
             _LEAST_TOLERANCE if 0 <= rtol < _LEAST_TOLERANCE else rtol,
             as_supports(self.bounds, self.periods, labels, categorical),
             as_adaptive(self.adaptive),
             categorical,
         )
+
+    def _bandwidth(self, labels: Labels) -> str | float | Floats | None:
+        return as_bandwidth(self.bandwidth, labels)
 
     def _fit(self, X: Data, weights: Data, fit: Callable[[Sample], Model]) -> Self:
         """Fits a model and adopts it. If that fails or is stopped, nothing changes."""

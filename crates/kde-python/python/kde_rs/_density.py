@@ -35,6 +35,10 @@ class Modes(NamedTuple):
 class KernelDensity(Estimator[Density]):
     """A kernel density estimate. It stands in for `sklearn.neighbors.KernelDensity`.
 
+    By default it chooses a scale for each column and local shapes for its kernels, which
+    `choice_` describes. A `bandwidth`, another `kernel` or `adaptive` widths give the
+    textbook estimate, with one bandwidth in the data's own scale.
+
     At any point, however far out in the tail, the density is within the relative `rtol`
     of the exact sum. Where a parameter takes a dict by column, a key is a frame's label
     or a position from 0.
@@ -44,12 +48,13 @@ class KernelDensity(Estimator[Density]):
 
     Parameters
     ----------
-    bandwidth : str, float, array-like or dict, default="auto"
+    bandwidth : str, float, array-like or dict, default=None
         In the data's units, the Gaussian's standard deviation or a compact kernel's
         radius: one number, one for each column, or a positive definite matrix in
         squared units. Or a rule that chooses it: "auto", "scott", "silverman",
         "sheather-jones", "least-squares" or "likelihood". The last two may end in a
-        shape: ":scalar", ":scaled", ":per-axis" or ":covariance".
+        shape: ":scalar", ":scaled", ":per-axis" or ":covariance". With another kernel or
+        adaptive widths, None means "auto".
     kernel : str, default="gaussian"
         "gaussian", "tophat" or "uniform", "linear" or "triangular", "epanechnikov",
         "biweight", "triweight", "cosine", "exponential" or "cauchy".
@@ -67,6 +72,9 @@ class KernelDensity(Estimator[Density]):
     categorical : list of labels or positions, default=None
         Columns whose values are categories. A frame's text, boolean and category
         columns are so without being named. `bandwidth` is for the other columns.
+    chain : bool, default=False
+        Whether the rows are a Markov chain in order, or several end to end. It cannot
+        be combined with a bandwidth rule, which takes them as independent.
     metric : str, default="euclidean"
         Any other distance is an error.
     metric_params : dict, default=None
@@ -91,16 +99,19 @@ class KernelDensity(Estimator[Density]):
     ((100,), (100,))
     """
 
+    chain: bool = False  # For the pickles that lack it.
+
     def __init__(
         self,
         *,
-        bandwidth: Bandwidth = "auto",
+        bandwidth: Bandwidth | None = None,
         kernel: str = "gaussian",
         rtol: float = 1e-6,
         bounds: Intervals = None,
         periods: Intervals = None,
         adaptive: bool | ArrayLike = False,
         categorical: Columns = None,
+        chain: bool = False,
         metric: str = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         algorithm: str = "auto",
@@ -110,6 +121,7 @@ class KernelDensity(Estimator[Density]):
     ) -> None:
         self.categorical = categorical
         super().__init__(bandwidth, kernel, rtol, bounds, periods, adaptive)
+        self.chain = chain
         self.metric = metric
         self.metric_params = metric_params
         self.algorithm = algorithm
@@ -118,15 +130,20 @@ class KernelDensity(Estimator[Density]):
         self.leaf_size = leaf_size
 
     def fit(self, X: Data, y: object = None, sample_weight: Data = None) -> Self:
-        """Copies the rows of `X`, and chooses the bandwidth. `y` is ignored.
+        """Copies the rows of `X`, and chooses the estimate. `y` is ignored.
 
         Weights are relative, and a row of weight 0 has no effect. At a given bandwidth,
         a weight of 2 equals a repeated row. A rule that chooses the bandwidth tells the
         two apart.
         """
+        if not isinstance(self.chain, bool | np.bool_):
+            raise ValueError(f"chain must be True or False, not {self.chain!r}")  # noqa: TRY004
         return self._fit(
-            X, sample_weight, lambda on: Density.fit(on.rows, on.weights, on.settings)
+            X, sample_weight, lambda on: Density.fit(on.rows, on.weights, on.settings, bool(self.chain))
         )
+
+    def _bandwidth(self, labels: Labels) -> str | float | Floats | None:
+        return None if self.bandwidth is None else super()._bandwidth(labels)
 
     def _settings(self, labels: Labels, categorical: Sequence[int] = ()) -> Settings:
         if self.metric not in _EUCLIDEAN or self.metric_params not in (
@@ -142,9 +159,16 @@ class KernelDensity(Estimator[Density]):
         return super()._settings(labels, categorical)
 
     @property
-    def bandwidth_(self) -> float | Floats:
-        """The bandwidth in use, as `bandwidth` takes it.
+    def choice_(self) -> str:
+        """What the estimate is made of, with a line for each of up to three members."""
+        model = self._fitted
+        return "\n".join(model.describe([f"column {label!r}" for label in self._labels]))
 
+    @property
+    def bandwidth_(self) -> float | Floats:
+        """The textbook estimate's bandwidth, as `bandwidth` takes it.
+
+        By default that is the best single bandwidth, which the estimate need not use.
         It is a float if it is the same for every column, else one number for each, or
         a matrix in squared units.
         """
@@ -197,7 +221,10 @@ class KernelDensity(Estimator[Density]):
         return self._fitted.plan(self._queries(X))
 
     def leave_one_out_log_density(self) -> Floats:
-        """At each training row, the log density of the estimate from all other rows."""
+        """At each training row, the log density of the estimate from all other rows.
+
+        The bandwidth stays as it is, and so do the default estimate's scales and groups.
+        """
         return self._fitted.leave_one_out_log_density()
 
     def grid(
@@ -213,7 +240,9 @@ class KernelDensity(Estimator[Density]):
             The number of nodes on every axis, or on each.
         limits : pair, list of pairs or dict of pairs, default=None
             The first and last node: for all columns, for each, or by column. Where
-            one is missing or None, the grid covers the rows and their kernels.
+            one is missing or None, the grid covers the rows and their kernels. The
+            default estimate leaves out a tail that is too long for the nodes to resolve
+            the peak, and the result's `mass` tells how much is inside.
 
         Returns
         -------
@@ -224,7 +253,7 @@ class KernelDensity(Estimator[Density]):
             `contour(*axes, values.T)`.
         """
         model = self._fitted
-        layout = lay_out_grid(size, limits, self._labels, model.covering_limits)
+        layout = lay_out_grid(size, limits, self._labels, model.default_limits)
         axes, values = model.density_on(layout)
         return Grid(axes, values.reshape([len(axis) for axis in axes]))
 
@@ -235,7 +264,8 @@ class KernelDensity(Estimator[Density]):
     ) -> NDArray[Any]:
         """Draws new rows from the estimate, with any kernel.
 
-        With categorical columns, it is an array of objects that holds their own values.
+        The default estimate keeps a column of whole numbers whole, and one with no negative
+        value so. With categorical columns, it is an array of objects that holds their own values.
         `random_state` is a seed or a generator. None draws on NumPy's global one.
         """
         is_generator = isinstance(random_state, np.random.Generator)
@@ -342,7 +372,7 @@ def around(
         for wanted in (False, True)
     )
     kde.bandwidth, kde.bounds, kde.periods = (
-        kde.bandwidth_,
+        kde.bandwidth_ if model.is_textbook() else None,
         bounds or None,
         periods or None,
     )

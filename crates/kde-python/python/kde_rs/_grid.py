@@ -15,14 +15,22 @@ class Grid(NamedTuple):
     axes: list[Floats]
     values: Floats
 
+    @property
+    def mass(self) -> float:
+        """The probability inside the grid, by the trapezoidal rule."""
+        total = self.values
+        for axis in self.axes:
+            total = (total[1:] + total[:-1]).sum(axis=0) * (axis[1] - axis[0]) / 2
+        return float(total)
+
 
 def lay_out_grid(
     size: int | Sequence[int] | Mapping[Any, int],
     limits: Intervals,
     labels: Labels,
-    covering: Callable[[list[int]], list[tuple[float, float]]],
+    default: Callable[[list[int]], list[tuple[float, float]]],
 ) -> list[tuple[float, float, int]]:
-    """Each axis's first node, last node and size. `covering` has the ends not given."""
+    """Each axis's first node, last node and size. `default` has the ends not given."""
     each = (
         in_column_order(size, labels, "size")
         if np.iterable(size)
@@ -32,7 +40,9 @@ def lay_out_grid(
     if len(sizes) != len(labels):
         raise ValueError(f"there are {len(sizes)} sizes for {len(labels)} columns")
     given = as_intervals(limits, labels, "limits")
+    is_open = len(given) < len(sizes) or any(None in ends for ends in given.values())
+    defaults = default(sizes) if is_open else [(0.0, 0.0)] * len(sizes)
     return [
         (*closed(given.get(at, (None, None)), ends), sizes[at])
-        for at, ends in enumerate(covering(sizes))
+        for at, ends in enumerate(defaults)
     ]

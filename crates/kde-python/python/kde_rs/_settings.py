@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     """What `settings.rs` reads. The libraries check the values."""
 
     kernel: str | None
-    bandwidth: str | float | Floats
+    bandwidth: str | float | Floats | None
     tolerance: float
     # A column, its two ends, and whether they are those of a period.
     supports: list[tuple[int, float, float, bool]]
@@ -64,7 +64,7 @@ def in_column_order(values: Any, labels: Labels, name: str) -> Any:
     return [in_column_order(placed[at], labels, name) for at in range(len(labels))]
 
 
-def as_bandwidth(given: Bandwidth, labels: Labels) -> str | float | Floats:
+def as_bandwidth(given: Bandwidth | None, labels: Labels) -> str | float | Floats:
     """A rule's name, a number, a number for each column, or a matrix."""
     if isinstance(given, str | float):
         return given

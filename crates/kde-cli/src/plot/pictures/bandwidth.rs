@@ -37,7 +37,7 @@ pub(crate) fn bandwidth(kde: &Kde, shown: &Shown) -> Result<Figure> {
         Ok(panel)
     };
     let contours = |x: &Column, y: &Column, (by, name): (f64, &str)| {
-        let mut layers = Contours::new(&widened(kde, by)?, x, y)?.layers(x, y, &rows);
+        let mut layers = Contours::new(&widened(kde, by)?.into(), x, y)?.layers(x, y, &rows);
         layers.push(Label::plain(name, vec![[x.scale.at(0.12), y.scale.at(0.95)]]));
         Ok(Panel { x: x.scale.clone(), y: y.scale.clone(), layers })
     };

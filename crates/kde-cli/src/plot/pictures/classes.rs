@@ -165,7 +165,12 @@ fn unmapped(
         Support::Bounded { low, high } => Support::Bounded { low: end(low), high: end(high) },
         other => other,
     };
-    Smoothing { deviation: deviation * map.map_or(1.0, Johnson::scale) * unit, support }
+    Smoothing {
+        deviation: deviation
+            * map.map_or(1.0, |map| (-map.log_jacobian(map.invert(0.0))).exp())
+            * unit,
+        support,
+    }
 }
 
 /// A class's prior times its density along one numeric column.

@@ -1,11 +1,12 @@
 //! The pictures of `kde density` and `kde sample`.
 
 use anyhow::Result;
-use kde_core::Kde;
+use kde_core::Mixture;
+use kde_density::Density;
 use plotters::style::RGBColor;
 
 use super::REGION_TINT;
-use super::marginal::{self, marginal};
+use super::marginal;
 use crate::plot::figure::{Area, Figure, Key, Label, Layer, Panel, Point, Swatch, Symbol};
 use crate::plot::marks::Marks;
 use crate::plot::palette::{BLUE, INK, ORANGE, PAPER, dot, rug_tick, thick, thin, tint};
@@ -16,23 +17,24 @@ use crate::plot::view::{Column, Drawn, Framing, Shown, Smoothing, View, extremes
 const BANDS: [(f64, f64); 5] = [(0.99, 0.08), (0.9, 0.2), (0.75, 0.36), (0.5, 0.55), (0.25, 0.76)];
 
 /// The estimate with its rows, and the queries if they are other rows.
-pub(crate) fn density(kde: &Kde, shown: &Shown, queries: Option<&Marks>) -> Result<Figure> {
-    picture("Density", kde, shown, queries.map(|marks| (marks, "queries")))
+pub(crate) fn density(density: &Density, shown: &Shown, queries: Option<&Marks>) -> Result<Figure> {
+    picture("Density", density, shown, queries.map(|marks| (marks, "queries")))
 }
 
 /// The estimate with the rows that were drawn from it.
-pub(crate) fn sample(kde: &Kde, shown: &Shown, drawn: &Marks) -> Result<Figure> {
-    picture("New rows from the density", kde, shown, Some((drawn, "new rows")))
+pub(crate) fn sample(density: &Density, shown: &Shown, drawn: &Marks) -> Result<Figure> {
+    picture("New rows from the density", density, shown, Some((drawn, "new rows")))
 }
 
 fn picture(
     title: &str,
-    kde: &Kde,
+    density: &Density,
     shown: &Shown,
     others: Option<(&Marks, &'static str)>,
 ) -> Result<Figure> {
     let others = others.map(|(marks, noun)| (shown.marks(marks), noun));
     let others = others.as_ref().map(|(marks, noun)| (marks, *noun));
+    let (kde, numeric) = (density.textbook().numbers(), density.textbook().numeric_columns());
     let marks = Marks::of(kde, |_| Some(0))?;
     let view = View::new(
         shown,
@@ -46,13 +48,16 @@ fn picture(
     let other = |_| Symbol { is_edged: true, ..dot(ORANGE) };
 
     let line = |x: &Column| {
-        let mut panel = filled_curve(x, marginal::curve(kde, x, &rows)?);
+        let places = trace::abscissas(x, &rows);
+        let heights = density.projection(&[numeric[x.index]])?.density(&places)?;
+        let mut panel = filled_curve(x, trace::curve(&places, heights));
         panel.layers.push(rows.rug(x, &panel.y, |_| dot(INK)));
         panel.layers.extend(picked.iter().map(|others| others.baseline_dots(x, other)));
         Ok(panel)
     };
     let plane = |x: &Column, y: &Column| {
-        let contours = Contours::new(&marginal(kde, &[x.index, y.index])?, x, y)?;
+        let contours =
+            Contours::new(&density.projection(&[numeric[x.index], numeric[y.index]])?, x, y)?;
         let mut layers = contours.layers(x, y, &rows);
         layers.extend(picked.iter().map(|others| others.dots(x, y, other)));
         layers.extend(contours.labels(x, y).filter(|_| view.is_whole()));
@@ -88,7 +93,7 @@ fn row_dot() -> Symbol {
 pub(super) struct Contours(Vec<Vec<Vec<Point>>>);
 
 impl Contours {
-    pub(super) fn new(kde: &Kde, x: &Column, y: &Column) -> Result<Self> {
+    pub(super) fn new(kde: &Mixture, x: &Column, y: &Column) -> Result<Self> {
         Ok(Self(Plane::new(x, y)?.contours(kde, &BANDS.map(|(mass, _)| mass))?))
     }
 

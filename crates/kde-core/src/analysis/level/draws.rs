@@ -12,10 +12,13 @@ use rand_pcg::Pcg64;
 
 use super::radii::Radii;
 use crate::estimate::Definition;
-use crate::{Kde, Points, Result, parallel};
+use crate::{Kde, Mixture, Points, Result, Term, parallel};
 
 /// Independent draws would leave a standard error of at most 0.0014 in a probability.
 const DRAWS: usize = 1 << 17;
+
+/// A mixture's terms share the draws by weight, but each gets this many.
+const LEAST_DRAWS: usize = 1 << 10;
 
 /// Points are evaluated about this many coordinates at a time.
 const BATCH_VALUES: usize = 1 << 22;
@@ -34,32 +37,10 @@ const STRIDES: [f64; 4] = [GOLDEN_RATIO, SQRT_2, 1.732_050_807_568_877, 2.645_75
 pub(super) struct Draws(Vec<(f64, f64)>);
 
 impl Draws {
-    pub(super) fn new(kde: &Kde) -> Result<Self> {
-        let definition @ Definition { sample, kernel, bandwidth, supports, .. } = kde.definition();
-        let (rows, radii, dimension) = (rows_in_turn(kde)?, Radii::new(kernel), kde.dimension());
-        let rng = &mut Pcg64::seed_from_u64(0);
+    pub(super) fn new(mixture: &Mixture) -> Result<Self> {
         let mut draws = Vec::with_capacity(DRAWS);
-        for batch in parallel::spans(DRAWS, BATCH_VALUES.div_ceil(dimension)) {
-            let (mut points, mut weights) = (vec![0.0; batch.len() * dimension], Vec::new());
-            for (draw, point) in batch.zip(points.chunks_mut(dimension)) {
-                let [radial, turn, rise, _] = uniforms(draw);
-                match dimension {
-                    1 => point[0] = 1f64.copysign(turn - 0.5),
-                    2..=FEW_COLUMNS => write_direction(turn, rise, point),
-                    _ => kernel.sample_into(rng, point),
-                }
-                let length = kde_kernels::norm(point.iter().copied());
-                let (row, (radius, weight)) = (rows[draw], radii.at(radial));
-                bandwidth.metric.to_data_units(point);
-                for ((x, centre), support) in point.iter_mut().zip(sample.row(row)).zip(supports) {
-                    let offset = *x / length * radius * definition.factor(row);
-                    *x = support.fold((centre + offset).clamp(f64::MIN, f64::MAX));
-                }
-                weights.push(weight);
-            }
-            let logs = kde.log_density(Points::whole_rows(&points, dimension))?;
-            // Rounding can put a point just outside a compact kernel.
-            draws.extend(logs.into_iter().zip(weights).filter(|(log, _)| log.is_finite()));
+        for term in mixture.terms() {
+            draws.extend(draws_of(term, mixture)?);
         }
         draws.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut total = 0.0;
@@ -78,6 +59,42 @@ impl Draws {
     }
 }
 
+/// The mixture's log density at points from one term, each with its part of the term's weight.
+fn draws_of(term: &Term, mixture: &Mixture) -> Result<Vec<(f64, f64)>> {
+    let (kde, columns, weight) =
+        (term.estimate.numbers(), term.estimate.columns(), term.log_weight.exp());
+    let definition @ Definition { sample, kernel, bandwidth, supports, .. } = kde.definition();
+    let count = LEAST_DRAWS.max((weight * DRAWS as f64) as usize);
+    let (rows, radii, dimension) = (rows_in_turn(kde, count)?, Radii::new(kernel), kde.dimension());
+    let rng = &mut Pcg64::seed_from_u64(0);
+    let mut draws = Vec::with_capacity(count);
+    for batch in parallel::spans(count, BATCH_VALUES.div_ceil(dimension)) {
+        let (mut points, mut weights) = (vec![0.0; batch.len() * dimension], Vec::new());
+        for (draw, point) in batch.zip(points.chunks_mut(dimension)) {
+            let [radial, turn, rise, _] = uniforms(draw);
+            match dimension {
+                1 => point[0] = 1f64.copysign(turn - 0.5),
+                2..=FEW_COLUMNS => write_direction(turn, rise, point),
+                _ => kernel.sample_into(rng, point),
+            }
+            let length = kde_kernels::norm(point.iter().copied());
+            let (row, (radius, weight)) = (rows[draw], radii.at(radial));
+            bandwidth.metric.to_data_units(point);
+            for (at, (x, centre)) in point.iter_mut().zip(sample.row(row)).enumerate() {
+                let offset = *x / length * radius * definition.factor(row);
+                *x = columns[at]
+                    .invert(supports[at].fold((centre + offset).clamp(f64::MIN, f64::MAX)));
+            }
+            weights.push(weight);
+        }
+        let logs = mixture.log_density(Points::whole_rows(&points, dimension))?;
+        // Rounding can put a point just outside a compact kernel, or a bound.
+        draws.extend(logs.into_iter().zip(weights).filter(|(log, _)| log.is_finite()));
+    }
+    let total: f64 = draws.iter().map(|draw| draw.1).sum();
+    Ok(draws.into_iter().map(|(log, part)| (log, weight * part / total)).collect())
+}
+
 /// Numbers from 0 up to 1 for a draw's radius, its two angles and its row.
 fn uniforms(draw: usize) -> [f64; 4] {
     STRIDES.map(|stride| ((draw as f64 + 0.5) * stride.fract()).fract())
@@ -91,7 +108,7 @@ fn write_direction(turn: f64, rise: f64, direction: &mut [f64]) {
 }
 
 /// The row of each draw, by stratified sampling.
-fn rows_in_turn(kde: &Kde) -> Result<Vec<usize>> {
+fn rows_in_turn(kde: &Kde, count: usize) -> Result<Vec<usize>> {
     let sample = kde.data();
     let mut rows = Vec::from_iter(sample.counted_rows());
     if rows.len() <= DRAWS || kde.dimension() <= FEW_COLUMNS {
@@ -101,11 +118,11 @@ fn rows_in_turn(kde: &Kde) -> Result<Vec<usize>> {
     let (mut at, mut reached) = (0, sample.weight(rows[0]));
     let row = |draw: usize| {
         let [.., within] = uniforms(draw);
-        while reached <= (draw as f64 + within) / DRAWS as f64 && at + 1 < rows.len() {
+        while reached <= (draw as f64 + within) / count as f64 && at + 1 < rows.len() {
             at += 1;
             reached += sample.weight(rows[at]);
         }
         rows[at]
     };
-    Ok((0..DRAWS).map(row).collect())
+    Ok((0..count).map(row).collect())
 }

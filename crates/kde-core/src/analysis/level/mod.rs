@@ -8,7 +8,7 @@ mod cells;
 mod draws;
 mod radii;
 
-use crate::{Error, Kde, Result};
+use crate::{Error, Kde, Mixture, Result};
 use cells::Cells;
 use draws::Draws;
 
@@ -55,19 +55,35 @@ impl Kde {
     /// # Ok::<(), kde_core::Error>(())
     /// ```
     pub fn log_levels_holding(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
+        Mixture::from(self.clone()).log_levels_holding(probabilities)
+    }
+}
+
+/// The regions of highest density.
+impl Mixture {
+    /// As [`Kde::levels_holding`]. With maps or several terms, the method is always that of draws.
+    pub fn levels_holding(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
+        Ok(self.log_levels_holding(probabilities)?.into_iter().map(f64::exp).collect())
+    }
+
+    /// As [`Kde::log_levels_holding`].
+    pub fn log_levels_holding(&self, probabilities: &[f64]) -> Result<Vec<f64>> {
         if let Some(&value) = probabilities.iter().find(|&&p| !(p > 0.0 && p < 1.0)) {
             return Err(Error::InvalidMass { value });
         }
-        let (kde, _) = self.without_underflow()?.recentred()?;
+        let mut mixture = self.for_search()?;
+        if let Some(kde) = mixture.plain()? {
+            mixture = kde.recentred()?.0.into();
+        }
         // Two densities on one plateau can come out this far apart, and both must be inside.
-        let margin = 2.0 * kde.tolerance();
+        let margin = 2.0 * mixture.tolerance();
         let levels = |log_quantile: &dyn Fn(f64) -> f64| {
             probabilities.iter().map(|inside| log_quantile(1.0 - inside) - margin).collect()
         };
-        Ok(match Cells::new(&kde) {
+        Ok(match mixture.plain()?.and_then(Cells::new) {
             Some(cells) => levels(&|outside| cells.log_quantile(outside)),
             None => {
-                let draws = Draws::new(&kde)?;
+                let draws = Draws::new(&mixture)?;
                 levels(&|outside| draws.log_quantile(outside))
             }
         })

@@ -1,19 +1,23 @@
 //! The log density as the objective of the search for modes.
 //!
-//! Points are in the data's units, while steps and gradients are in bandwidths. The log density is
+//! Points are in a [`Frame`]'s coordinates, while steps and gradients are in bandwidths. The log density is
 //! extended past a bound by reflection, and past a period's end by repetition. It is smooth across
 //! both, so a mode on a bound or at a period's end is a stationary point like any other.
 
 use nalgebra::DVector;
 
+use super::frame::Frame;
 use crate::estimate::LogGradients;
-use crate::{Engine, Kde, Kernel, Support};
+use crate::{Kde, Kernel, Support};
 
 pub(super) type Vector = DVector<f64>;
 
+type Objective<'a> = Box<dyn Fn(&[f64]) -> LogGradients + 'a>;
+
 pub(super) struct LogDensity<'a> {
+    /// The frame's reference.
     pub(super) kde: &'a Kde,
-    plans: Vec<Engine>,
+    objective: Objective<'a>,
     /// The log of the least that any one row adds to the density at itself.
     log_least_peak: f64,
 }
@@ -41,14 +45,21 @@ pub(super) fn peak_width(kde: &Kde) -> f64 {
 impl<'a> LogDensity<'a> {
     /// The algorithms that are planned for the starts serve every step, so that what they build is
     /// used again.
-    pub(super) fn new(kde: &'a Kde, starts: &[f64]) -> Self {
+    pub(super) fn new(frame: &'a Frame, starts: &[f64]) -> Self {
+        let kde = &frame.reference;
+        let objective: Objective = if frame.is_plain() {
+            let plans = kde.estimate.plans(starts);
+            Box::new(move |points| kde.estimate.log_gradients(points, &plans))
+        } else {
+            Box::new(frame.objective())
+        };
         let (definition, dimension) = (kde.definition(), kde.dimension() as f64);
         let log_peak =
             |row| definition.sample.log_weight(row) - dimension * definition.factor(row).ln();
         let rows =
             definition.sample.counted_rows().filter(|_| *kde.kernel().kernel() == Kernel::Cauchy);
         let log_least_peak = kde.log_kernel_peak() + rows.map(log_peak).fold(0.0, f64::min);
-        Self { kde, plans: kde.estimate.plans(starts), log_least_peak }
+        Self { kde, objective, log_least_peak }
     }
 
     /// Two log densities near `value` may be equal if they differ by no more than this.
@@ -61,8 +72,7 @@ impl<'a> LogDensity<'a> {
         let (dimension, supports) = (self.kde.dimension(), self.kde.supports());
         let folded =
             points.iter().zip(supports.iter().cycle()).map(|(&x, support)| support.fold(x));
-        let LogGradients { logs, gradients, sharpness } =
-            self.kde.estimate.log_gradients(&Vec::from_iter(folded), &self.plans);
+        let LogGradients { logs, gradients, sharpness } = (self.objective)(&Vec::from_iter(folded));
         let iterate = |(at, (point, gradient)): (usize, (&[f64], &[f64]))| {
             let sign =
                 |axis: usize| if is_mirrored(supports[axis], point[axis]) { -1.0 } else { 1.0 };

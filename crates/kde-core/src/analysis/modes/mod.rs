@@ -1,6 +1,6 @@
 //! The local maxima of the density.
 //!
-//! The modes are found by gradient ascent on the [`log_density`], in three steps.
+//! The modes are found by gradient ascent on the [`log_density`], in a [`frame`], in three steps.
 //!
 //! 1. The [`search`] starts an [`ascent`] near every row. Each ends at a stationary point.
 //! 2. Each such [`candidate`] is classified by its curvature. If it is a saddle or a shoulder, a
@@ -10,25 +10,21 @@
 mod ascent;
 mod candidate;
 mod cubes;
+mod frame;
 mod log_density;
 mod merge;
 mod search;
 
 use rustc_hash::FxHashSet;
 
-use crate::{Kde, Points, Result, Support};
-use log_density::{Iterate, LogDensity};
+use crate::{Kde, Mixture, Points, Result};
+use frame::Frame;
+use log_density::LogDensity;
 use search::MultiStart;
 
 /// An ascent is restarted from at most this many saddles and shoulders. Each restart takes it
 /// higher, and even two are rare.
 const MOST_RESTARTS: usize = 32;
-
-/// Both are multiples of [`Iterate::scale`]. A mode within `ON_BOUND` of a bound is moved onto it,
-/// since a dip between the mode and its mirror image would be under 1e-12 deep. A mode within
-/// `ON_SEAM` of a period's end is moved to the period's start, which is within its own error.
-const ON_BOUND: f64 = 1e-3;
-const ON_SEAM: f64 = 1e-6;
 
 /// A local maximum of the density.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,29 +72,7 @@ impl Kde {
     ///
     /// For a kernel that has no gradient.
     pub fn modes(&self) -> Result<Vec<Mode>> {
-        self.check_differentiable()?;
-        let (kde, origin) = self.without_underflow()?.recentred()?;
-        let search = MultiStart::new(&kde);
-        let density = LogDensity::new(&kde, &search.starts);
-        let (mut ends, mut candidates) = (search.run(&density), Vec::new());
-        for _ in 0..MOST_RESTARTS {
-            let found = candidate::examine(&density, merge::thin(&density, ends));
-            let escapes = found.iter().filter_map(|candidate| candidate.escape.as_deref().cloned());
-            let climbs = ascent::ascend(&density, escapes.collect(), |_| true);
-            ends = climbs.into_iter().map(|(_, iterate)| iterate).collect();
-            candidates.extend(found);
-            if ends.is_empty() {
-                break;
-            }
-        }
-        let iterates = merge::merge(&density, candidates);
-        let points = iterates.iter().flat_map(|iterate| self.settled(iterate, &origin));
-        let mut modes = self.modes_at(&Vec::from_iter(points))?;
-        modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
-        // Far from 0, two modes can round to one point.
-        let mut seen = FxHashSet::default();
-        modes.retain(|mode| seen.insert(Vec::from_iter(mode.point.iter().map(|x| x.to_bits()))));
-        Ok(modes)
+        Mixture::from(self.clone()).modes()
     }
 
     /// For each point, the mode that a climb from it reaches, as precise as those of
@@ -114,19 +88,48 @@ impl Kde {
     /// # Ok::<(), kde_core::Error>(())
     /// ```
     pub fn climb<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<Mode>> {
-        self.check_differentiable()?;
-        let (mut points, dimension) = (self.checked(points.into())?.into_owned(), self.dimension());
+        Mixture::from(self.clone()).climb(points)
+    }
+}
+
+/// Modes.
+impl Mixture {
+    /// As [`Kde::modes`]. The ascents start from the rows of every term.
+    pub fn modes(&self) -> Result<Vec<Mode>> {
+        let frame = Frame::new(&self.for_search()?)?;
+        let search = MultiStart::new(&frame);
+        let density = LogDensity::new(&frame, &search.starts);
+        let (mut ends, mut candidates) = (search.run(&density), Vec::new());
+        for _ in 0..MOST_RESTARTS {
+            let found = candidate::examine(&density, merge::thin(&density, ends));
+            let escapes = found.iter().filter_map(|candidate| candidate.escape.as_deref().cloned());
+            let climbs = ascent::ascend(&density, escapes.collect(), |_| true);
+            ends = climbs.into_iter().map(|(_, iterate)| iterate).collect();
+            candidates.extend(found);
+            if ends.is_empty() {
+                break;
+            }
+        }
+        let iterates = merge::merge(&density, candidates);
+        let points = iterates.iter().flat_map(|iterate| frame.settled(iterate));
+        let mut modes = self.modes_at(&Vec::from_iter(points))?;
+        modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+        // Far from 0, two modes can round to one point.
+        let mut seen = FxHashSet::default();
+        modes.retain(|mode| seen.insert(Vec::from_iter(mode.point.iter().map(|x| x.to_bits()))));
+        Ok(modes)
+    }
+
+    /// As [`Kde::climb`].
+    pub fn climb<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<Mode>> {
+        let (frame, dimension) = (Frame::new(self)?, self.dimension());
+        let mut points = points.into().checked(dimension)?.into_owned();
         let logs = self.log_density(Points::whole_rows(&points, dimension))?;
         let mut owners = Vec::from_iter((0..logs.len()).filter(|&at| logs[at].is_finite()));
 
-        let (kde, origin) = self.recentred()?;
-        let starts = owners.iter().flat_map(|&at| {
-            let columns = points[at * dimension..].iter().zip(self.supports()).zip(&origin);
-            columns
-                .map(|((&x, support), origin)| (support.fold(x) - origin).clamp(f64::MIN, f64::MAX))
-        });
-        let starts = Vec::from_iter(starts);
-        let density = LogDensity::new(&kde, &starts);
+        let cells = owners.iter().flat_map(|&at| (0..).zip(&points[at * dimension..][..dimension]));
+        let starts = Vec::from_iter(cells.map(|(column, &x)| frame.coordinate(column, x)));
+        let density = LogDensity::new(&frame, &starts);
         let mut starts = density.evaluate(&starts);
         for _ in 0..MOST_RESTARTS {
             let climbs = ascent::ascend(&density, std::mem::take(&mut starts), |_| true);
@@ -135,7 +138,7 @@ impl Kde {
             owners.clear();
             for (owner, candidate) in indexes.into_iter().zip(candidate::examine(&density, ends)) {
                 let point = points[owner * dimension..].iter_mut();
-                point.zip(self.settled(&candidate.iterate, &origin)).for_each(|(to, x)| *to = x);
+                point.zip(frame.settled(&candidate.iterate)).for_each(|(to, x)| *to = x);
                 if let Some(escape) = candidate.escape {
                     owners.push(owner);
                     starts.push(*escape);
@@ -146,24 +149,6 @@ impl Kde {
             }
         }
         self.modes_at(&points)
-    }
-
-    /// Converts an iterate on the recentred estimate to a point in this estimate's supports.
-    fn settled(&self, iterate: &Iterate, origin: &[f64]) -> impl Iterator<Item = f64> {
-        (0..self.dimension()).map(move |column| {
-            let support = self.supports()[column];
-            let x =
-                support.fold((iterate.point[column] + origin[column]).clamp(f64::MIN, f64::MAX));
-            let is_near = |end: f64, scales: f64| {
-                (x - end).abs() / self.bandwidth().per_axis()[column] <= scales * iterate.scale
-            };
-            match support {
-                Support::Periodic { start, end } if is_near(end, ON_SEAM) => start,
-                Support::Bounded { low, .. } if is_near(low, ON_BOUND) => low,
-                Support::Bounded { high, .. } if is_near(high, ON_BOUND) => high,
-                _ => x,
-            }
-        })
     }
 
     fn modes_at(&self, points: &[f64]) -> Result<Vec<Mode>> {

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ascent::{Ascent, ascend};
 use super::cubes::Cubes;
+use super::frame::Frame;
 use super::log_density::{Iterate, LogDensity, length, peak_width};
 use crate::Kde;
 
@@ -31,25 +32,14 @@ pub(super) struct MultiStart<'a> {
 }
 
 impl<'a> MultiStart<'a> {
-    pub(super) fn new(kde: &'a Kde) -> Self {
-        let (definition, dimension) = (kde.definition(), kde.dimension());
-        let is_close = definition.sample.counted_rows().nth(FEW_ROWS).is_none();
-        let diagonal = DIAGONALS[if is_close { 0 } else { dimension.min(DIAGONALS.len()) - 1 }];
-        let mut cubes = Cubes::new(kde, diagonal / (dimension as f64).sqrt());
-        let (mut seen, mut starts) = (FxHashSet::default(), Vec::new());
-        let mut offer = |point: &[f64], factor: f64| {
-            if point.iter().all(|x| x.is_finite())
-                && seen.insert(cubes.key(point, peak_width(kde) * factor, 0))
-            {
-                starts.extend_from_slice(point);
-            }
-        };
-        for row in definition.sample.counted_rows() {
-            offer(definition.sample.row(row), definition.factor(row));
+    pub(super) fn new(frame: &'a Frame) -> Self {
+        let mut starts = Vec::new();
+        for term in frame.mixture.terms() {
+            let mut own = starts_of(term.estimate.numbers(), term.log_weight.exp());
+            frame.convert(term, &mut own);
+            starts.append(&mut own);
         }
-        let drawn = Pcg64::seed_from_u64(0).sample_iter::<Vec<f64>, _>(kde);
-        drawn.take(if is_close { DRAWN_STARTS } else { 0 }).for_each(|point| offer(&point, 1.0));
-        Self { cubes, starts }
+        Self { cubes: cubes_of(&frame.reference), starts }
     }
 
     /// The ends of the ascents that were worth finishing.
@@ -77,4 +67,33 @@ impl<'a> MultiStart<'a> {
         };
         ascend(density, starts, goes_on).into_iter().map(|(_, iterate)| iterate).collect()
     }
+}
+
+fn is_small(kde: &Kde) -> bool {
+    kde.data().counted_rows().nth(FEW_ROWS).is_none()
+}
+
+fn cubes_of(kde: &Kde) -> Cubes<'_> {
+    let at = if is_small(kde) { 0 } else { kde.dimension().min(DIAGONALS.len()) - 1 };
+    Cubes::new(kde, DIAGONALS[at] / (kde.dimension() as f64).sqrt())
+}
+
+/// The starts for an estimate that has this weight in the density.
+fn starts_of(kde: &Kde, weight: f64) -> Vec<f64> {
+    let (definition, mut cubes) = (kde.definition(), cubes_of(kde));
+    let (mut seen, mut starts) = (FxHashSet::default(), Vec::new());
+    let mut offer = |point: &[f64], factor: f64| {
+        if point.iter().all(|x| x.is_finite())
+            && seen.insert(cubes.key(point, peak_width(kde) * factor, 0))
+        {
+            starts.extend_from_slice(point);
+        }
+    };
+    for row in definition.sample.counted_rows() {
+        offer(definition.sample.row(row), definition.factor(row));
+    }
+    let count = if is_small(kde) { (weight * DRAWN_STARTS as f64).ceil() as usize } else { 0 };
+    let drawn = Pcg64::seed_from_u64(0).sample_iter::<Vec<f64>, _>(kde);
+    drawn.take(count).for_each(|point| offer(&point, 1.0));
+    starts
 }

@@ -5,16 +5,10 @@ use std::sync::Arc;
 
 use super::TableKde;
 use crate::columns::{self, CategoricalKernel, Categories, Column, Johnson};
-use crate::data::{Filled, Sample, Table, fullest_rows};
+use crate::data::{Filled, Sample, Table};
 use crate::{
     Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Points, Repair, Result, Weights, select,
 };
-
-/// A filled row lies close to its donor, so a rule that saw it would choose too narrow a kernel.
-/// Rules therefore see only the rows with the fewest gaps. They get this many at least, or half of
-/// a smaller table, and all of one that has under `FEW_ROWS`.
-const RULE_ROWS: usize = 200;
-const FEW_ROWS: usize = 20;
 
 /// Tables with categories and gaps.
 impl KdeBuilder {
@@ -23,11 +17,15 @@ impl KdeBuilder {
     /// The bandwidth is that of the numeric columns alone. Each categorical column's smoothing is
     /// chosen by leave-one-out likelihood.
     pub fn fit_table<'a>(&self, rows: impl Into<Points<'a>>) -> Result<TableKde> {
-        let table = self.settings.check_table(rows.into())?;
+        self.fit_checked(&self.settings.check_table(rows.into())?)
+    }
+
+    /// [`fit_table`](Self::fit_table), for a table that was checked with these settings.
+    pub fn fit_checked(&self, table: &Table) -> Result<TableKde> {
         if table.gaps().is_empty() && self.settings.categorical.is_empty() {
-            return Ok(self.fit_sample(table.sample)?.into());
+            return Ok(self.fit_sample(Arc::clone(&table.sample))?.into());
         }
-        self.fit_filled(&table, &table.filled_for_density(table.draws()), &[])
+        self.fit_filled(table, &table.filled_for_density(table.draws()), &[])
     }
 
     /// Fits to a table that was checked with these settings and then filled, after mapping its
@@ -60,9 +58,7 @@ impl KdeBuilder {
         let points = Points::whole_rows(&numbers, numeric.len().max(1));
         let sample = Arc::new(builder.settings.check(points)?);
         let (len, width) = (table.sample().len(), table.dimension());
-        let counted = table.sample().counted_rows().count();
-        let least = (counted / 2).clamp(FEW_ROWS, RULE_ROWS);
-        let fullest = fullest_rows(table.sample(), table.gaps(), width, least);
+        let fullest = table.fullest_rows();
         let kde = match numeric[..] {
             [] => no_numbers(&sample, self.settings.tolerance),
             _ if table.gaps().is_empty() => builder.fit_sample(sample),
@@ -122,7 +118,7 @@ impl TableKde {
     }
 
     /// Each given row's share of the weight, with that of its copies.
-    fn shares(&self) -> Vec<f64> {
+    pub fn shares(&self) -> Vec<f64> {
         let mut shares = Vec::from_iter(self.numbers().shares());
         let of_copies = shares.split_off(self.rows());
         self.0.copies.iter().zip(of_copies).for_each(|(&row, share)| shares[row] += share);
@@ -130,7 +126,7 @@ impl TableKde {
     }
 
     /// The model with each row's first copy alone, which has the whole of its weight.
-    pub(super) fn without_copies(&self) -> Result<Self> {
+    pub fn without_copies(&self) -> Result<Self> {
         let (parts, len) = (&*self.0, self.rows());
         if parts.copies.is_empty() {
             return Ok(self.clone());

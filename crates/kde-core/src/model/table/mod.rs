@@ -78,7 +78,25 @@ impl TableKde {
     /// past the end of the list have none.
     pub fn of_mapped(kde: Kde, maps: &[Option<Johnson>]) -> Self {
         let columns = (0..kde.dimension()).map(|at| maps.get(at).copied().flatten().into());
-        Self::new(columns.collect(), kde, Vec::new(), Default::default())
+        Self::of_parts(columns.collect(), kde, Vec::new())
+    }
+
+    /// From each column's kind, the estimate of the numeric ones after their maps, and for one of
+    /// its rows after another, the [index](crate::columns::Categories::index) of each category.
+    ///
+    /// # Panics
+    ///
+    /// Unless the three agree in size.
+    pub fn of_parts(columns: Vec<Column>, numbers: Kde, indexes: Vec<usize>) -> Self {
+        let categorical = columns.iter().filter_map(Column::categorical).count();
+        assert_eq!(numbers.dimension() + categorical, columns.len());
+        assert_eq!(indexes.len(), categorical * numbers.data().len());
+        Self::new(columns, numbers, indexes, Default::default())
+    }
+
+    /// For one row of the [`numbers`](Self::numbers) after another, the index of each category.
+    pub fn indexes(&self) -> &[usize] {
+        &self.0.indexes
     }
 
     /// Each column's kind.
@@ -191,19 +209,28 @@ impl TableKde {
     pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
         let points = points.into();
         self.plainly(|kde| kde.log_density(points)).unwrap_or_else(|| {
-            if let Ok(values) = points.checked(self.dimension()) {
-                return self.log_density_of(&values, points.len());
+            self.log_sums_without(&points.checked_with_gaps(self.dimension())?, None)
+        })
+    }
+
+    /// The log density at checked points, less the term of any row that each leaves out.
+    pub(crate) fn log_sums_without(
+        &self,
+        values: &[f64],
+        left_out: Option<&[Option<usize>]>,
+    ) -> Result<Vec<f64>> {
+        if !values.iter().any(|x| x.is_nan()) {
+            return self.whole_log_sums(values, left_out);
+        }
+        by_pattern(&patterns(values, self.dimension()), |pattern| {
+            let rows = left_out.map(|all| Vec::from_iter(pattern.rows.iter().map(|&at| all[at])));
+            match rows.is_none().then(|| self.direct_log_density(pattern)).flatten() {
+                Some(logs) => Ok(logs),
+                None if pattern.columns.is_empty() => Ok(vec![0.0; pattern.rows.len()]),
+                None => self
+                    .projection(&pattern.columns, pattern.rows.len())?
+                    .whole_log_sums(&pattern.values, rows.as_deref()),
             }
-            let patterns = patterns(&points.checked_with_gaps(self.dimension())?, self.dimension());
-            by_pattern(&patterns, |pattern| {
-                let count = pattern.rows.len();
-                match self.direct_log_density(pattern) {
-                    Some(logs) => Ok(logs),
-                    None => self
-                        .projection(&pattern.columns, count)?
-                        .log_density_of(&pattern.values, count),
-                }
-            })
         })
     }
 
@@ -249,13 +276,14 @@ impl TableKde {
             .filter(|it| !it.as_ref().is_err_and(Error::is_gap))
     }
 
-    /// The log density at `count` points that have passed [`Points::checked`].
-    fn log_density_of(&self, values: &[f64], count: usize) -> Result<Vec<f64>> {
-        if self.dimension() == 0 {
-            return Ok(vec![0.0; count]);
-        }
+    /// [`log_sums_without`](Self::log_sums_without), for points with no gaps.
+    fn whole_log_sums(
+        &self,
+        values: &[f64],
+        left_out: Option<&[Option<usize>]>,
+    ) -> Result<Vec<f64>> {
         let (numbers, indexes) = fit::split(self.columns(), values);
-        let mut logs = self.log_sums(&numbers, &indexes, None)?;
+        let mut logs = self.log_sums(&numbers, &indexes, left_out)?;
         let rows = values.chunks(self.dimension());
         logs.iter_mut().zip(rows).for_each(|(log, row)| *log += self.log_jacobian(row));
         Ok(logs)
@@ -278,16 +306,9 @@ impl TableKde {
         if sample.counted_rows().nth(1).is_none() {
             return Err(Error::NothingLeft);
         }
-        let values = with_gaps(&values, self.gaps());
-        let sums = by_pattern(&patterns(&values, self.dimension()), |pattern| {
-            single
-                .projection(&pattern.columns, pattern.rows.len())?
-                .mapped_sums_without(&pattern.rows)
-        })?;
-        let rows = sums.into_iter().zip(values.chunks(self.dimension())).enumerate();
-        Ok(rows
-            .map(|(at, (sum, row))| sum - sample.log_weight_without(at) + self.log_jacobian(row))
-            .collect())
+        let rows = Vec::from_iter((0..self.rows()).map(Some));
+        let sums = single.log_sums_without(&with_gaps(&values, self.gaps()), Some(&rows))?;
+        Ok((0..).zip(sums).map(|(row, sum)| sum - sample.log_weight_without(row)).collect())
     }
 
     /// [`Kde::leave_one_out_log_sums_at`] for these rows as they were filled, in the mapped scale:
@@ -298,7 +319,18 @@ impl TableKde {
         }
         let (numbers, width) = (self.0.kde.points_at(rows)?, self.kernels().count());
         let indexes = rows.iter().flat_map(|row| &self.0.indexes[row * width..][..width]);
-        self.log_sums(&numbers, &Vec::from_iter(indexes.copied()), Some(rows))
+        let left_out = Vec::from_iter(rows.iter().copied().map(Some));
+        self.log_sums(&numbers, &Vec::from_iter(indexes.copied()), Some(&left_out))
+    }
+
+    /// The log density in the mapped scale, with no Jacobian, at points that are given as to
+    /// [`of_parts`](Self::of_parts).
+    ///
+    /// # Panics
+    ///
+    /// It may, unless each point has a valid index for each categorical column.
+    pub fn mapped_log_density(&self, numbers: Points, indexes: &[usize]) -> Result<Vec<f64>> {
+        self.log_sums(&self.0.kde.checked(numbers)?, indexes, None)
     }
 
     /// The rows that were given, one after another, with their gaps filled. A skewed column's values

@@ -19,8 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::{TableKde, with_more_columns};
 use crate::columns::CategoricalKernel;
+use crate::estimate::Call;
 use crate::numeric::log_sum_exp;
-use crate::{Error, Kde, Kernel, Points, Result, Weights};
+use crate::{Error, Kde, Kernel, Result, Weights};
 
 /// Up to this many columns are always split, which keeps the sums in few dimensions.
 const FEW_COLUMNS: usize = 2;
@@ -53,21 +54,16 @@ impl TableKde {
         self.0.sums.get_or_build(|| Sums::new(self)).as_ref().map_err(Error::clone)
     }
 
-    /// The log sums at points with these mapped numbers and categories. If they are the model's own
-    /// rows, each is left out.
-    pub(super) fn log_sums(
+    /// The log sums at points with these mapped numbers and categories, less any rows left out.
+    pub(crate) fn log_sums(
         &self,
         numbers: &[f64],
         indexes: &[usize],
-        left_out: Option<&[usize]>,
+        left_out: Option<&[Option<usize>]>,
     ) -> Result<Vec<f64>> {
         let (kde, kernels) = (&self.0.kde, Vec::from_iter(self.kernels()));
-        let points = Points::whole_rows(numbers, kde.dimension());
         if kernels.is_empty() {
-            return left_out.map_or_else(
-                || kde.log_density(points),
-                |rows| kde.leave_one_out_log_sums_at(rows),
-            );
+            return Ok(kde.log_sums(Call::at(numbers).leaving_out(left_out)));
         }
         let (sums, queries) = (self.sums()?, Vec::from_iter(indexes.chunks(kernels.len())));
         let mut totals = vec![f64::NEG_INFINITY; queries.len()];
@@ -93,13 +89,13 @@ impl TableKde {
                             numbers[query * kde.dimension()..][..kde.dimension()].iter().copied();
                         own.chain(sums.coordinates(&kernels, queries[query]))
                     };
-                    let rows =
-                        left_out.map(|rows| Vec::from_iter(asked.iter().map(|&query| rows[query])));
+                    let rows = left_out.map(|rows| asked.iter().map(|&query| rows[query]));
                     self.sum_cell(cell, &Vec::from_iter(asked.iter().flat_map(point)), rows)
                 });
             for ((_, asked), logs) in asked.iter().zip(found) {
                 for (&query, log) in asked.iter().zip(logs?) {
-                    let own_weight = left_out.map_or(0.0, |rows| kde.data().weight(rows[query]));
+                    let own = left_out.and_then(|rows| rows[query]);
+                    let own_weight = own.map_or(0.0, |row| kde.data().weight(row));
                     let factor =
                         |(at, (kernel, &index)): (usize, (&&CategoricalKernel, &usize))| {
                             match matched.contains(&at) {
@@ -124,33 +120,16 @@ impl TableKde {
         &self,
         cell: &Cell,
         points: &[f64],
-        left_out: Option<Vec<usize>>,
+        left_out: Option<impl Iterator<Item = Option<usize>>>,
     ) -> Result<Vec<f64>> {
         let (kde, log_factor) = cell
             .estimate
             .get_or_build(|| self.fit_cell(&cell.rows))
             .as_ref()
             .map_err(Error::clone)?;
-        let points = Points::whole_rows(points, kde.dimension());
-        let logs = match left_out {
-            None => kde.log_density(points)?,
-            Some(rows) => {
-                // A row of weight 0 is in no cell, so there is nothing to leave out for it.
-                let places =
-                    Vec::from_iter(rows.iter().map(|row| cell.rows.binary_search(row).ok()));
-                let others = points
-                    .select(&Vec::from_iter((0..rows.len()).filter(|&at| places[at].is_none())));
-                let mut others =
-                    kde.log_density(Points::whole_rows(&others, kde.dimension()))?.into_iter();
-                let mut own = kde
-                    .leave_one_out_log_sums_at(&Vec::from_iter(places.iter().flatten().copied()))?
-                    .into_iter();
-                places
-                    .iter()
-                    .filter_map(|place| if place.is_some() { own.next() } else { others.next() })
-                    .collect()
-            }
-        };
+        let place = |row: Option<usize>| cell.rows.binary_search(&row?).ok();
+        let places = left_out.map(|rows| Vec::from_iter(rows.map(place)));
+        let logs = kde.log_sums(Call::at(points).leaving_out(places.as_deref()));
         Ok(logs.into_iter().map(|log| log + log_factor).collect())
     }
 

@@ -122,7 +122,8 @@ impl Scorer {
 
     /// The leave-one-out log density at each row that is scored.
     fn left_out(&self, widths: &[f64]) -> Result<Vec<f64>> {
-        let sums = self.log_densities(widths, Call::leaving_out(&self.points, &self.rows))?;
+        let rows = Vec::from_iter(self.rows.iter().copied().map(Some));
+        let sums = self.log_densities(widths, Call::at(&self.points).leaving_out(Some(&rows)))?;
         let normalised = |(sum, &row)| sum - self.sample.log_weight_without(row);
         Ok(sums.into_iter().zip(&self.rows).map(normalised).collect())
     }

@@ -146,10 +146,10 @@ class KernelDensity(Estimator[_native.Density]):
         a given bandwidth, a limit left open takes one more pass, the first time.
         """
         sample, labels = self._fitted_sample, self._labels
-        axes = lay_out_grid(size, limits, labels, self._model.covering_limits)
+        axes = lay_out_grid(size, limits, labels, self._model.default_limits)
         given = as_intervals(limits, labels, "limits").values()
         if len(given) < len(labels) or any(None in ends for ends in given):
-            covering = sample.findings.sketch.covering_limits
+            covering = sample.findings.sketch.default_limits
             axes = lay_out_grid(size, limits, labels, covering)
         nodes = _native.grid_nodes(axes)
         values = sample.on(self._chosen_settings(), axes).compute()

@@ -1,0 +1,102 @@
+//! A mixture's density on a grid, and the limits of a grid that shows it well.
+
+use kde_engine::{BATCH, GRID_BACKGROUND};
+
+use crate::{Grid, Mixture, Result, parallel};
+
+/// A resolving grid leaves one of these probabilities past each end of an axis. The least is that
+/// of a normal past 4 standard deviations.
+const TAILS: [f64; 8] = [3e-5, 3e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05];
+
+/// A grid resolves a column if no step along it holds more than this probability. For a normal, that
+/// is a step of a quarter of a standard deviation.
+const STEP_MASS: f64 = 0.1;
+
+/// A coarse grid can't do that, so a step may also hold this many times the mean of all steps.
+const STEP_RATIO: f64 = 5.0;
+
+/// The densest step is looked for among this many slices of equal probability.
+const SLICES: u32 = 40;
+
+/// An axis goes on to a bound that is within this part of its length.
+const NEAR_BOUND: f64 = 0.1;
+
+/// The density on a grid.
+impl Mixture {
+    /// As [`Kde::covering_grid`](crate::Kde::covering_grid): it covers every term's rows and kernels.
+    pub fn covering_grid(&self, sizes: &[usize]) -> Result<Grid> {
+        if let Some(kde) = self.plain()? {
+            return kde.covering_grid(sizes);
+        }
+        let mut axes = vec![(f64::MAX, f64::MIN, 0); self.dimension()];
+        for estimate in self.for_search()?.terms().iter().map(|term| &term.estimate) {
+            let grid = estimate.numbers().covering_grid(sizes)?;
+            for (at, (all, axis)) in axes.iter_mut().zip(grid.axes()).enumerate() {
+                let end = |mapped| self.confine(at, estimate.columns()[at].invert(mapped));
+                *all = (all.0.min(end(axis.start())), all.1.max(end(axis.end())), axis.len());
+            }
+        }
+        Grid::new(axes)
+    }
+
+    /// A grid whose nodes are close enough to show the density's peak, and a lower bound on the
+    /// probability inside it.
+    ///
+    /// It is the [covering grid](Self::covering_grid) where that will do. Along a column with a long
+    /// tail, it leaves out as little as it must, and at most 5% at each end.
+    pub fn resolving_grid(&self, sizes: &[usize]) -> Result<(Grid, f64)> {
+        let (mut axes, mut inside) = (Vec::new(), 1.0);
+        for (column, axis) in self.covering_grid(sizes)?.axes().iter().enumerate() {
+            let marginal = self.projection(&[column])?;
+            let (low, high) = marginal.resolved_range((axis.start(), axis.end()), axis.len())?;
+            if !self.supports()[column].is_periodic() {
+                inside -= marginal.cdf(&[low])?[0] + marginal.survival(&[high])?[0];
+            }
+            axes.push((low, high, axis.len()));
+        }
+        Ok((Grid::new(axes)?, f64::max(inside, 0.0)))
+    }
+
+    /// The part of a range that so many nodes resolve, for a mixture of one column.
+    fn resolved_range(&self, whole: (f64, f64), nodes: usize) -> Result<(f64, f64)> {
+        let length = |(low, high): (f64, f64)| high - low;
+        let levels = (0..SLICES).map(|slice| (f64::from(slice) + 0.5) / f64::from(SLICES));
+        let cuts = self.quantiles(&Vec::from_iter(levels))?;
+        let slice = cuts.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min);
+        let longest = slice * f64::from(SLICES) * (STEP_MASS * (nodes - 1) as f64).max(STEP_RATIO);
+
+        let (support, mut range) = (self.supports()[0], whole);
+        let [lows, highs] = [TAILS, TAILS.map(|tail| 1.0 - tail)].map(|of| self.quantiles(&of));
+        let (mut lows, mut highs) = (lows?.into_iter().peekable(), highs?.into_iter().peekable());
+        // Each round cuts the end that saves the most length.
+        while length(range) > longest && !support.is_periodic() {
+            let below = lows.peek().map_or(f64::MIN, |low| low - range.0);
+            let above = highs.peek().map_or(f64::MIN, |high| range.1 - high);
+            let is_low = below > above;
+            match if is_low { lows.next() } else { highs.next() } {
+                Some(low) if is_low => range.0 = range.0.max(low),
+                Some(high) => range.1 = range.1.min(high),
+                None => break,
+            }
+        }
+        let extend = |end: f64, bound: f64| {
+            if (end - bound).abs() < NEAR_BOUND * length(range) { bound } else { end }
+        };
+        let range = (extend(range.0, support.ends().0), extend(range.1, support.ends().1));
+        Ok(if Grid::new([(range.0, range.1, nodes)]).is_ok() { range } else { whole })
+    }
+
+    /// As [`Kde::density_on`](crate::Kde::density_on).
+    pub fn density_on(&self, grid: &Grid) -> Result<Vec<f64>> {
+        if let Some(kde) = self.plain()? {
+            return kde.density_on(grid);
+        }
+        self.terms()[0].estimate.numbers().check_grid_width(grid.axes().len())?;
+        let mut values = Vec::with_capacity(grid.len());
+        for nodes in parallel::spans(grid.len(), BATCH) {
+            let logs = self.log_sums(&grid.nodes(nodes), None, GRID_BACKGROUND)?;
+            values.extend(logs.into_iter().map(f64::exp));
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,329 @@
+//! [`Mixture`]: a weighted sum of estimates, and its density at points.
+//!
+//! # Error bound
+//!
+//! Most terms lie far in their tail at any one point, where relative accuracy is costly and of no
+//! use. So the terms have a tolerance `t` under the mixture's `T`, and each is first summed to within
+//! `t * (term + background)`. That keeps the bound wherever the backgrounds add up to at most
+//! `T / t - 1` of the density. The other points are summed again with no backgrounds.
+
+use kde_engine::select_rows;
+
+use crate::columns::Column;
+use crate::estimate::Call;
+use crate::numeric::{add_logs, log_sum_exp};
+use crate::types::TOLERANCES;
+use crate::{Engine, Error, Kde, Points, Result, Support, TableKde, parallel};
+
+/// The terms' tolerance, as a fraction of the mixture's.
+const TERM_BUDGET: f64 = 0.8;
+
+/// A term's background, as a fraction of the peak of one of its rows. It is low enough for most
+/// points near the rows, and high enough for the engine's lattice to certify every sum.
+const BACKGROUND: f64 = 1e-3;
+
+/// For a term's index and a point's, the row of the term to leave out.
+type LeftOut<'a> = &'a (dyn Fn(usize, usize) -> Option<usize> + Sync);
+
+/// A weighted sum of estimates of the same columns, which may differ in their rows, their bandwidths
+/// and their [maps](crate::columns::Johnson).
+///
+/// It has the methods of a [`Kde`], with the same error bounds, and like a [`TableKde`] it takes
+/// categories and gaps. With a single term, each method gives exactly that term's answer.
+///
+/// ```
+/// use kde_core::{Kde, Mixture, Support};
+///
+/// let normal = |mean, deviation| Kde::builder().bandwidth(deviation).fit(&[mean]);
+/// let terms = [(0.75, normal(0.0, 1.0)?.into()), (0.25, normal(9.0, 0.1)?.into())];
+/// let mixture = Mixture::new(terms, vec![Support::Unbounded], 1e-6)?;
+/// assert!((mixture.quantiles(&[0.875])?[0] - 9.0).abs() < 1e-5);
+/// assert_eq!(mixture.modes()?.len(), 2);
+/// # Ok::<(), kde_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Mixture {
+    terms: Vec<Term>,
+    supports: Vec<Support>,
+    tolerance: f64,
+}
+
+/// One of the estimates in a [`Mixture`].
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// The log of its weight. The weights sum to 1.
+    pub log_weight: f64,
+    /// The estimate.
+    pub estimate: TableKde,
+}
+
+/// What it is made of.
+impl Mixture {
+    /// From estimates with relative weights, each column's support in the data's units, and the
+    /// relative error allowed in each density.
+    ///
+    /// # Errors
+    ///
+    /// Unless the weights are positive, and the estimates are Gaussian and agree in their columns'
+    /// kinds. Each must fill the supports, by reflection or by its maps, which is not checked.
+    pub fn new(
+        terms: impl IntoIterator<Item = (f64, TableKde)>,
+        supports: Vec<Support>,
+        tolerance: f64,
+    ) -> Result<Self> {
+        let term = |(weight, estimate): (f64, _)| Term { log_weight: weight.ln(), estimate };
+        Self::of_terms(terms.into_iter().map(term).collect(), supports, tolerance)
+    }
+
+    /// Like [`new`](Self::new), for weights that may underflow.
+    pub fn of_terms(mut terms: Vec<Term>, supports: Vec<Support>, tolerance: f64) -> Result<Self> {
+        if !TOLERANCES.contains(&tolerance) {
+            return Err(Error::InvalidTolerance { value: tolerance });
+        }
+        let numeric = terms.first().ok_or(Error::UnlikeTerms)?.estimate.numeric_columns();
+        // Weights that already sum to 1 keep their bits, so that a saved mixture loads unchanged.
+        let log_total = Some(log_sum_exp(terms.iter().map(|term| term.log_weight)));
+        let log_total = log_total.filter(|log| log.abs() > 8.0 * f64::EPSILON).unwrap_or(0.0);
+        let is_alone = terms.len() == 1;
+        let of_term = if is_alone { tolerance } else { TERM_BUDGET * tolerance };
+        for Term { log_weight, estimate } in &mut terms {
+            *log_weight -= log_total;
+            let is_alike =
+                estimate.dimension() == supports.len() && estimate.numeric_columns() == numeric;
+            if !is_alike || !log_weight.is_finite() {
+                return Err(Error::UnlikeTerms);
+            } else if !is_alone {
+                estimate.numbers().check_gaussian("mixture")?;
+            }
+            let numbers = estimate.numbers().with_tolerance(of_term.max(*TOLERANCES.start()))?;
+            *estimate = estimate.with_numbers(numbers);
+        }
+        Ok(Self { terms, supports, tolerance })
+    }
+
+    /// The estimates that are mixed.
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// The number of columns.
+    pub fn dimension(&self) -> usize {
+        self.supports.len()
+    }
+
+    /// Each column's bounds or period.
+    pub fn supports(&self) -> &[Support] {
+        &self.supports
+    }
+
+    /// The relative error allowed in each density.
+    pub fn tolerance(&self) -> f64 {
+        self.tolerance
+    }
+
+    /// The mixture of each term's [projection](TableKde::projection) on these columns, which must
+    /// exist.
+    pub fn projection(&self, columns: &[usize]) -> Result<Self> {
+        let term = |Term { log_weight, estimate }: &Term| {
+            Ok(Term {
+                log_weight: *log_weight,
+                estimate: estimate.projection(columns, usize::MAX)?,
+            })
+        };
+        let terms = self.terms.iter().map(term).collect::<Result<_>>()?;
+        Ok(Self { terms, supports: self.supports_of(columns), ..*self })
+    }
+
+    pub(crate) fn supports_of(&self, columns: &[usize]) -> Vec<Support> {
+        columns.iter().map(|&column| self.supports[column]).collect()
+    }
+
+    /// The only term, if there is just one.
+    pub(crate) fn single(&self) -> Option<&TableKde> {
+        (self.terms.len() == 1).then(|| &self.terms[0].estimate)
+    }
+
+    /// The only term if it has no maps, for what needs every column to be numeric.
+    ///
+    /// # Errors
+    ///
+    /// If a column is categorical.
+    pub fn plain(&self) -> Result<Option<&Kde>> {
+        match self.terms[0].estimate.columns().iter().position(|it| it.categorical().is_some()) {
+            Some(column) => Err(Error::NotPlainNumbers { column }),
+            None => Ok(self.single().and_then(|estimate| estimate.as_kde().ok())),
+        }
+    }
+
+    /// The mixture without the terms and rows whose weights are next to nothing, as many are in a
+    /// conditional. They show only in log densities, and must not stretch a grid or start a search.
+    /// Its tolerance is at most the default.
+    pub(crate) fn for_search(&self) -> Result<Self> {
+        let term = |Term { log_weight, estimate }: &Term| {
+            let estimate = estimate.with_numbers(estimate.numbers().without_underflow()?);
+            Ok(Term { log_weight: *log_weight, estimate })
+        };
+        let kept = self.terms.iter().filter(|term| term.log_weight > TOLERANCES.start().ln());
+        let tolerance = self.tolerance.min(Kde::DEFAULT_TOLERANCE);
+        Self::of_terms(kept.map(term).collect::<Result<_>>()?, self.supports.clone(), tolerance)
+    }
+
+    /// The nearest value that a column can take, for one that a map has rounded past a bound.
+    pub(crate) fn confine(&self, column: usize, value: f64) -> f64 {
+        let (low, high) = self.supports[column].ends();
+        value.clamp(low, high)
+    }
+}
+
+/// The density at points.
+impl Mixture {
+    /// The density at each point, in the columns that it has.
+    pub fn density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
+        match self.single() {
+            Some(estimate) => estimate.density(points),
+            None => Ok(self.log_density(points)?.into_iter().map(f64::exp).collect()),
+        }
+    }
+
+    /// The log density at each point, in the columns that it has: NaN is a gap.
+    pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
+        match self.single() {
+            Some(estimate) => estimate.log_density(points),
+            None => self.log_sums(&points.into().checked_with_gaps(self.dimension())?, None, 0.0),
+        }
+    }
+
+    /// Whether the log density at each point is at least `log_level`.
+    pub fn log_density_reaches<'a>(
+        &self,
+        points: impl Into<Points<'a>>,
+        log_level: f64,
+    ) -> Result<Vec<bool>> {
+        match self.single() {
+            Some(estimate) => estimate.log_density_reaches(points, log_level),
+            None if log_level.is_nan() => Err(Error::NanLevel),
+            None => Ok(self.log_density(points)?.into_iter().map(|log| log >= log_level).collect()),
+        }
+    }
+
+    /// The algorithm that would evaluate these points for the term with the most rows.
+    pub fn plan<'a>(&self, points: impl Into<Points<'a>>) -> Result<Engine> {
+        self.plain()?;
+        let estimates = self.terms.iter().map(|term| &term.estimate);
+        let largest = estimates.max_by_key(|it| it.rows()).expect("a mixture has a term");
+        let (mapped, _) = map_points(largest.columns(), &points.into().checked(self.dimension())?);
+        Ok(largest.numbers().estimate.plan(&mapped))
+    }
+
+    /// The log of what the density at each point would be if some kernels were missing. `left_out`
+    /// takes a term's index and a point's, and gives the row of the term to leave out, if any.
+    ///
+    /// # Panics
+    ///
+    /// It may, if that row does not exist.
+    pub fn log_sums_without(&self, points: Points, left_out: LeftOut) -> Result<Vec<f64>> {
+        self.log_sums(&points.checked_with_gaps(self.dimension())?, Some(left_out), 0.0)
+    }
+
+    /// The log sums at checked points. One that is under `floor` times the largest needs only the
+    /// absolute accuracy of that value.
+    pub(crate) fn log_sums(
+        &self,
+        values: &[f64],
+        left_out: Option<LeftOut>,
+        floor: f64,
+    ) -> Result<Vec<f64>> {
+        let [mut logs, backgrounds] = self.sum_terms(values, left_out, BACKGROUND)?;
+        // Half, since the sums that the backgrounds are compared with have errors of their own.
+        let budget = 0.5 * (self.tolerance / self.terms[0].estimate.numbers().tolerance() - 1.0);
+        let is_certain = |at: &usize| backgrounds[*at] <= budget.ln() + logs[*at];
+        let largest =
+            (0..logs.len()).filter(is_certain).map(|at| logs[at]).fold(f64::MIN, f64::max);
+        let is_open =
+            |at: &usize| !is_certain(at) && backgrounds[*at] > (budget * floor).ln() + largest;
+        let open = Vec::from_iter((0..logs.len()).filter(is_open));
+
+        let values = select_rows(values, self.dimension(), &open);
+        let of_open = left_out.map(|all| |term: usize, at: usize| all(term, open[at]));
+        let [again, _] = self.sum_terms(&values, of_open.as_ref().map(|it| it as LeftOut), 0.0)?;
+        open.iter().zip(again).for_each(|(&at, log)| logs[at] = log);
+        Ok(logs)
+    }
+
+    /// The logs of the sums and of their total backgrounds. A term's background is the fraction
+    /// `background` of one row's peak.
+    fn sum_terms(
+        &self,
+        values: &[f64],
+        left_out: Option<LeftOut>,
+        background: f64,
+    ) -> Result<[Vec<f64>; 2]> {
+        let count = values.len() / self.dimension();
+        let [mut logs, mut backgrounds] = [(); 2].map(|()| vec![f64::NEG_INFINITY; count]);
+        let rows = |term| left_out.map(|all| Vec::from_iter((0..count).map(|at| all(term, at))));
+        if self.plain().is_err() || values.iter().any(|x| x.is_nan()) {
+            for (at, Term { log_weight, estimate }) in self.terms.iter().enumerate() {
+                let terms = estimate.log_sums_without(values, rows(at).as_deref())?.into_iter();
+                add_logs(&mut logs, &mut Vec::from_iter(terms.map(|log| log + log_weight)));
+            }
+            return Ok([logs, backgrounds]);
+        }
+        let mut indexes = 0..;
+        for alike in self.terms.chunk_by(|a, b| a.estimate.columns() == b.estimate.columns()) {
+            let (mapped, mut log_jacobians) = map_points(alike[0].estimate.columns(), values);
+            let mut log_backgrounds = Vec::new();
+            for (Term { log_weight, estimate }, at) in alike.iter().zip(&mut indexes) {
+                let (kde, rows) = (estimate.numbers(), rows(at));
+                let log_background = match kde.data().len() {
+                    1 => f64::NEG_INFINITY,
+                    len => kde.log_kernel_peak() + (background / len as f64).ln(),
+                };
+                let call = Call::at(&mapped).leaving_out(rows.as_deref());
+                let mut terms = kde.log_sums(call.with_log_background(log_background));
+                terms.iter_mut().zip(&log_jacobians).for_each(|(log, of)| *log += of + log_weight);
+                add_logs(&mut logs, &mut terms);
+                log_backgrounds.push(log_background + log_weight);
+            }
+            let log_background = log_sum_exp(log_backgrounds);
+            log_jacobians.iter_mut().for_each(|log| *log += log_background);
+            add_logs(&mut backgrounds, &mut log_jacobians);
+        }
+        Ok([logs, backgrounds])
+    }
+}
+
+/// Points of numeric columns after their maps, and the log Jacobian at each.
+pub(crate) fn map_points(columns: &[Column], values: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    const PIECE: usize = 1 << 12;
+    let (mut mapped, mut logs) = (values.to_vec(), vec![0.0; values.len() / columns.len()]);
+    let pieces = mapped.chunks_mut(PIECE * columns.len()).zip(logs.chunks_mut(PIECE));
+    parallel::map(pieces.len() > 1, pieces, |(points, logs)| {
+        for (at, map) in columns.iter().enumerate().filter_map(|(at, it)| Some((at, it.map()?))) {
+            for (point, log) in points.chunks_mut(columns.len()).zip(&mut *logs) {
+                *log += map.log_jacobian(point[at]);
+                point[at] = map.apply(point[at]);
+            }
+        }
+    });
+    (mapped, logs)
+}
+
+/// A skewed column's bounds are mapped back to the data's units.
+impl From<TableKde> for Mixture {
+    fn from(estimate: TableKde) -> Self {
+        let mut supports = vec![Support::Unbounded; estimate.dimension()];
+        for (at, &support) in
+            estimate.numeric_columns().into_iter().zip(estimate.numbers().supports())
+        {
+            supports[at] = estimate.columns()[at].map().map_or(support, |map| map.origin(support));
+        }
+        let tolerance = estimate.numbers().tolerance();
+        Self { terms: vec![Term { log_weight: 0.0, estimate }], supports, tolerance }
+    }
+}
+
+impl From<Kde> for Mixture {
+    fn from(kde: Kde) -> Self {
+        TableKde::from(kde).into()
+    }
+}
