@@ -36,6 +36,20 @@ def grid_search(task: Task) -> Work:
     return lambda: f"bandwidth {search.fit(task.sample).best_params_['bandwidth']:.3f}"
 
 
+def mixture(task: Task) -> Work:
+    from quality import mixture_by_bic
+
+    return lambda: f"mean log {mixture_by_bic(task.sample).score(task.queries):.3f}"
+
+
+def getdist(task: Task) -> Work:
+    """Its default grids have 1024 nodes, and 256 by 256."""
+    from quality import getdist_grid
+
+    bounds = [(None, None)] * task.dimension
+    return lambda: f"peak {getdist_grid(task.sample, bounds).P.max():.3f}"
+
+
 def pyod(task: Task) -> Work:
     from pyod.models.kde import KDE
 
@@ -99,6 +113,8 @@ def pandas_and_kdepy(task: Task) -> Work:
 ANALYSIS_PEERS: dict[str, Callable[[Task], Work]] = {
     "KDEpy ISJ": isj,
     "scikit-learn CV": grid_search,
+    "Gaussian mixture": mixture,
+    "GetDist": getdist,
     "PyOD KDE": pyod,
     "fast-hdbscan": hdbscan,
     "SVC": svc,

@@ -42,6 +42,12 @@ def analysis(task: Task) -> Callable[[], str]:
         kde = kde_rs.KernelDensity(bandwidth=rule).fit(task.sample)
         return f"bandwidth {np.mean(kde.bandwidth_):.3f}"
 
+    def density(side: int | None) -> str:
+        kde = kde_rs.KernelDensity().fit(task.sample)
+        if side:
+            return f"peak {kde.grid(side).values.max():.3f}"
+        return f"mean log {kde.score_samples(task.queries).mean():.3f}"
+
     def novelty() -> str:
         detector = kde_rs.NoveltyDetector(bandwidth=task.bandwidth).fit(task.sample)
         return f"{percent(detector.predict(task.queries) == -1)} flagged"
@@ -56,6 +62,8 @@ def analysis(task: Task) -> Callable[[], str]:
     match task.analysis:
         case {"Bandwidth": str(rule)}:
             return lambda: bandwidth(rule)
+        case {"Density": int() | None as side}:
+            return lambda: density(side)
         case {"Classifier": _}:
             known, truths = np.split(task.read("labels"), [len(task.sample)])
             return lambda: classifier(known, truths)

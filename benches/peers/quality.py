@@ -50,30 +50,40 @@ def scipy_bandwidth(trial: Trial) -> Any:
     return np.sqrt(gaussian_kde(trial.train.T).covariance)
 
 
-def best_mixture(trial: Trial) -> Any:
+def mixture_by_bic(rows: Any) -> Any:
     """The number of normals grows until two more have not improved the BIC."""
     models: list[Any] = []
     scores: list[float] = []
     while len(models) < 24 and (not scores or np.argmin(scores) + 2 >= len(scores)):
-        model = GaussianMixture(len(models) + 1, random_state=0).fit(trial.train)
+        model = GaussianMixture(len(models) + 1, random_state=0).fit(rows)
         models.append(model)
-        scores.append(model.bic(trial.train))
-    return models[np.argmin(scores)].score_samples(trial.test)
+        scores.append(model.bic(rows))
+    return models[np.argmin(scores)]
 
 
-def getdist(trial: Trial) -> Any:
-    """It has densities of one and two columns, on a grid outside which they are 0."""
+def best_mixture(trial: Trial) -> Any:
+    return mixture_by_bic(trial.train).score_samples(trial.test)
+
+
+def getdist_grid(rows: Any, bounds: Any) -> Any:
+    """It has densities of one and two columns."""
     from getdist import MCSamples, chains
 
     chains.print_load_details = False
-    names = [f"x{column}" for column in range(trial.train.shape[1])]
+    names = [f"x{column}" for column in range(rows.shape[1])]
     if len(names) > 2:
         raise ValueError("GetDist has no density of more than two columns")
-    ranges = dict(zip(names, trial.bounds, strict=True))
-    samples = MCSamples(samples=trial.train, names=names, ranges=ranges)
+    ranges = dict(zip(names, bounds, strict=True))
+    samples = MCSamples(samples=rows, names=names, ranges=ranges)
     grid = (samples.get1DDensity if len(names) == 1 else samples.get2DDensity)(*names)
     grid.normalize("integral", in_place=True)
-    axes = [grid.x] if len(names) == 1 else [grid.x, grid.y]
+    return grid
+
+
+def getdist(trial: Trial) -> Any:
+    """Outside its grid, the density is 0."""
+    grid = getdist_grid(trial.train, trial.bounds)
+    axes = [grid.x] if trial.train.shape[1] == 1 else [grid.x, grid.y]
     low, high = np.transpose([axis[[0, -1]] for axis in axes])
     is_inside = ((low <= trial.test) & (trial.test <= high)).all(axis=1)
     return np.log(np.maximum(grid.Prob(*trial.test.T), 0) * is_inside)

@@ -1,12 +1,14 @@
 //! The consistency theorem, shown for every built-in kernel: if the bandwidth `s` goes to 0 and
 //! `n s^d` to infinity, the L1 error goes to 0. With either condition broken, it stalls.
 //!
-//! Prints the error against a known density as `n` grows, and fails unless both halves hold.
+//! Prints the error against a known density as `n` grows, and fails unless both halves hold. The error
+//! of the default `Density` must fall too, on shapes that no mixture of normals has.
 
 use std::f64::consts::{PI, TAU};
 
 use anyhow::{Result, ensure};
-use kde_core::{Kde, Kernel, Points};
+use kde_core::{Grid, Kde, Kernel, Points};
+use kde_density::Density;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
@@ -125,6 +127,42 @@ fn errors(kernel: &Kernel, regime: Regime, quadrature: &Quadrature) -> Result<[f
     Ok(errors)
 }
 
+/// Densities on the unit square, each by a function that is proportional to it and at most 1.
+type Shape = (&'static str, usize, fn(&[f64]) -> f64);
+const SHAPES: [Shape; 4] = [
+    ("uniform", 1, |_| 1.0),
+    ("sawtooth", 1, |x| (4.0 * x[0]).fract()),
+    ("square", 2, |_| 1.0),
+    ("ring", 2, |x| (1.0 - 10.0 * ((x[0] - 0.5).hypot(x[1] - 0.5) - 0.35).abs()).max(0.0)),
+];
+
+/// The default estimate's mean L1 error at each size. It is twice the mass that the estimate lacks, which
+/// the midpoint rule finds on the square.
+fn errors_of_density((_, d, height): Shape) -> Result<[f64; 3]> {
+    let per_axis = [2000, 100][d - 1];
+    let half = 0.5 / per_axis as f64;
+    let grid = Grid::new(vec![(half, 1.0 - half, per_axis); d])?;
+    let heights = Vec::from_iter(grid.nodes(0..grid.len()).chunks(d).map(height));
+    let (total, mut rng) = (heights.iter().sum::<f64>(), Pcg64::seed_from_u64(SEED));
+    let mut errors = [0.0; 3];
+    for (error, (n, samples)) in errors.iter_mut().zip(SIZES) {
+        for _ in 0..samples {
+            let mut sample = Vec::new();
+            while sample.len() < n * d {
+                let point = &rng.random::<[f64; 2]>()[..d];
+                sample.extend(rng.random_bool(height(point)).then_some(point).unwrap_or_default());
+            }
+            let estimates = Density::fit(Points::from_row_major(&sample, d)?)?.density_on(&grid)?;
+            let lacking = heights
+                .iter()
+                .zip(estimates)
+                .map(|(f, g)| (f / total - g * grid.cell_volume()).max(0.0));
+            *error += 2.0 * lacking.sum::<f64>() / f64::from(samples);
+        }
+    }
+    Ok(errors)
+}
+
 fn print_row(label: &str, cells: &[String]) {
     let cells: String = cells.iter().map(|cell| format!(" | {cell:>20}")).collect();
     println!("{label:16}{cells}");
@@ -148,6 +186,14 @@ fn main() -> Result<()> {
             print_row(kernel.name(), &cells);
         }
         println!();
+    }
+    print_row("L1 error of", &["the default Density".into()]);
+    for shape in SHAPES {
+        let errors = errors_of_density(shape)?;
+        print_row(shape.0, &[errors.map(|error| format!("{error:.4}")).join(" ")]);
+        if !Regime::BothHold.is_borne_out_by(errors) {
+            failures.push(format!("the default density on the {}", shape.0));
+        }
     }
     ensure!(failures.is_empty(), "the errors contradict the theorem:\n{}", failures.join("\n"));
     println!("Every error falls when both conditions hold, and stalls when either is broken.");

@@ -7,7 +7,7 @@ use kde_core::{
 
 use crate::centres::Centres;
 use crate::choice::choose;
-use crate::groups::{self, Groups};
+use crate::groups::{self, Groups, Scored};
 use crate::kernels::Group;
 use crate::model::{Origins, Recorded};
 use crate::rows::Rows;
@@ -95,7 +95,8 @@ impl DensityBuilder {
     /// `None` if the textbook estimate stands alone.
     fn choose(&self, table: &Table, textbook: &TableKde) -> Result<Option<Density>> {
         let profiles = Vec::from_iter(table.profiles().into_iter().flatten());
-        if profiles.is_empty() {
+        // A column that is nearly all gaps may have no profile.
+        if profiles.len() != textbook.numbers().dimension() {
             return Ok(None);
         }
         let (rows, places) = Rows::of_table(table, textbook, &profiles, self.is_chain);
@@ -163,14 +164,30 @@ fn groupings<'a>(
     scales: &'a [Scale],
     textbook: &TableKde,
 ) -> Result<Vec<(&'a Scale, Groups)>> {
-    let searched = parallel::map(true, scales, |scale| {
-        let mapped = some.mapped(&scale.0);
-        let single = Groups::single(scale.family(&mapped, size, textbook)?, &mapped);
-        let best = single.clone().map(|single| groups::search(single, &mapped)).transpose()?;
-        let all = single.into_iter().chain(best.filter(|best| best.normals.len() > 1));
-        Ok(Vec::from_iter(all.map(|groups| (scale, groups))))
+    let singles = parallel::map(true, scales, |scale| -> Result<_> {
+        let (mapped, log_jacobians) = (some.mapped(&scale.0), scale.log_jacobians(some));
+        let Some(single) = Groups::single(scale.family(&mapped, size, textbook)?, &mapped) else {
+            return Ok(None);
+        };
+        let likelihood =
+            (single.posterior(&mapped).log_densities + &log_jacobians).dot(&some.weighting.weights);
+        Ok(Some((likelihood, scale, single, mapped, log_jacobians)))
     });
-    Ok(searched.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    let mut singles: Vec<_> =
+        singles.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+    singles.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // The scale in which one group fits best is the rival of the others.
+    let (mut groupings, mut rival) = (Vec::new(), None::<Scored>);
+    for (_, scale, single, mapped, log_jacobians) in singles {
+        let Some(best) = groups::search(single.clone(), &mapped, &log_jacobians, rival.as_ref())?
+        else {
+            continue;
+        };
+        groupings.push((scale, single));
+        groupings.extend((best.groups.normals.len() > 1).then(|| (scale, best.groups.clone())));
+        rival.get_or_insert(best);
+    }
+    Ok(groupings)
 }
 
 /// The candidates to mix, with their shares. `None` is the textbook estimate.
@@ -184,9 +201,12 @@ fn candidates<'a>(
         let widths = widths?.into_iter();
         tried.extend(widths.map(|(width, logs)| (Some(Candidate { scale, groups, width }), logs)));
     }
-    // The smoother ones come first, and of those with one width, the better.
+    // The smoother ones come first: those with wider kernels and fewer groups. Of equals, the better does.
     let rank = |(candidate, logs): &(Option<Candidate>, kde_core::nalgebra::DVector<f64>)| {
-        (candidate.map_or(0.0, |it| it.width), logs.dot(&folds.weighting.weights))
+        (
+            candidate.map_or(0.0, |it| it.width / it.groups.normals.len() as f64),
+            logs.dot(&folds.weighting.weights),
+        )
     };
     tried.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).expect("the logs are not NaN"));
     let chosen = choose(&Vec::from_iter(tried.iter().map(|it| &it.1)), &folds.weighting);

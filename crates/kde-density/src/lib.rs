@@ -3,6 +3,8 @@
 // Each module imports only from those above it.
 mod weighting;
 
+mod copies;
+
 mod rows;
 
 mod centres;

@@ -1,18 +1,17 @@
 //! The rows that a fit works on.
 
 use kde_core::columns::Johnson;
-use kde_core::data::{ColumnProfile, Sample, Subsample, Table, equal_rows, internal_rng};
+use kde_core::data::{ColumnProfile, Sample, Table, internal_rng};
 use kde_core::nalgebra::DMatrix;
 use kde_core::rand::RngExt;
+use kde_core::rand::seq::index;
 use kde_core::{Points, Result, Settings, TableKde};
 
+use crate::copies;
 use crate::weighting::{BLOCKS, Weighting};
 
 /// Up to this many rows, they are put in an order that does not depend on the table's.
 const MOST_SORTED: usize = 100_000;
-
-/// A larger table is searched for copies only if two of this many of its rows are equal.
-const PROBED_ROWS: usize = 8192;
 
 /// Weighted rows with no gaps, one in each row of the matrices.
 #[derive(Clone)]
@@ -38,12 +37,7 @@ impl Rows {
         profiles: &[ColumnProfile],
         is_chain: bool,
     ) -> (Self, Places) {
-        let (sample, is_large) = (table.sample(), table.sample().len() > MOST_SORTED);
-        let has_equal_rows = || {
-            let Subsample { rows, weights, .. } = sample.subsample(PROBED_ROWS);
-            equal_rows(&sample.select(&rows), &weights).len() < rows.len()
-        };
-        let originals = (!is_large || has_equal_rows()).then(|| table.originals());
+        let (sample, originals) = (table.sample(), copies::originals(table, profiles));
         let is_ordered = is_chain || sample.counted_rows().nth(MOST_SORTED).is_some();
         let order = match is_ordered {
             true => Vec::from_iter(sample.counted_rows()),
@@ -52,11 +46,12 @@ impl Rows {
         let (mut places, mut rows) = (vec![None; sample.len()], Vec::with_capacity(order.len()));
         let mut weights = Vec::with_capacity(order.len());
         for row in order.into_iter().filter(|&row| sample.weight(row).is_normal()) {
-            let place = *places[originals.map_or(row, |all| all[row])].get_or_insert_with(|| {
-                rows.push(row);
-                weights.push(0.0);
-                rows.len() as u32 - 1
-            });
+            let place =
+                *places[originals.as_ref().map_or(row, |all| all[row])].get_or_insert_with(|| {
+                    rows.push(row);
+                    weights.push(0.0);
+                    rows.len() as u32 - 1
+                });
             weights[place as usize] += sample.weight(row);
             places[row] = Some(place);
         }
@@ -105,8 +100,12 @@ impl Rows {
         if rows.len() <= count {
             return Ok((self.select_as(rows, self.weighting.select(rows)), rows.to_vec()));
         }
-        // The rows' order is already fixed, so their places serve to sort them by.
         let Weighting { weights, blocks, is_chain, .. } = &self.weighting;
+        if rows.iter().all(|&row| weights[row] == weights[rows[0]]) {
+            let kept = index::sample(&mut internal_rng(0), rows.len(), count).into_iter();
+            return self.subsample(&Vec::from_iter(kept.map(|at| rows[at])), count);
+        }
+        // The rows' order is already fixed, so their places serve to sort them by.
         let places = Vec::from_iter(rows.iter().map(|&row| row as f64));
         let weights = Vec::from_iter(rows.iter().map(|&row| weights[row]));
         let kept = Sample::new((&places).into(), Some(&weights.into()))?.subsample(count);

@@ -123,10 +123,13 @@ fn shifted_logarithm(
         Some((rows.weighting.size * likelihood - f64::from(map.is_some()), map))
     };
     let ((low, high), shifts) = (support.ends(), SHIFTS.map(|shift| shift * profile.scale()));
-    let ends =
-        shifts.map(|shift| [(low - shift, f64::INFINITY), (f64::NEG_INFINITY, high + shift)]);
-    let maps = ends.into_iter().flatten().flat_map(|(low, high)| Johnson::bounded(low, high));
-    let maps = maps.filter(|map| map.support(support).has_images()).chain(Johnson::fit(profile));
+    let lows = shifts.iter().filter(|_| low.is_finite()).map(|shift| (low - shift, f64::INFINITY));
+    let highs =
+        shifts.iter().filter(|_| high.is_finite()).map(|shift| (f64::NEG_INFINITY, high + shift));
+    let maps = lows
+        .chain(highs)
+        .flat_map(|(low, high)| Johnson::bounded(low, high))
+        .chain(Johnson::fit(profile));
     let tried = parallel::map(true, Vec::from_iter(maps.map(Some).chain([None])), criterion);
     tried.into_iter().flatten().max_by(|a, b| a.0.total_cmp(&b.0))?.1
 }

@@ -18,7 +18,7 @@ const FOLDS: u8 = 5;
 const REFIT_STEPS: usize = 8;
 
 /// No narrower kernel is tried once the held-out likelihood is this many nats under its best.
-const CLEARLY_WORSE: f64 = 6.0;
+const CLEARLY_WORSE: f64 = 4.0;
 
 /// The relative error of a held-out density, which is far below its sampling noise.
 const TOLERANCE: f64 = 1e-3;

@@ -80,7 +80,7 @@ def counting(reads):
 )
 def test_settings_mean_what_they_do_in_memory(settings):
     found = KernelDensity(**settings).fit(da.from_array(ROWS, chunks=(70, 2)))
-    expected = kde_rs.KernelDensity(**settings).fit(ROWS)
+    expected = kde_rs.KernelDensity(**{"bandwidth": "auto"} | settings).fit(ROWS)
     assert_same_estimate(found, expected)
     assert_allclose(found.density(QUERIES), expected.density(QUERIES), rtol=BOTH)
     assert found.score(ROWS) == pytest.approx(expected.score(ROWS), abs=600 * BOTH)
@@ -124,7 +124,7 @@ def test_a_frame_has_names_and_may_hold_its_weights():
     frame, is_kept = dd.from_pandas(FRAME, 6), (FRAME.index // 100 != 4)
     frame = frame[frame.index.to_series() // 100 != 4]
     settings = {"bounds": {"x": (-5, None)}}
-    expected = kde_rs.KernelDensity(**settings).fit(
+    expected = kde_rs.KernelDensity(bandwidth="auto", **settings).fit(
         FRAME[is_kept][["x", "y"]], sample_weight=WEIGHTS[is_kept]
     )
     queries = pd.DataFrame(QUERIES, columns=["x", "y"])
@@ -139,7 +139,9 @@ def test_a_frame_has_names_and_may_hold_its_weights():
 def test_files_are_read_for_the_columns_in_use(tmp_path):
     dd.from_pandas(FRAME.assign(note="text"), 12).to_parquet(tmp_path)
     frame, columns = dd.read_parquet(tmp_path), FRAME[["x", "y"]]
-    expected = kde_rs.KernelDensity().fit(columns, sample_weight=WEIGHTS)
+    expected = kde_rs.KernelDensity(bandwidth="auto").fit(
+        columns, sample_weight=WEIGHTS
+    )
     found = KernelDensity().fit(frame[["x", "y"]], sample_weight=frame["w"])
     assert_same_estimate(found, expected, columns[:5])
     scored = frame.assign(score=apply(expected.score_samples, frame[["x", "y"]]))

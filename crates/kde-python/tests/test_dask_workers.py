@@ -44,7 +44,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def expected():
-    return kde_rs.KernelDensity().fit(ROWS)
+    return kde_rs.KernelDensity(bandwidth="auto").fit(ROWS)
 
 
 def assert_same_points(kde, expected, queries=QUERIES):

@@ -232,7 +232,6 @@ def test_a_series_or_frame_of_bandwidths_goes_by_its_labels():
     [
         ({"bandwidth": -1}, "the bandwidth of column 0 is -1.0; it must be positive"),
         ({"bandwidth": "wide"}, "`wide` is not a bandwidth"),
-        ({"bandwidth": None}, "bandwidth must be a rule"),
         ({"bandwidth": True}, "bandwidth must be a rule"),
         ({"bandwidth": [1, 2]}, "2 bandwidths for 3 columns"),
         ({"bandwidth": -np.eye(3)}, "not positive definite"),

@@ -55,11 +55,11 @@ def test_every_releases_pickles_still_open(make):
 
 @pytest.mark.parametrize("make", ESTIMATORS)
 def test_a_record_of_an_unknown_version_is_refused(make):
-    kind, (record, _) = fitted(make)._model.__reduce__()
+    kind, (record, _, *rest) = fitted(make)._model.__reduce__()
     assert b"kde/1" in record
     record = record.replace(b"kde/1", b"kde/9")
     with pytest.raises(ValueError, match="from a newer kde_rs.*kde/9"):
-        kind(record, zlib.crc32(record))
+        kind(record, zlib.crc32(record), *rest)
 
 
 def assert_no_flip_loads(saved, part):

@@ -67,6 +67,7 @@ OF_THE_MODEL = [
 def densities():
     return {
         "weights": KernelDensity().fit(PLANE, sample_weight=WEIGHTS),
+        "skewed": KernelDensity().fit(np.exp(normals(200, 2) ** 3 / 4).round(2)),
         "one-column": KernelDensity(kernel="biweight").fit(PLANE[:, :1]),
         "bounds": KernelDensity(bounds={0: (-3, 12), 1: (-150, None)}).fit(PLANE),
         "periods": KernelDensity(periods={0: (0, 12)}).fit(PLANE),

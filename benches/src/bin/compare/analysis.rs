@@ -8,6 +8,7 @@ use kde_benches::{Job, Problem, Table, Workload};
 use kde_classify::Classifier;
 use kde_cluster::Clustering;
 use kde_core::{Bandwidth, Kde};
+use kde_density::Density;
 use kde_novelty::NoveltyDetector;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,8 @@ use crate::ours::{first_run, median_seconds, peak_bytes};
 pub(crate) enum Analysis {
     /// Chooses a bandwidth by the rule of this name.
     Bandwidth(String),
+    /// Fits the default density, and evaluates it at the queries or on a default grid of this side.
+    Density(Option<usize>),
     /// Fits a detector with the workload's bandwidth, and flags the queries.
     Novelty,
     /// Clusters with the default settings.
@@ -38,6 +41,8 @@ impl Analysis {
         let what = match (self, job) {
             (Self::Classifier(table), _) => return format!("classifier {table}"),
             (Self::Bandwidth(rule), _) => format!("bandwidth {rule}"),
+            (Self::Density(None), _) => "default density points".into(),
+            (Self::Density(Some(side)), _) => format!("default density grid {side}^{dimension}"),
             (Self::Novelty, _) => "novelty".into(),
             (Self::Clustering, _) => "clustering".into(),
             (Self::Command, Job::Grid(side)) => format!("command grid {side}^{dimension}"),
@@ -62,6 +67,15 @@ impl Analysis {
                 let kde = Kde::builder().bandwidth(rule.parse::<Bandwidth>()?).fit(sample)?;
                 let widths = kde.bandwidth().per_axis();
                 Ok(format!("bandwidth {:.3}", widths.iter().sum::<f64>() / widths.len() as f64))
+            }),
+            Self::Density(None) => time(timing, || {
+                let logs = Density::fit(sample)?.log_density(queries)?;
+                Ok(format!("mean log {:.3}", logs.iter().sum::<f64>() / logs.len() as f64))
+            }),
+            Self::Density(Some(side)) => time(timing, || {
+                let density = Density::fit(sample)?;
+                let values = density.density_on(&density.default_grid(&[*side])?.0)?;
+                Ok(format!("peak {:.3}", values.into_iter().fold(0.0, f64::max)))
             }),
             Self::Novelty => time(timing, || {
                 let builder = NoveltyDetector::builder().bandwidth(problem.workload.bandwidth());

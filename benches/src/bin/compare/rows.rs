@@ -72,7 +72,7 @@ fn kernel_sums() -> Vec<Row> {
 }
 
 fn analyses() -> Vec<Row> {
-    use Analysis::{Bandwidth, Classifier, Clustering, Command, Novelty, Stream};
+    use Analysis::{Bandwidth, Classifier, Clustering, Command, Density, Novelty, Stream};
     let data = |d, rows, queries| Workload { queries, ..Workload::new(Job::Density, d, rows) };
     let row = |analysis, workload, target, peers| Row {
         workload,
@@ -84,6 +84,14 @@ fn analyses() -> Vec<Row> {
     vec![
         row(Bandwidth("sheather-jones".into()), data(1, 1_000_000, 0), 2.0, &["KDEpy ISJ"]),
         row(Bandwidth("likelihood".into()), data(4, 5000, 0), 100.0, &["scikit-learn CV"]),
+        row(Density(None), data(1, 1000, 1000), 2.0, &["Gaussian mixture"]),
+        row(Density(None), data(2, 1000, 1000), 2.0, &["Gaussian mixture"]),
+        row(Density(None), data(8, 1000, 1000), 2.0, &["Gaussian mixture"]),
+        row(Density(None), data(1, 1_000_000, 1_000_000), 2.0, &["Gaussian mixture"]),
+        row(Density(None), data(2, 1_000_000, 1_000_000), 2.0, &["Gaussian mixture"]),
+        row(Density(None), data(8, 100_000, 100_000), 2.0, &["Gaussian mixture"]),
+        row(Density(Some(1024)), data(1, 1_000_000, 0), 1.0, &["GetDist"]),
+        row(Density(Some(256)), data(2, 1_000_000, 0), 1.0, &["GetDist"]),
         row(Novelty, data(4, 10_000, 10_000), 100.0, &["PyOD KDE"]),
         row(Clustering, data(2, 1_000_000, 0), 20.0, &["fast-hdbscan"]),
         row(Clustering, data(5, 100_000, 0), 2.0, &["fast-hdbscan"]),

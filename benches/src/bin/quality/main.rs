@@ -21,7 +21,7 @@ use crate::report::Report;
 
 #[derive(Parser)]
 struct Cli {
-    /// A folder of tables; without one, only `bandwidth` and `truth` run
+    /// A folder of tables; without one, only `bandwidth`, `truth` and `modes` run
     directory: Option<PathBuf>,
     /// Run only these tasks
     #[arg(long, value_delimiter = ',')]
@@ -29,7 +29,7 @@ struct Cli {
     /// Run only the sets whose name contains one of these words
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
-    /// The seed of the samples for `bandwidth` and `truth`
+    /// The seed of the samples that are drawn
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// An interpreter that has the peers installed; without it, no peer runs
@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     for &task in if asked.is_empty() { Task::value_variants() } else { &asked } {
         let sets = match (task, &directory) {
             (Task::Bandwidth, _) => sets::drawn(seed, is_wanted),
-            (Task::Truth, _) => sets::of_known_densities(seed, is_wanted),
+            (Task::Truth | Task::Modes, _) => sets::of_known_densities(task, seed, is_wanted),
             (_, Some(directory)) => sets::read(task, directory, is_wanted)?,
             (_, None) => Vec::new(),
         };
@@ -60,7 +60,9 @@ fn main() -> Result<()> {
             let answers = sets.iter().map(|set| set.trials.iter().map(&method.answer).collect());
             report.add_ours(&method.name, answers.collect());
         }
-        if let Some((python, cache)) = python.as_ref().zip(cache.as_ref()) {
+        if let Some((python, cache)) =
+            python.as_ref().zip(cache.as_ref()).filter(|_| task != Task::Modes)
+        {
             for (name, answers) in peers::answers(task, &sets, python, cache)? {
                 report.add_peer(&name, answers);
             }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use kde_benches::Table;
 use kde_classify::Classifier;
@@ -31,6 +31,8 @@ pub(crate) enum Task {
     Bandwidth,
     /// The answer is the log density at each test row, which is drawn from a known density
     Truth,
+    /// The answer is the number of modes of the estimate of a known density
+    Modes,
     /// The answer is the log density at each test row
     Likelihood,
     /// The answer is, for each test row, the probability of each training label in rising order
@@ -59,6 +61,8 @@ pub(crate) enum Truth {
     Mixture(Mixture, f64),
     /// The true log density at each test row.
     LogDensities(Vec<f64>),
+    /// The true number of modes.
+    Modes(usize),
 }
 
 pub(crate) type Answer = Result<Vec<f64>>;
@@ -85,6 +89,9 @@ impl Task {
         match self {
             Self::Bandwidth => vec![lower("error ratio", 2)],
             Self::Truth => vec![lower("L1 error", 3)],
+            Self::Modes => {
+                vec![Figure { name: "mean number of modes", decimals: 1, cost: |_| f64::NAN }]
+            }
             Self::Likelihood => vec![higher("mean log density", 2)],
             Self::Classify | Self::Mixed => vec![higher("accuracy", 3), lower("log loss", 3)],
             Self::Novelty => vec![
@@ -104,11 +111,23 @@ impl Task {
             Self::Bandwidth => by_rule(&Rule::ALL, |kde, _| Ok(kde.bandwidth().per_axis().into())),
             Self::Truth | Self::Likelihood => {
                 let name = "`Density`".into();
-                let density = Method { name, answer: Box::new(estimate) };
+                let answer = |trial: &Trial| Ok(estimate(trial)?.log_density(trial.test.points())?);
+                let density = Method { name, answer: Box::new(answer) };
                 let others = if self == Self::Truth { &[][..] } else { &[Rule::Scott] };
                 let textbook =
                     by_rule(others, |kde, trial| Ok(kde.log_density(trial.test.points())?));
                 [density].into_iter().chain(textbook).collect()
+            }
+            Self::Modes => {
+                let of_truth = |trial: &Trial| match trial.truth {
+                    Truth::Modes(count) => Ok(vec![count as f64]),
+                    _ => bail!("no known density"),
+                };
+                let found = |trial: &Trial| Ok(vec![estimate(trial)?.modes()?.len() as f64]);
+                vec![
+                    Method { name: "`Density`".into(), answer: Box::new(found) },
+                    Method { name: "True".into(), answer: Box::new(of_truth) },
+                ]
             }
             Self::Classify | Self::Mixed => ours(classify),
             Self::Novelty => ours(detect),
@@ -135,7 +154,7 @@ impl Task {
                 let shortfalls = answer.iter().zip(truth).map(|(g, f)| -(g - f).min(0.0).exp_m1());
                 vec![(2.0 * mean(shortfalls)).max(LEAST_ERROR)]
             }
-            Self::Likelihood => vec![mean(answer.iter().copied())],
+            Self::Modes | Self::Likelihood => vec![mean(answer.iter().copied())],
             Self::Classify | Self::Mixed => mark_posteriors(&train.labels, &test.labels, answer),
             Self::Novelty => {
                 let rows = || answer.chunks(2).zip(&test.labels);
@@ -176,12 +195,12 @@ fn by_rule(others: &[Rule], answer: fn(&Kde, &Trial) -> Answer) -> Vec<Method> {
     Rule::ALL.into_iter().filter(is_default).chain(others).map(method).collect()
 }
 
-fn estimate(Trial { train, test, bounds, .. }: &Trial) -> Answer {
+fn estimate(Trial { train, bounds, .. }: &Trial) -> Result<Density> {
     let mut builder = Density::builder();
     for (column, &(low, high)) in bounds.iter().enumerate() {
         builder = builder.support(column, low..=high);
     }
-    Ok(builder.fit(train.points())?.log_density(test.points())?)
+    Ok(builder.fit(train.points())?)
 }
 
 fn classify(Trial { train, test, .. }: &Trial) -> Answer {

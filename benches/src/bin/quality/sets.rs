@@ -52,7 +52,11 @@ pub(crate) fn drawn(seed: u64, is_wanted: impl Fn(&str) -> bool) -> Vec<Set> {
     sets
 }
 
-pub(crate) fn of_known_densities(seed: u64, is_wanted: impl Fn(&str) -> bool) -> Vec<Set> {
+pub(crate) fn of_known_densities(
+    task: Task,
+    seed: u64,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<Set> {
     let mut sets = Vec::new();
     for ((group, name, law), stream) in truths::all().into_iter().zip(0..) {
         if !is_wanted(&format!("{group} {name}")) {
@@ -63,8 +67,12 @@ pub(crate) fn of_known_densities(seed: u64, is_wanted: impl Fn(&str) -> bool) ->
             let mut draw = |count| (0..count).flat_map(|_| (law.draw)(rng)).collect();
             let [train, test] =
                 [size, FRESH_DRAWS].map(|count| Table::unlabelled(width, draw(count)));
-            let truth =
-                Truth::LogDensities(test.values.chunks(width).map(&*law.log_density).collect());
+            let truth = match task {
+                Task::Modes => Truth::Modes(law.modes),
+                _ => {
+                    Truth::LogDensities(test.values.chunks(width).map(&*law.log_density).collect())
+                }
+            };
             Trial { train, test, bounds: law.bounds.clone(), truth }
         };
         let trials =
@@ -114,7 +122,7 @@ fn split(task: Task, table: &Table) -> [Table; 2] {
             let mut turns = [false, true].into_iter().cycle();
             table.split(|label| label != 0 || turns.next() == Some(true))
         }
-        Task::Bandwidth | Task::Truth | Task::Cluster => table.split(|_| false),
+        Task::Bandwidth | Task::Truth | Task::Modes | Task::Cluster => table.split(|_| false),
     }
 }
 

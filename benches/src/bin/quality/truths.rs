@@ -22,16 +22,22 @@ type LogDensity = Rc<dyn Fn(&[f64]) -> f64>;
 pub(crate) struct Law {
     /// For each column, the bounds that a method is told.
     pub(crate) bounds: Vec<(f64, f64)>,
+    /// The number of modes. A plateau or a level ridge is one.
+    pub(crate) modes: usize,
     pub(crate) draw: Draw,
     pub(crate) log_density: LogDensity,
 }
 
 /// Each density with its group and its name. The last group is not used in choosing any default.
 pub(crate) fn all() -> Vec<(&'static str, &'static str, Law)> {
-    let marron_wand = [0, 3, 5, 9, 13].map(|at| mixtures::all()[at].clone());
-    let of_one = marron_wand.into_iter().map(|(name, it)| (name, of_normals(it.components())));
+    let marron_wand = |at: usize, modes| {
+        let (name, mixture) = &mixtures::all()[at];
+        (*name, of_normals(mixture.components()).with_modes(modes))
+    };
+    let of_one =
+        [(0, 1), (3, 1), (5, 2), (9, 5), (13, 6)].map(|(at, modes)| marron_wand(at, modes));
     let exponential = || gamma(1);
-    let of_one = of_one.chain([
+    let of_one = of_one.into_iter().chain([
         ("Student's t(3)", student(1, 0.0)),
         ("lognormal", lognormal(1, 1.0, 0.0)),
         ("exponential", exponential()),
@@ -45,7 +51,7 @@ pub(crate) fn all() -> Vec<(&'static str, &'static str, Law)> {
         ("correlated t(3)", student(2, 0.5)),
         ("two lognormals", lognormal(2, 0.8, 0.6)),
         ("cross", mixture(vec![(1.0, centred(2, 0.9)), (1.0, centred(2, -0.9))])),
-        ("spike", mixture(vec![(2.0, centred(2, 0.0)), (1.0, spike)])),
+        ("spike", mixture(vec![(2.0, centred(2, 0.0)), (1.0, spike)]).with_modes(2)),
         ("exponential and normal", product(exponential(), centred(1, 0.0))),
     ];
     let decaying = DMatrix::from_fn(4, 4, |i, j| 0.8_f64.powi(i.abs_diff(j) as i32));
@@ -53,21 +59,21 @@ pub(crate) fn all() -> Vec<(&'static str, &'static str, Law)> {
         ("4-D normal", normal(DVector::zeros(4), decaying)),
         ("6-D banana", banana(6)),
         ("five lognormals", lognormal(5, 0.8, 0.5)),
-        ("5 normals in 4-D", random_mixture(5, 4)),
-        ("4 normals in 8-D", random_mixture(4, 8)),
+        ("5 normals in 4-D", random_mixture(5, 4).with_modes(5)),
+        ("4 normals in 8-D", random_mixture(4, 8).with_modes(4)),
     ];
     let uniform = || line((0.0, 1.0), |u| u, |_| 1.0).untold();
-    let claw = of_normals(mixtures::all()[9].1.components());
+    let claw = marron_wand(9, 5).1;
     let pareto = line((1.0, f64::INFINITY), |u| u.powf(-1.0 / 1.5), |x| 1.5 * x.powf(-2.5));
     let others = [
         ("uniform", uniform()),
-        ("discrete comb", of_normals(mixtures::all()[14].1.components())),
+        ("discrete comb", marron_wand(14, 6).1),
         ("Pareto(1.5)", pareto.untold()),
         ("uniform square", product(uniform(), uniform())),
         ("ring", along(|t| [(TAU * t).cos(), (TAU * t).sin()], 0.1)),
         ("spiral", along(|t| [f64::cos, f64::sin].map(|f| (0.2 + t) * f(4.0 * PI * t)), 0.06)),
         ("funnel", funnel()),
-        ("claw and normal", product(claw, centred(1, 0.0))),
+        ("claw and normal", product(claw, centred(1, 0.0)).with_modes(5)),
     ];
     let groups = [
         ("1-D", Vec::from_iter(of_one)),
@@ -86,7 +92,11 @@ impl Law {
         draw: impl Fn(&mut Pcg64) -> Vec<f64> + 'static,
         log_density: impl Fn(&[f64]) -> f64 + 'static,
     ) -> Self {
-        Self { bounds, draw: Rc::new(draw), log_density: Rc::new(log_density) }
+        Self { bounds, modes: 1, draw: Rc::new(draw), log_density: Rc::new(log_density) }
+    }
+
+    fn with_modes(self, modes: usize) -> Self {
+        Self { modes, ..self }
     }
 
     /// The same, where no method is told the bounds.
@@ -96,7 +106,7 @@ impl Law {
 
     /// The law of an image. `back` undoes the map, and returns the log of its own Jacobian.
     fn mapped(self, forth: fn(&mut [f64]), back: fn(&mut [f64]) -> f64) -> Self {
-        let Self { bounds, draw, log_density } = self;
+        let Self { bounds, draw, log_density, .. } = self;
         let draw = move |rng: &mut Pcg64| {
             let mut point = draw(rng);
             forth(&mut point);
@@ -153,7 +163,7 @@ fn centred(dimension: usize, rho: f64) -> Law {
 
 /// Student's t with 3 degrees of freedom, in one or two columns.
 fn student(dimension: usize, rho: f64) -> Law {
-    let Law { bounds, draw, log_density } = centred(dimension, rho);
+    let Law { bounds, draw, log_density, .. } = centred(dimension, rho);
     let (chi, log_peak) =
         (ChiSquared::new(3.0).expect("a shape"), log_density(&vec![0.0; dimension]));
     // Its peak over the normal's: `Gamma((3 + d) / 2) / Gamma(3 / 2) * (2 / 3)^(d / 2)`.

@@ -26,8 +26,29 @@ fn weights_and_the_kernel_reach_the_estimate() {
 fn printed_numbers_are_the_library_s_bits() {
     let run = Folder::with(BIRDS).run("density data.csv --columns mass_g --tolerance 1e-3");
     let masses = run.numbers("mass_g");
-    let kde = kde_core::Kde::builder().tolerance(1e-3).fit(&masses).unwrap();
+    let kde = kde_density::Density::builder().tolerance(1e-3).fit(&masses).unwrap();
     assert_eq!(run.numbers("log_density"), kde.log_density(&masses).unwrap());
+}
+
+#[test]
+fn the_default_estimate_serves_a_long_tail_and_auto_gives_the_textbook_one() {
+    // The quantiles of a log-logistic distribution.
+    let loss = |at: u32| format!("{}\n", f64::from(at) / f64::from(1000 - at));
+    let folder = Folder::with(format!("loss\n{}", String::from_iter((1..1000).map(loss))));
+    let run = folder.run("density data.csv --grid 400");
+    run.says("on a log-like scale of loss");
+    run.says("grid: holds at least 9");
+    assert!(run.numbers("loss")[399] < 30.0);
+    let between = |flags| {
+        folder.run(&format!("density data.csv --between 600..900 {flags}")).numbers("probability")
+            [0]
+    };
+    assert!(between("") > 1e-4 && between("--bandwidth auto") == 0.0);
+    assert!(folder.run("sample data.csv -n 5000").numbers("loss").iter().all(|loss| *loss >= 0.0));
+    folder.run("density data.csv --chain --save chain.kde");
+    folder.refuses("density chain.kde --chain", "--chain would change");
+    folder.refuses("sample data.csv -n 1 --chain --bandwidth scott", "cannot serve a chain");
+    assert_eq!(folder.run("bandwidth chain.kde").stdout, folder.run("bandwidth data.csv").stdout);
 }
 
 #[test]

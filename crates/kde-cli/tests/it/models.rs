@@ -47,9 +47,11 @@ fn a_saved_model_gives_the_same_results_as_its_table() {
             );
             assert_eq!(loaded.header().rsplit(',').next(), fitted.header().rsplit(',').next());
             loaded.agrees_with(&fitted);
-            let from_bandwidth =
-                |run: &Run| run.stderr.split_once("bandwidth").unwrap().1.to_owned();
-            assert_eq!(from_bandwidth(&loaded), from_bandwidth(&fitted), "{fit}");
+            let described = |run: &Run| {
+                let start = run.stderr.find("estimate:").or(run.stderr.find("bandwidth"));
+                run.stderr[start.unwrap()..].to_owned()
+            };
+            assert_eq!(described(&loaded), described(&fitted), "{fit}");
         }
     }
 }
@@ -121,7 +123,7 @@ fn flags_that_would_refit_are_refused() {
 #[test]
 fn each_kind_of_bad_file_has_its_own_message() {
     let folder = Folder::with(few_birds());
-    folder.run("density data.csv --save model.kde");
+    folder.run("density data.csv --bandwidth auto --save model.kde");
     let file = folder.read("model.kde");
     let replaced = |bytes: &[u8], old: &str, new: &str| {
         let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
@@ -134,7 +136,7 @@ fn each_kind_of_bad_file_has_its_own_message() {
         (file[..12].to_vec(), "bad.kde is truncated"),
         ([&file[..], b"\n"].concat(), "bad.kde was edited"),
         (replaced(&file, "mass_g", "mass_t"), "bad.kde was edited or damaged: its checksum"),
-        (replaced(&file, "kde-model 1", "kde-model 3"), "saved by a newer kde, in version 3"),
+        (replaced(&file, "kde-model 1", "kde-model 4"), "saved by a newer kde, in version 4"),
         (sealed(&replaced(body, "kde/1", "kde/2")), "saved by a newer kde"),
         (sealed(&replaced(body, "72.5,18.5\n", "7,1\n2,8.5\n")), "not fitted to the table"),
         (sealed(&replaced(body, "\0\u{1}", "\0\0")), "asked for twice"),

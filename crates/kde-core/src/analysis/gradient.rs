@@ -2,9 +2,13 @@
 
 use nalgebra::DMatrix;
 
-use crate::estimate::{LogGradients, WeightedMeans};
+use crate::estimate::{Call, LogGradients, WeightedMeans};
 use crate::model::map_points;
 use crate::{Error, Kde, Mixture, Points, Result, Term};
+
+/// A term's error is measured in its own bandwidths, which may be this much narrower than those of the
+/// terms that matter at a point. Its background is lowered to match.
+const STEEPNESS: f64 = 1000.0;
 
 /// The gradient, for the differentiable kernels.
 impl Kde {
@@ -96,12 +100,17 @@ impl Mixture {
         sharpness: impl Fn(usize, &[f64]) -> f64,
     ) -> LogGradients {
         if let Ok(Some(_)) = self.plain() {
-            return self.terms()[0].log_gradients(points);
+            return self.terms()[0].log_gradients(points, None);
         }
         let dimension = self.dimension();
         let mut means = WeightedMeans::new(points.len() / dimension, dimension);
+        let mut log_backgrounds =
+            self.log_sums(points, None, 0.0).expect("the columns are numeric");
+        let log_part = (self.background_budget() / STEEPNESS).ln();
+        log_backgrounds.iter_mut().for_each(|log| *log += log_part);
         for (index, term) in self.terms().iter().enumerate() {
-            let LogGradients { logs, gradients, .. } = term.log_gradients(points);
+            let LogGradients { logs, gradients, .. } =
+                term.log_gradients(points, Some(&log_backgrounds));
             let each = points.chunks(dimension).zip(gradients.chunks(dimension)).zip(logs);
             for (at, ((point, gradient), log)) in each.enumerate().filter(|it| it.1.1.is_finite()) {
                 means.add(at, log, sharpness(index, point), gradient.iter().copied());
@@ -113,10 +122,12 @@ impl Mixture {
 
 impl Term {
     /// The log of the weighted density, and its gradient in the data's units.
-    fn log_gradients(&self, points: &[f64]) -> LogGradients {
+    fn log_gradients(&self, points: &[f64], log_backgrounds: Option<&[f64]>) -> LogGradients {
         let (columns, kde) = (self.estimate.columns(), self.estimate.numbers());
         let (mapped, log_jacobians) = map_points(columns, points);
-        let mut found = kde.estimate.log_gradients(&mapped, &kde.estimate.plans(&mapped));
+        let log_backgrounds = log_backgrounds.map(|logs| self.own_logs(logs, &log_jacobians));
+        let call = Call::at(&mapped).with_log_backgrounds(log_backgrounds.as_deref());
+        let mut found = kde.estimate.log_gradients(call, &kde.estimate.plans(&mapped));
         found.logs.iter_mut().zip(log_jacobians).for_each(|(log, of)| *log += of + self.log_weight);
         let (metric, mut in_bandwidths) = (&kde.bandwidth().metric, vec![0.0; columns.len()]);
         let gradients = found.gradients.chunks_mut(columns.len());

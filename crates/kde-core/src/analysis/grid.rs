@@ -9,17 +9,20 @@ use crate::{Grid, Mixture, Result, parallel};
 const TAILS: [f64; 8] = [3e-5, 3e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05];
 
 /// A grid resolves a column if no step along it holds more than this probability. For a normal, that
-/// is a step of a quarter of a standard deviation.
-const STEP_MASS: f64 = 0.1;
+/// is a step of 0.15 of a standard deviation.
+const STEP_MASS: f64 = 0.06;
 
 /// A coarse grid can't do that, so a step may also hold this many times the mean of all steps.
 const STEP_RATIO: f64 = 5.0;
 
 /// The densest step is looked for among this many slices of equal probability.
-const SLICES: u32 = 40;
+const SLICES: u32 = 20;
 
 /// An axis goes on to a bound that is within this part of its length.
 const NEAR_BOUND: f64 = 0.1;
+
+/// The tolerance of the probabilities that set the limits.
+const ROUGH: f64 = 0.01;
 
 /// The density on a grid.
 impl Mixture {
@@ -47,10 +50,12 @@ impl Mixture {
     pub fn resolving_grid(&self, sizes: &[usize]) -> Result<(Grid, f64)> {
         let (mut axes, mut inside) = (Vec::new(), 1.0);
         for (column, axis) in self.covering_grid(sizes)?.axes().iter().enumerate() {
-            let marginal = self.projection(&[column])?;
+            let terms = self.projection(&[column])?.terms().to_vec();
+            let marginal = Self::of_terms(terms, self.supports_of(&[column]), ROUGH)?;
             let (low, high) = marginal.resolved_range((axis.start(), axis.end()), axis.len())?;
             if !self.supports()[column].is_periodic() {
-                inside -= marginal.cdf(&[low])?[0] + marginal.survival(&[high])?[0];
+                inside -=
+                    (marginal.cdf(&[low])?[0] + marginal.survival(&[high])?[0]) / (1.0 - ROUGH);
             }
             axes.push((low, high, axis.len()));
         }
@@ -66,10 +71,13 @@ impl Mixture {
         let longest = slice * f64::from(SLICES) * (STEP_MASS * (nodes - 1) as f64).max(STEP_RATIO);
 
         let (support, mut range) = (self.supports()[0], whole);
+        if length(whole) <= longest || support.is_periodic() {
+            return Ok(whole);
+        }
         let [lows, highs] = [TAILS, TAILS.map(|tail| 1.0 - tail)].map(|of| self.quantiles(&of));
         let (mut lows, mut highs) = (lows?.into_iter().peekable(), highs?.into_iter().peekable());
         // Each round cuts the end that saves the most length.
-        while length(range) > longest && !support.is_periodic() {
+        while length(range) > longest {
             let below = lows.peek().map_or(f64::MIN, |low| low - range.0);
             let above = highs.peek().map_or(f64::MIN, |high| range.1 - high);
             let is_low = below > above;

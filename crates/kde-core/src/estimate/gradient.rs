@@ -44,18 +44,18 @@ impl Estimate {
 
     /// The log density and its gradient at each point, with the algorithms from
     /// [`plans`](Self::plans). The kernel must be differentiable.
-    pub(crate) fn log_gradients(&self, points: &[f64], plans: &[Engine]) -> LogGradients {
+    pub(crate) fn log_gradients(&self, call: Call, plans: &[Engine]) -> LogGradients {
         if let Some(sum) = self.plain() {
-            let queries = Queries::at(sum.model(), points);
-            let Gradients { mut logs, gradients } = sum.gradients(plans[0], &queries);
+            let Gradients { mut logs, gradients } = sum.gradients(plans[0], &self.queries(0, call));
             logs.iter_mut().for_each(|log| *log += sum.model().log_peak);
             return LogGradients { logs, gradients, sharpness: None };
         }
-        let (points, dimension) = (wrapped(&self.definition.supports, points), self.dimension());
+        let (points, dimension) =
+            (wrapped(&self.definition.supports, call.points), self.dimension());
         if self.route.is_separable {
             return self.separable_gradients(&points);
         }
-        let logs = self.evaluate(Call::at(&points), Scale::Log);
+        let logs = self.evaluate(Call { points: &points, ..call }, Scale::Log);
         let mut means = WeightedMeans::new(logs.len(), dimension);
         let widest = self.parts.iter().map(|part| self.factor_of(part)).fold(0.0, f64::max);
         let log_cutoff = (CUTOFF_BUDGET * self.definition.tolerance / STEEPNESS).ln();
@@ -66,7 +66,8 @@ impl Estimate {
             let mut batch = Batch::default();
             for (query, point) in points.chunks(dimension).enumerate() {
                 if logs[query].is_finite() {
-                    let log_least = logs[query] - part.log_unit() + log_budget;
+                    let log_least =
+                        logs[query].max(call.log_background(query)) - part.log_unit() + log_budget;
                     batch.points.extend_from_slice(point);
                     batch.mirrors.push(0);
                     if let Some(images) = &images {

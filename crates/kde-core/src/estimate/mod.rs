@@ -47,7 +47,7 @@ pub(crate) use separable::FLAT_WIDTHS;
 
 use kde_engine::{GRID_BACKGROUND, KernelSum, Queries, Scale, Separable, select_rows};
 
-use crate::numeric::log_sum_exp;
+use crate::numeric::{exp_each, log_sum_exp};
 use crate::types::wrapped;
 use crate::{Engine, Result, parallel};
 use images::Images;
@@ -81,21 +81,25 @@ pub(crate) struct Estimate {
 pub(crate) struct Call<'a> {
     points: &'a [f64],
     left_out: Option<&'a [Option<usize>]>,
-    /// The log of a density that may be added to each query's own in the error bound.
-    log_background: f64,
+    /// For each query, the log of a density that may be added to its own in the error bound.
+    log_backgrounds: Option<&'a [f64]>,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn at(points: &'a [f64]) -> Self {
-        Self { points, left_out: None, log_background: f64::NEG_INFINITY }
+        Self { points, left_out: None, log_backgrounds: None }
     }
 
     pub(crate) fn leaving_out(self, left_out: Option<&'a [Option<usize>]>) -> Self {
         Self { left_out, ..self }
     }
 
-    pub(crate) fn with_log_background(self, log_background: f64) -> Self {
-        Self { log_background, ..self }
+    pub(crate) fn with_log_backgrounds(self, log_backgrounds: Option<&'a [f64]>) -> Self {
+        Self { log_backgrounds, ..self }
+    }
+
+    fn log_background(self, query: usize) -> f64 {
+        self.log_backgrounds.map_or(f64::NEG_INFINITY, |logs| logs[query])
     }
 
     fn left_out(self, query: usize) -> Option<usize> {
@@ -196,8 +200,7 @@ impl Estimate {
         }
         let mut logs = self.sum_parts(call);
         if self.definition.has_images() {
-            let log_least = |log: f64| log.max(call.log_background);
-            self.add_images(call, &mut logs, log_least, |log, term| log_sum_exp([log, term]));
+            self.add_images(call, &mut logs, |log| log, |log, term| log_sum_exp([log, term]));
             for (log, point) in logs.iter_mut().zip(call.points.chunks(self.dimension())) {
                 *log = if self.definition.contains(point) { *log } else { f64::NEG_INFINITY };
             }
@@ -235,7 +238,8 @@ impl Estimate {
         }
         let points = select_rows(call.points, self.dimension(), queries);
         let rows = call.left_out.map(|rows| Vec::from_iter(queries.iter().map(|&at| rows[at])));
-        work(Call { points: &points, left_out: rows.as_deref(), ..call })
+        let logs = call.log_backgrounds.map(|logs| select_rows(logs, 1, queries));
+        work(Call { points: &points, left_out: rows.as_deref(), log_backgrounds: logs.as_deref() })
     }
 
     fn count(&self, call: Call) -> usize {
@@ -250,9 +254,10 @@ impl Estimate {
     /// renumbered within the part, or dropped if it is in another part.
     fn queries<'a>(&'a self, part: usize, call: Call<'a>) -> Queries<'a> {
         let mut queries = Queries::at(self.parts[part].model(), call.points);
-        if call.log_background.is_finite() && self.parts.len() == 1 {
-            let background = (call.log_background - self.parts[part].log_unit()).exp();
-            queries = queries.with_backgrounds(vec![background; self.count(call)]);
+        if let (Some(logs), [only]) = (call.log_backgrounds, &self.parts[..]) {
+            let mut backgrounds = Vec::from_iter(logs.iter().map(|log| log - only.log_unit()));
+            exp_each(&mut backgrounds);
+            queries = queries.with_backgrounds(backgrounds);
         }
         let Some(rows) = call.left_out else { return queries };
         let in_part = |row: usize| match self.places.get(row) {

@@ -122,7 +122,7 @@ impl Estimate {
         const PIECES: usize = 8;
         const LEAST_PIECE: usize = 1 << 14;
 
-        let size = values.len().div_ceil(PIECES).max(LEAST_PIECE);
+        let (whole, size) = (call, values.len().div_ceil(PIECES).max(LEAST_PIECE));
         for (at, part) in self.parts.iter().enumerate() {
             // If a lattice served the points themselves, it is built already, and serves their
             // images too.
@@ -133,7 +133,8 @@ impl Estimate {
             parallel::map(threaded, pieces.enumerate(), |(piece, (values, points))| {
                 let call =
                     Call::at(points).leaving_out(call.left_out.map(|it| &it[piece * size..]));
-                let log_least = Vec::from_iter(values.iter().map(|&value| log_least(value)));
+                let least = |(at, &value)| log_least(value).max(whole.log_background(at));
+                let log_least = Vec::from_iter((piece * size..).zip(&*values).map(least));
                 self.image_terms((at, engine), call, &log_least, |query, term| {
                     values[query] = add(values[query], term);
                 });

@@ -3,9 +3,10 @@
 //! # Error bound
 //!
 //! Most terms lie far in their tail at any one point, where relative accuracy is costly and of no
-//! use. So the terms have a tolerance `t` under the mixture's `T`, and each is first summed to within
+//! use. So the terms have a tolerance `t` under the mixture's `T`, and each is summed to within
 //! `t * (term + background)`. That keeps the bound wherever the backgrounds add up to at most
-//! `T / t - 1` of the density. The other points are summed again with no backgrounds.
+//! `T / t - 1` of the density. A first pass guesses them, and a second repeats the points whose sums
+//! show that the guess was too high.
 
 use kde_engine::select_rows;
 
@@ -18,9 +19,9 @@ use crate::{Engine, Error, Kde, Points, Result, Support, TableKde, parallel};
 /// The terms' tolerance, as a fraction of the mixture's.
 const TERM_BUDGET: f64 = 0.8;
 
-/// A term's background, as a fraction of the peak of one of its rows. It is low enough for most
+/// The first guess at a term's background, as a fraction of the peak of one of its rows. It is low enough for most
 /// points near the rows, and high enough for the engine's lattice to certify every sum.
-const BACKGROUND: f64 = 1e-3;
+const FIRST_BACKGROUND: f64 = 1e-3;
 
 /// For a term's index and a point's, the row of the term to leave out.
 type LeftOut<'a> = &'a (dyn Fn(usize, usize) -> Option<usize> + Sync);
@@ -233,62 +234,94 @@ impl Mixture {
         left_out: Option<LeftOut>,
         floor: f64,
     ) -> Result<Vec<f64>> {
-        let [mut logs, backgrounds] = self.sum_terms(values, left_out, BACKGROUND)?;
-        // Half, since the sums that the backgrounds are compared with have errors of their own.
-        let budget = 0.5 * (self.tolerance / self.terms[0].estimate.numbers().tolerance() - 1.0);
-        let is_certain = |at: &usize| backgrounds[*at] <= budget.ln() + logs[*at];
-        let largest =
-            (0..logs.len()).filter(is_certain).map(|at| logs[at]).fold(f64::MIN, f64::max);
-        let is_open =
-            |at: &usize| !is_certain(at) && backgrounds[*at] > (budget * floor).ln() + largest;
-        let open = Vec::from_iter((0..logs.len()).filter(is_open));
+        if self.plain().is_err() || values.iter().any(|x| x.is_nan()) {
+            let mut logs = vec![f64::NEG_INFINITY; values.len() / self.dimension()];
+            for (at, Term { log_weight, estimate }) in self.terms.iter().enumerate() {
+                let rows =
+                    left_out.map(|all| Vec::from_iter((0..logs.len()).map(|query| all(at, query))));
+                let terms = estimate.log_sums_without(values, rows.as_deref())?.into_iter();
+                add_logs(&mut logs, &mut Vec::from_iter(terms.map(|log| log + log_weight)));
+            }
+            return Ok(logs);
+        }
+        let [mut logs, guesses] = self.sum_terms(values, left_out, None);
+        let (log_budget, log_terms) =
+            (self.background_budget().ln(), (self.terms.len() as f64).ln());
+        let is_certain = |at: &usize| guesses[*at] <= log_budget + log_terms + logs[*at];
+        let (mut open, mut largest) = (Vec::new(), f64::MIN);
+        (0..logs.len()).for_each(|at| {
+            if is_certain(&at) { largest = largest.max(logs[at]) } else { open.push(at) }
+        });
 
+        // A first sum less its error is a lower bound on the density.
+        let least = |&at: &usize| {
+            let error = self.tolerance * (guesses[at] - logs[at]).exp();
+            (logs[at] + (-error.min(1.0)).ln_1p()).max(largest + floor.ln()) + log_budget
+        };
+        let backgrounds = Vec::from_iter(open.iter().map(least));
         let values = select_rows(values, self.dimension(), &open);
         let of_open = left_out.map(|all| |term: usize, at: usize| all(term, open[at]));
-        let [again, _] = self.sum_terms(&values, of_open.as_ref().map(|it| it as LeftOut), 0.0)?;
+        let [again, _] =
+            self.sum_terms(&values, of_open.as_ref().map(|it| it as LeftOut), Some(&backgrounds));
         open.iter().zip(again).for_each(|(&at, log)| logs[at] = log);
         Ok(logs)
     }
 
-    /// The logs of the sums and of their total backgrounds. A term's background is the fraction
-    /// `background` of one row's peak.
+    /// The most that one term's background may be, as a fraction of the density. It is half of what
+    /// the bound allows, since the sums that it is compared with have errors of their own.
+    pub(crate) fn background_budget(&self) -> f64 {
+        let spare = self.tolerance / self.terms[0].estimate.numbers().tolerance() - 1.0;
+        0.5 * spare / self.terms.len() as f64
+    }
+
+    /// The log sums at points of numbers, where each term has these backgrounds. With none, they are
+    /// guessed, and the logs of their totals come second.
     fn sum_terms(
         &self,
         values: &[f64],
         left_out: Option<LeftOut>,
-        background: f64,
-    ) -> Result<[Vec<f64>; 2]> {
+        log_backgrounds: Option<&[f64]>,
+    ) -> [Vec<f64>; 2] {
         let count = values.len() / self.dimension();
-        let [mut logs, mut backgrounds] = [(); 2].map(|()| vec![f64::NEG_INFINITY; count]);
-        let rows = |term| left_out.map(|all| Vec::from_iter((0..count).map(|at| all(term, at))));
-        if self.plain().is_err() || values.iter().any(|x| x.is_nan()) {
-            for (at, Term { log_weight, estimate }) in self.terms.iter().enumerate() {
-                let terms = estimate.log_sums_without(values, rows(at).as_deref())?.into_iter();
-                add_logs(&mut logs, &mut Vec::from_iter(terms.map(|log| log + log_weight)));
-            }
-            return Ok([logs, backgrounds]);
-        }
+        let [mut logs, mut totals] = [(); 2].map(|()| vec![f64::NEG_INFINITY; count]);
         let mut indexes = 0..;
         for alike in self.terms.chunk_by(|a, b| a.estimate.columns() == b.estimate.columns()) {
             let (mapped, mut log_jacobians) = map_points(alike[0].estimate.columns(), values);
-            let mut log_backgrounds = Vec::new();
-            for (Term { log_weight, estimate }, at) in alike.iter().zip(&mut indexes) {
-                let (kde, rows) = (estimate.numbers(), rows(at));
-                let log_background = match kde.data().len() {
-                    1 => f64::NEG_INFINITY,
-                    len => kde.log_kernel_peak() + (background / len as f64).ln(),
-                };
+            let mut log_total = f64::NEG_INFINITY;
+            for (term, at) in alike.iter().zip(&mut indexes) {
+                let (kde, rows) = (term.estimate.numbers(), term.estimate.rows());
+                let guess = kde.log_kernel_peak() + (FIRST_BACKGROUND / rows as f64).ln();
+                let own = (rows > 1).then(|| {
+                    log_total = log_sum_exp([log_total, guess + term.log_weight]);
+                    log_backgrounds.map_or_else(
+                        || vec![guess; count],
+                        |logs| term.own_logs(logs, &log_jacobians),
+                    )
+                });
+                let rows =
+                    left_out.map(|all| Vec::from_iter((0..count).map(|query| all(at, query))));
                 let call = Call::at(&mapped).leaving_out(rows.as_deref());
-                let mut terms = kde.log_sums(call.with_log_background(log_background));
-                terms.iter_mut().zip(&log_jacobians).for_each(|(log, of)| *log += of + log_weight);
+                let mut terms = kde.log_sums(call.with_log_backgrounds(own.as_deref()));
+                terms
+                    .iter_mut()
+                    .zip(&log_jacobians)
+                    .for_each(|(log, of)| *log += of + term.log_weight);
                 add_logs(&mut logs, &mut terms);
-                log_backgrounds.push(log_background + log_weight);
             }
-            let log_background = log_sum_exp(log_backgrounds);
-            log_jacobians.iter_mut().for_each(|log| *log += log_background);
-            add_logs(&mut backgrounds, &mut log_jacobians);
+            log_jacobians.iter_mut().for_each(|log| *log += log_total);
+            add_logs(&mut totals, &mut log_jacobians);
         }
-        Ok([logs, backgrounds])
+        [logs, totals]
+    }
+}
+
+impl Term {
+    /// The log densities of its numbers that would add these logs to the mixture's density.
+    pub(crate) fn own_logs(&self, logs: &[f64], log_jacobians: &[f64]) -> Vec<f64> {
+        let own = |(log, log_jacobian): (&f64, &f64)| {
+            (log - log_jacobian - self.log_weight).min(f64::MAX)
+        };
+        logs.iter().zip(log_jacobians).map(own).collect()
     }
 }
 

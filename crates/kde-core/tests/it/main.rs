@@ -11,6 +11,7 @@ mod inputs;
 mod known_values;
 mod laws;
 mod levels;
+mod mixtures;
 mod modes;
 mod neighbours;
 mod profiles;

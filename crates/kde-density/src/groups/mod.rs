@@ -3,7 +3,6 @@
 //! [`search`] chooses the number of groups.
 
 mod normal;
-mod posterior;
 mod search;
 
 use std::sync::Arc;
@@ -12,9 +11,8 @@ use kde_core::nalgebra::DVector;
 use kde_core::parallel;
 
 use crate::rows::Rows;
-pub(crate) use normal::{Family, Normal};
-pub(crate) use posterior::Posterior;
-pub(crate) use search::search;
+pub(crate) use normal::{Family, Normal, Posterior};
+pub(crate) use search::{Scored, search};
 
 /// EM stops when a step gains less than this many nats over all rows.
 const CONVERGED: f64 = 0.05;
@@ -35,7 +33,7 @@ pub(crate) struct Groups {
 impl Groups {
     /// One group, unless the rows' covariance is out of the range of an `f64`.
     pub(crate) fn single(family: Family, rows: &Rows) -> Option<Self> {
-        let normals = vec![Normal::fit(&family, rows, &rows.weighting.weights, None)?];
+        let normals = vec![Normal::fit(&family, rows, &DVector::repeat(rows.len(), 1.0), None)?];
         Some(Self { normals, family: family.into() }.refined(rows, STEPS))
     }
 
@@ -58,7 +56,7 @@ impl Groups {
             let (is_large, all) =
                 (rows.points.len() > THREADED_VALUES, groups.normals.iter().zip(memberships));
             let normals =
-                parallel::map(is_large, all, |(last, of)| self.group(rows, of, Some(last)));
+                parallel::map(is_large, all, |(last, of)| self.group(rows, &of, Some(last)));
             let normals = Vec::from_iter(normals.into_iter().flatten());
             if !normals.is_empty() {
                 let total: f64 = normals.iter().map(|normal| normal.weight).sum();
@@ -73,11 +71,11 @@ impl Groups {
     fn group(
         &self,
         rows: &Rows,
-        mut shares: DVector<f64>,
+        memberships: &DVector<f64>,
         last: Option<&Normal>,
     ) -> Option<Normal> {
-        shares.component_mul_assign(&rows.weighting.weights);
-        let is_enough = shares.sum() * rows.weighting.size >= rows.dimension() as f64 + 1.5;
-        is_enough.then(|| Normal::fit(&self.family, rows, &shares, last))?
+        let is_enough =
+            |it: &Normal| it.weight * rows.weighting.size >= rows.dimension() as f64 + 1.5;
+        Normal::fit(&self.family, rows, memberships, last).filter(is_enough)
     }
 }

@@ -8,8 +8,8 @@ use std::f64::consts::TAU;
 use kde_core::Support;
 use kde_core::columns::CategoricalKernel;
 use kde_core::nalgebra::{Cholesky, DMatrix, DVector};
+use kde_core::numeric::{moments, softmax, squared_lengths};
 
-use super::Posterior;
 use crate::rows::Rows;
 
 /// Variances grow by this part, so that a covariance of collinear columns stays positive definite.
@@ -47,6 +47,20 @@ pub(crate) struct Normal {
     whitening: DMatrix<f64>,
 }
 
+/// What a mixture says of some points.
+pub(crate) struct Posterior {
+    pub(crate) log_densities: DVector<f64>,
+    /// For each term, each point's probability of coming from it.
+    pub(crate) memberships: Vec<DVector<f64>>,
+}
+
+impl Posterior {
+    /// From each term's finite logs.
+    pub(crate) fn new(mut terms: Vec<DVector<f64>>) -> Self {
+        Self { log_densities: softmax(&mut terms), memberships: terms }
+    }
+}
+
 impl Family {
     /// The number of parameters of one group.
     pub(crate) fn parameters(&self) -> usize {
@@ -70,7 +84,7 @@ impl Family {
 }
 
 impl Normal {
-    /// The moments of the rows under these shares of their weight. The images of their values are
+    /// The moments of the rows with these memberships. The images of their values are
     /// weighted as the `last` normal has them.
     ///
     /// With `n` rows in `d` columns, the correlations shrink by `(d / n)^2`. That is next to nothing
@@ -78,33 +92,42 @@ impl Normal {
     pub(crate) fn fit(
         family: &Family,
         rows: &Rows,
-        shares: &DVector<f64>,
+        memberships: &DVector<f64>,
         last: Option<&Self>,
     ) -> Option<Self> {
-        let (weight, dimension) = (shares.sum(), rows.dimension());
+        let (weights, dimension) = (&rows.weighting.weights, rows.dimension());
+        let about = |near: &DVector<f64>| {
+            moments(&rows.points, [weights.as_slice(), memberships.as_slice()], near)
+        };
+        let (weight, mut mean, mut covariance) = match last {
+            Some(last) => about(&last.mean),
+            None => about(&about(&DVector::zeros(dimension)).1),
+        };
         let size = weight * rows.weighting.size;
-        let mut mean = rows.points.tr_mul(shares) / weight;
-        let offsets = offsets(&rows.points, &mean);
-        let shrinkage = (dimension as f64 / size).powi(2).min(1.0);
-        let mut covariance = DMatrix::zeros(dimension, dimension);
-        for a in 0..dimension {
-            let weighted = offsets.column(a).component_mul(shares);
-            for b in (0..=a).filter(|&b| family.are_joined(a, b)) {
-                let entry = weighted.dot(&offsets.column(b)) / weight;
-                covariance[(a, b)] = if a == b { entry } else { entry * (1.0 - shrinkage) };
-                covariance[(b, a)] = covariance[(a, b)];
+        let kept = 1.0 - (dimension as f64 / size).powi(2).min(1.0);
+        for (a, b) in (0..dimension).flat_map(|a| (0..dimension).map(move |b| (a, b))) {
+            match covariance[(a, b)] {
+                variance if a == b => covariance[(a, b)] = variance.abs(),
+                entry => {
+                    covariance[(a, b)] = if family.are_joined(a, b) { kept * entry } else { 0.0 }
+                }
             }
         }
         for (at, support) in family.folded() {
             if let Some(last) = last {
                 let (images, posterior) = last.images(rows, at, support);
+                let shares = memberships.component_mul(weights);
                 let [mut first, mut second] = [0.0; 2];
                 for ((_, offsets), parts) in images.iter().zip(&posterior.memberships) {
-                    let weighted = offsets.component_mul(parts).component_mul(shares) / weight;
+                    let weighted = offsets.component_mul(parts).component_mul(&shares) / weight;
                     (first, second) = (first + weighted.sum(), second + weighted.dot(offsets));
                 }
                 mean[at] = support.fold(last.mean[at] + first);
                 covariance[(at, at)] = (second - first * first).max(0.0);
+            } else if support.is_periodic() {
+                let shares = memberships.component_mul(weights) / weight;
+                (mean[at], covariance[(at, at)]) =
+                    wrapped_normal(rows.points.column(at).iter().zip(&shares), support);
             }
             covariance[(at, at)] = covariance[(at, at)].min((FLAT * support.width()).powi(2));
         }
@@ -115,48 +138,34 @@ impl Normal {
                 return kernel.clone();
             }
             let mut counts = vec![0.0; kernel.categories().values().len()];
-            let cells = rows.categories.column(at);
+            let (cells, shares) = (rows.categories.column(at), memberships.component_mul(weights));
             cells
                 .iter()
-                .zip(shares)
+                .zip(&shares)
                 .for_each(|(&index, share)| counts[index] += share * rows.weighting.size);
             CategoricalKernel::new(kernel.categories().clone(), &counts, kernel.smoothing())
         };
         let kernels = family.kernels.iter().enumerate().map(frequencies).collect();
+        let mut factor = Cholesky::new(covariance)?.unpack();
+        shrink(&mut factor, size);
+        let covariance = &factor * factor.transpose();
         let mut whitening = DMatrix::identity(dimension, dimension);
-        Cholesky::new(covariance.clone())?.l().solve_lower_triangular_mut(&mut whitening);
+        factor.solve_lower_triangular_mut(&mut whitening);
         let is_finite = whitening.iter().chain(&covariance).all(|entry| entry.is_finite());
         is_finite.then_some(Self { weight, mean, covariance, kernels, whitening })
     }
 
-    /// Each point's squared Mahalanobis distance from `centre`, in the columns that are `wanted`.
-    pub(crate) fn squares(
-        &self,
-        points: &DMatrix<f64>,
-        centre: &DVector<f64>,
-        wanted: impl Fn(usize) -> bool,
-    ) -> DVector<f64> {
-        let (offsets, mut squares) = (offsets(points, centre), DVector::zeros(points.nrows()));
-        let mut whitened = squares.clone();
-        for at in (0..centre.len()).filter(|&at| wanted(at)) {
-            whitened.gemv(
-                1.0,
-                &offsets.columns(0, at + 1),
-                &self.whitening.view((at, 0), (1, at + 1)).transpose().column(0),
-                0.0,
-            );
-            let pairs = squares.as_mut_slice().iter_mut().zip(whitened.as_slice());
-            pairs.for_each(|(square, offset)| *square += offset * offset);
-        }
-        squares
+    /// Each point's squared Mahalanobis distance from `centre`.
+    pub(crate) fn squares(&self, points: &DMatrix<f64>, centre: &DVector<f64>) -> DVector<f64> {
+        squared_lengths(points, centre, &self.whitening)
     }
 
     /// The log of the weight times the density, at each row.
     pub(crate) fn log_terms(&self, family: &Family, rows: &Rows) -> DVector<f64> {
         let log_scales = self.whitening.diagonal().map(|scale| (scale / TAU.sqrt()).ln());
-        let log_peak = self.weight.ln() + log_scales.sum();
-        let mut logs =
-            self.squares(&rows.points, &self.mean, |at| !family.supports[at].has_images());
+        let (log_peak, mut of_open) = (self.weight.ln() + log_scales.sum(), self.whitening.clone());
+        family.folded().for_each(|(at, _)| of_open[(at, at)] = 0.0);
+        let mut logs = squared_lengths(&rows.points, &self.mean, &of_open);
         logs.as_mut_slice().iter_mut().for_each(|square| *square = log_peak - halved(*square));
         family
             .folded()
@@ -172,7 +181,7 @@ impl Normal {
 
     /// Each row less the mean. In a folded column, it is the expected offset from the mean's images.
     pub(crate) fn offsets(&self, family: &Family, rows: &Rows) -> DMatrix<f64> {
-        let mut all = offsets(&rows.points, &self.mean);
+        let mut all = rows.points.map_with_location(|_, column, x| x - self.mean[column]);
         for (at, support) in family.folded() {
             let (images, posterior) = self.images(rows, at, support);
             let terms = images.iter().zip(&posterior.memberships);
@@ -211,14 +220,41 @@ impl Normal {
     }
 }
 
+/// Shrinks a covariance's Cholesky factor, which was estimated from so many rows.
+///
+/// Row `a` of the factor is the regression of column `a` on those before it. Its coefficients get the
+/// positive-part estimator of James and Stein (1961), which takes away most of a chance correlation and
+/// next to none of a strong one. Its residual variance is made unbiased.
+fn shrink(factor: &mut DMatrix<f64>, size: f64) {
+    for at in 0..factor.nrows() {
+        let (residual, mut coefficients) = (factor[(at, at)], factor.view_mut((at, 0), (1, at)));
+        let count = coefficients.iter().filter(|x| **x != 0.0).count() as f64;
+        let freedom = (size - count - 1.0).max(size / 2.0);
+        let statistic = freedom * (&coefficients / residual).norm_squared();
+        if count > 1.0 {
+            coefficients.scale_mut((1.0 - (count - 1.0) / statistic).max(0.0));
+        }
+        factor[(at, at)] *= (size / freedom).sqrt();
+    }
+}
+
+/// The mean and the variance of the wrapped normal that has the mean resultant of these values, whose
+/// weights sum to 1.
+fn wrapped_normal<'a>(
+    values: impl Iterator<Item = (&'a f64, &'a f64)>,
+    period: Support,
+) -> (f64, f64) {
+    let (start, per_radian) = (period.ends().0, period.width() / TAU);
+    let (mut sin, mut cos) = (0.0, 0.0);
+    for (value, weight) in values {
+        let angle = (value - start) / per_radian;
+        (sin, cos) = (sin + weight * angle.sin(), cos + weight * angle.cos());
+    }
+    let variance = -2.0 * f64::hypot(sin, cos).min(1.0).ln() * per_radian * per_radian;
+    (period.fold(start + f64::atan2(sin, cos) * per_radian), variance)
+}
+
 /// Half of a squared distance, kept finite even if it overflowed to NaN.
 fn halved(square: f64) -> f64 {
     if square < 1e290 { 0.5 * square } else { 1e290 }
-}
-
-fn offsets(points: &DMatrix<f64>, centre: &DVector<f64>) -> DMatrix<f64> {
-    let mut offsets = points.clone();
-    let columns = offsets.as_mut_slice().chunks_mut(points.nrows().max(1));
-    columns.zip(centre).for_each(|(column, centre)| column.iter_mut().for_each(|x| *x -= centre));
-    offsets
 }

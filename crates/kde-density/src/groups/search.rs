@@ -17,6 +17,9 @@ const MOST_GROUPS: usize = 24;
 /// The search ends when this many more groups have not improved the criterion.
 const PATIENCE: usize = 2;
 
+/// A search gives up when it needs this many more groups than its rival, and still fits less well.
+const LEAD: f64 = 3.0;
+
 /// The candidates for each new group, the steps of EM that each gets, and the rows that it is tried on.
 const CANDIDATES: usize = 12;
 const CANDIDATE_STEPS: usize = 6;
@@ -25,24 +28,47 @@ const CANDIDATE_ROWS: usize = 2048;
 /// A candidate starts as the rows nearest to a random one, up to one of these parts of its group.
 const PARTS: [f64; 4] = [0.5, 0.2, 0.5, 0.05];
 
-/// The best mixture that grows from `groups`.
-pub(crate) fn search(mut groups: Groups, rows: &Rows) -> Result<Groups> {
+/// A mixture, and its log density at each row in the data's own scale.
+#[derive(Clone)]
+pub(crate) struct Scored {
+    pub(crate) groups: Groups,
+    pub(crate) logs: DVector<f64>,
+}
+
+/// The best mixture that grows from `groups`, on rows that were mapped with these log Jacobians.
+///
+/// It gives up, with `None`, if a `rival` from another scale has a higher likelihood with far fewer groups.
+pub(crate) fn search(
+    groups: Groups,
+    rows: &Rows,
+    log_jacobians: &DVector<f64>,
+    rival: Option<&Scored>,
+) -> Result<Option<Scored>> {
     let penalty = 0.5 * rows.weighting.size.ln() * groups.family.parameters() as f64;
-    let (mut best, mut failures) = ((groups.clone(), groups.posterior(rows).log_densities), 0);
-    let some = rows.some(CANDIDATE_ROWS)?;
+    let scored = |groups: Groups| Scored {
+        logs: groups.posterior(rows).log_densities + log_jacobians,
+        groups,
+    };
+    let gain = |new: &Scored, old: &Scored| rows.weighting.gain(&(&new.logs - &old.logs)).nats;
+    let count = |of: &Scored| of.groups.normals.len() as f64;
+    let (mut last, mut failures, some) = (scored(groups), 0, rows.some(CANDIDATE_ROWS)?);
+    let mut best = last.clone();
     for round in 1..MOST_GROUPS {
-        let Some(grown) = groups.with_one_more(&some, round) else { break };
-        groups = grown.refined(rows, STEPS);
-        let logs = groups.posterior(rows).log_densities;
-        let added = groups.normals.len() as f64 - best.0.normals.len() as f64;
-        let is_better = rows.weighting.gain(&(&logs - &best.1)).nats > penalty * added;
-        (best, failures) =
-            if is_better { ((groups.clone(), logs), 0) } else { (best, failures + 1) };
-        if failures == PATIENCE {
+        let Some(grown) = last.groups.with_one_more(&some, round) else { break };
+        last = scored(grown.refined(rows, STEPS));
+        failures += 1;
+        if gain(&last, &best) > penalty * (count(&last) - count(&best)) {
+            (best, failures) = (last.clone(), 0);
+        }
+        if rival
+            .is_some_and(|rival| count(&best) >= count(rival) + LEAD && gain(rival, &last) > 0.0)
+        {
+            return Ok(None);
+        } else if failures == PATIENCE {
             break;
         }
     }
-    Ok(best.0)
+    Ok(Some(best))
 }
 
 impl Groups {
@@ -55,10 +81,10 @@ impl Groups {
             let mut likelihood = 0.0;
             for _ in 0..CANDIDATE_STEPS {
                 let rest = posterior.log_densities.add_scalar((-normal.weight).ln_1p());
-                let mut both = Posterior::new(vec![normal.log_terms(&self.family, rows), rest]);
+                let both = Posterior::new(vec![normal.log_terms(&self.family, rows), rest]);
                 likelihood = both.log_densities.dot(&rows.weighting.weights);
                 normal = self
-                    .group(rows, both.memberships.swap_remove(0), Some(&normal))
+                    .group(rows, &both.memberships[0], Some(&normal))
                     .filter(|it| it.weight < 0.999)?;
             }
             Some((likelihood, normal))
@@ -74,13 +100,13 @@ impl Groups {
     fn around(&self, rows: &Rows, posterior: &Posterior, row: usize, part: f64) -> Option<Normal> {
         let groups = self.normals.iter().zip(&posterior.memberships);
         let (parent, _) = groups.max_by(|a, b| a.1[row].total_cmp(&b.1[row]))?;
-        let squares = parent.squares(&rows.points, &rows.points.row(row).transpose(), |_| true);
+        let squares = parent.squares(&rows.points, &rows.points.row(row).transpose());
         let count =
             ((part * parent.weight * rows.len() as f64) as usize).max(2 * rows.dimension() + 4);
         let mut sorted = squares.as_slice().to_vec();
         let reach = *sorted.select_nth_unstable_by(count.min(rows.len() / 2), f64::total_cmp).1;
         let memberships: DVector<f64> = squares.map(|square| f64::from(square <= reach));
-        let mut normal = self.group(rows, memberships, None)?;
+        let mut normal = self.group(rows, &memberships, None)?;
         normal.weight /= 2.0;
         Some(normal)
     }

@@ -1,7 +1,10 @@
 //! The estimate, as a user calls it.
 
 mod awkward;
+mod columns;
 mod quality;
+#[cfg(feature = "serde")]
+mod saving;
 mod sums;
 
 use kde_density::Points;

@@ -1,6 +1,5 @@
 //! The estimate is close to the truth where one bandwidth is not.
 
-use kde_density::kde_core::seeded_rng;
 use kde_density::{Density, Kde};
 
 use crate::{bent, mean, normals, rows};
@@ -8,34 +7,72 @@ use crate::{bent, mean, normals, rows};
 /// Draws so many rows with a seed.
 type Shape = fn(usize, u64) -> Vec<f64>;
 
-/// The number of modes among these rising points.
-fn modes(density: &Density, points: impl Iterator<Item = f64>) -> f64 {
-    let logs = density.log_density(&Vec::from_iter(points)).unwrap();
-    logs.windows(3).filter(|three| three[0] < three[1] && three[1] >= three[2]).count() as f64
+/// Some quantiles of the first column.
+fn quantiles(density: &Density, probabilities: [f64; 2]) -> [f64; 2] {
+    density.marginal(&[0]).unwrap().quantiles(&probabilities).unwrap().try_into().unwrap()
 }
 
-/// Some quantiles of the first column, from draws.
-fn quantiles<const N: usize>(density: &Density, probabilities: [f64; N]) -> [f64; N] {
-    let drawn = density.marginal(&[0]).unwrap().sample(100_000, &mut seeded_rng(0)).unwrap();
-    let mut drawn = drawn.as_slice().to_vec();
-    drawn.sort_by(f64::total_cmp);
-    probabilities.map(|probability| drawn[(probability * 1e5) as usize])
+/// The L1 error, for rows that are independent standard normals.
+fn error_for_normals(density: &Density) -> f64 {
+    let (width, fresh) = (density.dimension(), normals(4000 * density.dimension(), 999));
+    let logs = density.log_density(rows(&fresh, width)).unwrap();
+    let truth =
+        |row: &[f64]| row.iter().map(|z| -0.5 * (z * z + std::f64::consts::TAU.ln())).sum::<f64>();
+    let shortfalls = logs
+        .iter()
+        .zip(fresh.chunks(width))
+        .map(|(log, row)| -(log - truth(row)).min(0.0).exp_m1());
+    2.0 * mean(&Vec::from_iter(shortfalls))
 }
 
 #[test]
 fn long_tails_have_few_false_modes() {
-    let steps = || (-4000..4000).map(|step| f64::from(step) / 500.0);
-    let of_lognormal = Vec::from_iter((0..6).map(|seed| {
-        let values = Vec::from_iter(normals(1500, seed).into_iter().map(f64::exp));
-        modes(&Density::fit(&values).unwrap(), steps().map(f64::exp))
-    }));
-    assert!(mean(&of_lognormal) < 1.2, "{of_lognormal:?}");
-    let of_student = Vec::from_iter((0..6).map(|seed| {
-        let student = |z: &[f64]| z[0] * 2_f64.sqrt() / z[1].hypot(z[2]);
-        let values = Vec::from_iter(normals(6000, seed).chunks(3).map(student));
-        modes(&Density::fit(&values).unwrap(), steps().map(f64::sinh))
-    }));
+    let modes = |values: Vec<f64>| Density::fit(&values).unwrap().modes().unwrap().len() as f64;
+    let of_lognormal =
+        (0..12).map(|seed| modes(normals(1500, seed).into_iter().map(f64::exp).collect()));
+    assert_eq!(mean(&Vec::from_iter(of_lognormal)), 1.0);
+    let student = |z: &[f64]| z[0] * 2_f64.sqrt() / z[1].hypot(z[2]);
+    let of_student = Vec::from_iter(
+        (0..12).map(|seed| modes(normals(6000, seed).chunks(3).map(student).collect())),
+    );
     assert!(mean(&of_student) <= 2.0, "{of_student:?}");
+}
+
+#[test]
+fn a_chain_is_smoothed_as_its_few_independent_rows_need() {
+    let errors = (0..4).map(|seed| {
+        let mut values = normals(40_000, seed);
+        for at in 2..values.len() {
+            values[at] = 0.97 * values[at - 2] + (1.0 - 0.97f64 * 0.97).sqrt() * values[at];
+        }
+        let fit = |is_chain| Density::builder().chain(is_chain).fit(rows(&values, 2)).unwrap();
+        assert_eq!(fit(true).modes().unwrap().len(), 1);
+        (error_for_normals(&fit(true)), error_for_normals(&fit(false)))
+    });
+    let (as_chain, as_independent): (Vec<_>, Vec<_>) = errors.unzip();
+    assert!(mean(&as_chain) < 0.85 * mean(&as_independent), "{as_chain:?} {as_independent:?}");
+}
+
+#[test]
+fn repeated_values_and_piles_at_round_numbers_make_no_peaks() {
+    let values = normals(600, 0);
+    let piled = normals(6000, 1).into_iter().zip([10.0, 1000.0, 1000.0].into_iter().cycle());
+    let piled = Vec::from_iter(piled.map(|(z, steps)| (z * steps).round() / steps));
+    for values in [values.repeat(3), values.repeat(10), piled] {
+        let density = Density::fit(&values).unwrap();
+        assert!(
+            density.modes().unwrap().len() == 1 && error_for_normals(&density) < 0.1,
+            "{density}"
+        );
+    }
+}
+
+#[test]
+fn merged_and_thinned_rows_keep_the_estimate_close() {
+    for (count, width) in [(150_000, 1), (60_000, 2), (50_000, 3)] {
+        let density = Density::fit(rows(&normals(count * width, 0), width)).unwrap();
+        assert!(error_for_normals(&density) < 0.02, "{density}");
+    }
 }
 
 #[test]

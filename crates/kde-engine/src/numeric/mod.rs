@@ -1,12 +1,14 @@
-//! Sums that keep their digits.
+//! Sums that keep their digits, and plain numerical work on vector instructions.
 
 mod double_double;
+mod moments;
 mod slices;
 
 use std::ops::{Add, Sub};
 
 pub use double_double::DoubleDouble;
-pub use slices::{add_logs, exp_each, ln_each};
+pub use moments::{moments, squared_lengths};
+pub use slices::{add_logs, exp_each, ln_each, softmax};
 
 /// `ln(sum(exp(x)))` without overflow or underflow; `-inf` for no terms.
 ///

@@ -3,9 +3,11 @@
 use std::f64::consts::LOG2_E;
 
 use fearless_simd::Level;
+use fearless_simd::prelude::*;
+use nalgebra::DVector;
 
 use crate::parallel;
-use crate::simd::{Exp2, between, dispatch, ln, update};
+use crate::simd::{Exp2, Vector, WIDTH, between, dispatch, ln, load_padded, store_cut, update};
 
 /// `exp(-LARGEST)` and `exp(LARGEST)` are normal numbers, with room to spare.
 const LARGEST: f64 = 600.0;
@@ -48,4 +50,31 @@ pub fn add_logs(logs: &mut [f64], terms: &mut [f64]) {
             logs.iter_mut().zip(terms).for_each(|(log, gain)| *log += *gain);
         },
     );
+}
+
+/// Takes the finite logs of at least one term at each of some points. It returns the log of each point's
+/// sum, to within 1e-10, and replaces each log by its term's part of that sum, which is at least 1e-30.
+pub fn softmax(terms: &mut [DVector<f64>]) -> DVector<f64> {
+    const LOWEST: f64 = -90.0;
+    let mut logs = vec![0.0; terms[0].len()];
+    dispatch!(Level::new(), simd => {
+        let mut own = vec![Vector::splat(simd, 0.0); terms.len()];
+        for (start, logs) in (0..).step_by(WIDTH).zip(logs.chunks_mut(WIDTH)) {
+            let (mut largest, mut total) = (Vector::splat(simd, f64::MIN), Vector::splat(simd, 0.0));
+            for (own, terms) in own.iter_mut().zip(&*terms) {
+                *own = load_padded(simd, &terms.as_slice()[start..], 0.0);
+                largest = largest.max(*own);
+            }
+            for own in &mut own {
+                *own = Exp2::Degree7.of(((*own - largest) * LOG2_E).max(LOWEST));
+                total += *own;
+            }
+            let inverse = Vector::splat(simd, 1.0) / total;
+            for (own, terms) in own.iter().zip(&mut *terms) {
+                store_cut(*own * inverse, &mut terms.as_mut_slice()[start..]);
+            }
+            store_cut(largest + ln(total), logs);
+        }
+    });
+    logs.into()
 }

@@ -152,9 +152,27 @@ pub(crate) fn update<S: Simd>(
         *values = *function(Vector::load_array_ref(simd, values));
     }
     if let [first, ..] = *rest {
-        let mut padded = [first; WIDTH];
-        padded[..rest.len()].copy_from_slice(rest);
-        rest.copy_from_slice(&function(Vector::load_array(simd, padded)).as_slice()[..rest.len()]);
+        store_cut(function(load_padded(simd, rest, first)), rest);
+    }
+}
+
+/// The first values of a slice, and `padding` for any that it lacks.
+#[inline(always)]
+pub(crate) fn load_padded<S: Simd>(simd: S, values: &[f64], padding: f64) -> Vector<S> {
+    if let Some(whole) = values.first_chunk() {
+        return Vector::load_array_ref(simd, whole);
+    }
+    let mut padded = [padding; WIDTH];
+    padded[..values.len()].copy_from_slice(values);
+    Vector::load_array(simd, padded)
+}
+
+/// Writes as many of a vector's values as the slice has room for.
+#[inline(always)]
+pub(crate) fn store_cut<S: Simd>(vector: Vector<S>, values: &mut [f64]) {
+    match values.first_chunk_mut() {
+        Some(whole) => vector.store_array(whole),
+        None => values.copy_from_slice(&vector.as_slice()[..values.len()]),
     }
 }
 

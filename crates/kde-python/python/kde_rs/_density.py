@@ -139,7 +139,9 @@ class KernelDensity(Estimator[Density]):
         if not isinstance(self.chain, bool | np.bool_):
             raise ValueError(f"chain must be True or False, not {self.chain!r}")  # noqa: TRY004
         return self._fit(
-            X, sample_weight, lambda on: Density.fit(on.rows, on.weights, on.settings, bool(self.chain))
+            X,
+            sample_weight,
+            lambda on: Density.fit(on.rows, on.weights, on.settings, bool(self.chain)),
         )
 
     def _bandwidth(self, labels: Labels) -> str | float | Floats | None:
@@ -162,7 +164,9 @@ class KernelDensity(Estimator[Density]):
     def choice_(self) -> str:
         """What the estimate is made of, with a line for each of up to three members."""
         model = self._fitted
-        return "\n".join(model.describe([f"column {label!r}" for label in self._labels]))
+        return "\n".join(
+            model.describe([f"column {label!r}" for label in self._labels])
+        )
 
     @property
     def bandwidth_(self) -> float | Floats:

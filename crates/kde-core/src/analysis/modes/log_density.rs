@@ -7,7 +7,7 @@
 use nalgebra::DVector;
 
 use super::frame::Frame;
-use crate::estimate::LogGradients;
+use crate::estimate::{Call, LogGradients};
 use crate::{Kde, Kernel, Support};
 
 pub(super) type Vector = DVector<f64>;
@@ -49,7 +49,7 @@ impl<'a> LogDensity<'a> {
         let kde = &frame.reference;
         let objective: Objective = if frame.is_plain() {
             let plans = kde.estimate.plans(starts);
-            Box::new(move |points| kde.estimate.log_gradients(points, &plans))
+            Box::new(move |points| kde.estimate.log_gradients(Call::at(points), &plans))
         } else {
             Box::new(frame.objective())
         };

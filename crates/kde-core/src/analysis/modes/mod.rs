@@ -94,7 +94,8 @@ impl Kde {
 
 /// Modes.
 impl Mixture {
-    /// As [`Kde::modes`]. The ascents start from the rows of every term.
+    /// As [`Kde::modes`]. The ascents start from the rows of every term. Past 8192 rows in all and
+    /// three columns, they start from about 1024 of them, and so can miss a mode that few rows lead to.
     pub fn modes(&self) -> Result<Vec<Mode>> {
         let frame = Frame::new(&self.for_search()?)?;
         let search = MultiStart::new(&frame);

@@ -4,6 +4,7 @@
 //! is abandoned if another has reached a higher density in the same cube, since both are heading
 //! for the same mode.
 
+use kde_engine::{probes, select_rows};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +21,10 @@ const FEW_ROWS: usize = 8192;
 /// It also gets this many starts drawn from the estimate, for the modes that no row leads to.
 const DRAWN_STARTS: usize = 1024;
 
+/// With more than three columns, cubes hold single rows. A large mixture's terms then share this many
+/// starts by weight.
+const MOST_STARTS: usize = 1024;
+
 /// A cube's diagonal, as a multiple of [`Iterate::scale`]. The first is for a small sample or one
 /// column, the second for two columns, and the third for more. The sides are then at most 1/8, 1/2
 /// and 1, so that one kernel's peak spans few cubes.
@@ -33,13 +38,23 @@ pub(super) struct MultiStart<'a> {
 
 impl<'a> MultiStart<'a> {
     pub(super) fn new(frame: &'a Frame) -> Self {
-        let mut starts = Vec::new();
-        for term in frame.mixture.terms() {
-            let mut own = starts_of(term.estimate.numbers(), term.log_weight.exp());
+        let (terms, mut starts) = (frame.mixture.terms(), Vec::new());
+        let rows = terms.iter().flat_map(|term| term.estimate.numbers().data().counted_rows());
+        let (is_close, dimension) = (rows.count() <= FEW_ROWS, frame.reference.dimension());
+        let diagonal = DIAGONALS[if is_close { 0 } else { dimension.min(DIAGONALS.len()) - 1 }];
+        let side = diagonal / (dimension as f64).sqrt();
+        for term in terms {
+            let draws = if is_close { term.log_weight.exp() * DRAWN_STARTS as f64 } else { 0.0 };
+            let mut own = starts_of(term.estimate.numbers(), side, draws.ceil() as usize);
+            if terms.len() > 1 && !is_close && dimension > DIAGONALS.len() {
+                let count = (term.log_weight.exp() * MOST_STARTS as f64).ceil() as usize;
+                let kept = Vec::from_iter(probes(own.len() / dimension, count));
+                own = select_rows(&own, dimension, &kept);
+            }
             frame.convert(term, &mut own);
             starts.append(&mut own);
         }
-        Self { cubes: cubes_of(&frame.reference), starts }
+        Self { cubes: Cubes::new(&frame.reference, side), starts }
     }
 
     /// The ends of the ascents that were worth finishing.
@@ -69,18 +84,9 @@ impl<'a> MultiStart<'a> {
     }
 }
 
-fn is_small(kde: &Kde) -> bool {
-    kde.data().counted_rows().nth(FEW_ROWS).is_none()
-}
-
-fn cubes_of(kde: &Kde) -> Cubes<'_> {
-    let at = if is_small(kde) { 0 } else { kde.dimension().min(DIAGONALS.len()) - 1 };
-    Cubes::new(kde, DIAGONALS[at] / (kde.dimension() as f64).sqrt())
-}
-
-/// The starts for an estimate that has this weight in the density.
-fn starts_of(kde: &Kde, weight: f64) -> Vec<f64> {
-    let (definition, mut cubes) = (kde.definition(), cubes_of(kde));
+/// One start in each cube of this side that holds a row, or one of so many drawn points.
+fn starts_of(kde: &Kde, side: f64, count: usize) -> Vec<f64> {
+    let (definition, mut cubes) = (kde.definition(), Cubes::new(kde, side));
     let (mut seen, mut starts) = (FxHashSet::default(), Vec::new());
     let mut offer = |point: &[f64], factor: f64| {
         if point.iter().all(|x| x.is_finite())
@@ -92,7 +98,6 @@ fn starts_of(kde: &Kde, weight: f64) -> Vec<f64> {
     for row in definition.sample.counted_rows() {
         offer(definition.sample.row(row), definition.factor(row));
     }
-    let count = if is_small(kde) { (weight * DRAWN_STARTS as f64).ceil() as usize } else { 0 };
     let drawn = Pcg64::seed_from_u64(0).sample_iter::<Vec<f64>, _>(kde);
     drawn.take(count).for_each(|point| offer(&point, 1.0));
     starts

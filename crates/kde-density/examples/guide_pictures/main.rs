@@ -1,5 +1,5 @@
-//! Draws the pictures of the bandwidth guide, from seeded samples:
-//! `cargo run -p kde-core --example bandwidth_guide -- docs/bandwidth`
+//! Draws the pictures of the guides to bandwidths and to the default density, from seeded samples:
+//! `cargo run -p kde-density --example guide_pictures -- docs/bandwidth`
 
 mod svg;
 
@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use kde_core::nalgebra::{DMatrix, DVector};
 use kde_core::{Adaptive, Kde, Result, Rule, Shape, Support};
+use kde_density::Density;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64;
@@ -24,6 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let rng = || Pcg64::seed_from_u64(1);
     let pictures = [
         ("rules.svg", rules(&mut rng())?),
+        ("skewed.svg", skewed(&mut rng())?),
         ("shapes.svg", shapes(&mut rng())?),
         ("supports.svg", vec![bounds(&mut rng())?, period(&mut rng())?, heavy_tail(&mut rng())?]),
     ];
@@ -112,6 +114,34 @@ fn heavy_tail(rng: &mut Pcg64) -> Result<Chart> {
         .line(GREY, curve(-15.0..15.0, |x| -1.5 * (2.0 + x * x).ln()))
         .line(ORANGE, in_logs(&fixed)?)
         .line(BLUE, in_logs(&adaptive)?))
+}
+
+/// The default density beside the textbook estimate, on a lognormal sample.
+fn skewed(rng: &mut Pcg64) -> Result<Vec<Chart>> {
+    let sample = Vec::from_iter((0..1500).map(|_| normal(rng).exp()));
+    let density = Density::fit(&sample)?;
+    let chart = |chart: Chart, range: Range<f64>, scale: fn(f64) -> f64| {
+        let (places, truth) = (Vec::from_iter(steps(range, CURVE_STEPS)), |x: f64| {
+            if x > 0.0 { bell(x.ln(), 1.0) / x } else { 0.0 }
+        });
+        let line = |heights: Vec<f64>| places.iter().zip(heights).map(|(&x, f)| [x, scale(f)]);
+        Ok(chart
+            .line(GREY, line(places.iter().copied().map(truth).collect()))
+            .line(ORANGE, line(density.textbook().density(&places)?))
+            .line(BLUE, line(density.density(&places)?)))
+    };
+    Ok(vec![
+        chart(
+            Chart::new("The bulk", "1500 lognormal rows", -0.5..5.0, 0.0..0.75),
+            -0.5..5.0,
+            |f| f,
+        )?,
+        chart(
+            Chart::new("The tail", "the log of the density", 2.0..20.0, -12.0..0.0),
+            2.0..20.0,
+            |f| f.ln().max(-12.0),
+        )?,
+    ])
 }
 
 fn normal(rng: &mut Pcg64) -> f64 {
