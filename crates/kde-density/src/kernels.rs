@@ -11,9 +11,8 @@ use kde_core::columns::Column;
 use kde_core::nalgebra::{DMatrix, DVector};
 use kde_core::{Kde, Result, TableKde};
 
-use crate::groups::{Family, Groups, Normal};
+use crate::groups::{Family, Groups, Normal, Posterior};
 use crate::rows::Rows;
-use crate::scales::Scale;
 
 /// A row with a smaller membership is left out of a group's estimate.
 const LEAST_MEMBERSHIP: f64 = 1e-3;
@@ -31,28 +30,28 @@ pub(crate) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// One for each normal, or `None` if no row is in it. The rows must have been mapped.
-    pub(crate) fn all(groups: &'a Groups, rows: &Rows) -> Vec<Option<Self>> {
-        let group = |(normal, memberships): (&'a Normal, DVector<f64>)| {
-            let (members, family) = (members(&memberships), &*groups.family);
+    /// One for each normal, or `None` if no row is in it. The rows must have been mapped, and the posterior be theirs.
+    pub(crate) fn all(groups: &'a Groups, rows: &Rows, posterior: &Posterior) -> Vec<Option<Self>> {
+        let group = |(normal, memberships): (&'a Normal, &DVector<f64>)| {
+            let (members, family) = (members(memberships), &*groups.family);
             let rows = rows.select_as(&members, rows.weighting.select(&members));
             let shares = memberships.select_rows(&members).component_mul(&rows.weighting.weights);
             let offsets = normal.offsets(family, &rows);
             (!members.is_empty()).then_some(Self { normal, family, members, rows, shares, offsets })
         };
-        groups.normals.iter().zip(groups.posterior(rows).memberships).map(group).collect()
+        groups.normals.iter().zip(&posterior.memberships).map(group).collect()
     }
 
-    /// The estimate in a scale, for a table whose columns are like the textbook estimate's.
+    /// The estimate, for a table whose columns are like the textbook estimate's.
     pub(crate) fn estimate(
         &self,
         width: f64,
-        scale: &Scale,
         textbook: &TableKde,
         tolerance: f64,
     ) -> Result<TableKde> {
-        let Normal { mean, covariance, kernels, .. } = self.normal;
-        let mut builder = Kde::builder().bandwidth(covariance * width * width).tolerance(tolerance);
+        let Normal { mean, kernels, .. } = self.normal;
+        let mut builder =
+            Kde::builder().bandwidth(self.normal.kernel(self.family, width)).tolerance(tolerance);
         let (mut centres, mut indexes) =
             (DMatrix::from_row_slice(1, mean.len(), mean.as_slice()), vec![0; kernels.len()]);
         if width < 1.0 {
@@ -60,13 +59,11 @@ impl<'a> Group<'a> {
             indexes = self.rows.categories.transpose().data.into();
             builder = builder.weights(self.shares.as_slice());
         }
-        for (column, &support) in
-            self.family.supports.iter().enumerate().filter(|it| it.1.has_images())
-        {
+        for (column, support) in self.family.folded() {
             centres.column_mut(column).apply(|x| *x = support.fold(*x));
             builder = builder.support(column, support);
         }
-        let mut numeric = scale.0.iter().map(|&map| Column::from(map));
+        let mut numeric = self.family.columns.iter().map(|it| Column::from(it.map));
         let smoothed =
             kernels.iter().map(|it| it.with_smoothing(it.smoothing().max(width * width)));
         let mut categorical = smoothed.map(Column::Categorical);

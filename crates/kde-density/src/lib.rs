@@ -19,7 +19,11 @@ mod validation;
 
 mod choice;
 
+mod candidates;
+
 mod model;
+
+mod fit;
 
 mod builder;
 

@@ -34,10 +34,10 @@ impl Rows {
     pub(crate) fn of_table(
         table: &Table,
         textbook: &TableKde,
-        profiles: &[ColumnProfile],
+        steps: &[f64],
         is_chain: bool,
     ) -> (Self, Places) {
-        let (sample, originals) = (table.sample(), copies::originals(table, profiles));
+        let (sample, originals) = (table.sample(), copies::originals(table, steps, is_chain));
         let is_ordered = is_chain || sample.counted_rows().nth(MOST_SORTED).is_some();
         let order = match is_ordered {
             true => Vec::from_iter(sample.counted_rows()),
@@ -57,16 +57,16 @@ impl Rows {
         }
 
         let (numbers, mut rng) = (textbook.numbers(), internal_rng(0));
-        let mut points = Vec::with_capacity(rows.len() * profiles.len());
-        for (column, (profile, support)) in profiles.iter().zip(numbers.supports()).enumerate() {
+        let mut points = Vec::with_capacity(rows.len() * steps.len());
+        for (column, (&step, support)) in steps.iter().zip(numbers.supports()).enumerate() {
             let values = rows.iter().map(|&row| numbers.data().row(row)[column]);
-            match profile.step() {
+            match step {
                 0.0 => points.extend(values),
                 step => points
                     .extend(values.map(|x| support.fold(x + step * (rng.random::<f64>() - 0.5)))),
             }
         }
-        let width = textbook.dimension() - profiles.len();
+        let width = textbook.dimension() - steps.len();
         let index = |at: usize, column| textbook.indexes()[rows[at] * width + column];
         let block = |at: usize| match (is_chain, is_ordered) {
             (true, _) => (at * usize::from(BLOCKS) / rows.len()) as u8,
@@ -75,7 +75,7 @@ impl Rows {
         };
         let weighting =
             Weighting::new(weights.into(), None, (0..rows.len()).map(block).collect(), is_chain);
-        let points = DMatrix::from_vec(rows.len(), profiles.len(), points);
+        let points = DMatrix::from_vec(rows.len(), steps.len(), points);
         (Self { points, categories: DMatrix::from_fn(rows.len(), width, index), weighting }, places)
     }
 
@@ -129,6 +129,13 @@ impl Rows {
             map.inspect(|map| column.apply(|value| *value = map.apply(*value)));
         }
         rows
+    }
+
+    /// The ends of the central 80% of a column's values, whatever their weights.
+    pub(crate) fn central_range(&self, column: usize) -> [f64; 2] {
+        let mut values = self.points.column(column).as_slice().to_vec();
+        let ranks = [self.len() / 10, self.len() - 1 - self.len() / 10];
+        ranks.map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
     }
 
     /// The profile of each numeric column.

@@ -5,7 +5,7 @@ use kde_core::data::ColumnProfile;
 use kde_core::nalgebra::{DMatrix, DVector};
 use kde_core::{Result, Support, TableKde, parallel};
 
-use crate::groups::{Family, Groups};
+use crate::groups::{Family, Groups, NumericColumn};
 use crate::rows::Rows;
 
 /// A positive column is tried on a log scale if its least value is within this many of its standard
@@ -47,15 +47,17 @@ impl Scale {
                 return (None, None);
             } else if support.has_images() {
                 let skewed = shifted_logarithm(&some, column, profile, support);
-                let is_inside = low < least && most < high;
+                // With one column, there are no correlations for the map of the whole support to keep.
+                let values = some.points.column(column);
+                let suits = |end: f64| {
+                    end.is_infinite() || profiles.len() > 1 || vanishes_at(end, values.as_slice())
+                };
+                let is_inside = low < least && most < high && suits(low) && suits(high);
                 return (skewed, Johnson::bounded(low, high).filter(|_| is_inside).or(skewed));
             }
-            // A rounded 0 stands for values down to half a step below it.
-            let origin = if least > profile.step() / 2.0 { 0.0 } else { -profile.step() / 2.0 };
-            let nearest = if origin == 0.0 { least - profile.step() / 2.0 } else { -origin };
-            let is_near = (0.0..NEAR_ZERO * profile.scale()).contains(&least);
-            let skewed = Johnson::fit(profile);
-            (skewed, Johnson::new(origin, nearest / LOGARITHMIC).filter(|_| is_near).or(skewed))
+            let (skewed, nearest) = (Johnson::fit(profile), least - profile.step() / 2.0);
+            let is_near = least < NEAR_ZERO * profile.scale();
+            (skewed, Johnson::new(0.0, nearest / LOGARITHMIC).filter(|_| is_near).or(skewed))
         };
         let (skewed, logarithms) = profiles.iter().enumerate().map(maps).unzip();
         let mut all = vec![Self(vec![None; profiles.len()]), Self(skewed), Self(logarithms)];
@@ -74,26 +76,44 @@ impl Scale {
         logs
     }
 
-    /// The family of groups for rows of this effective size, of which some have been `mapped`.
-    pub(crate) fn family(&self, mapped: &Rows, size: f64, textbook: &TableKde) -> Result<Family> {
+    /// The family of groups for rows of this effective size, of which some have been `mapped`. The
+    /// rounding steps are those of the columns before their maps.
+    pub(crate) fn family(
+        &self,
+        mapped: &Rows,
+        size: f64,
+        steps: &[f64],
+        textbook: &TableKde,
+    ) -> Result<Family> {
         let numbers = textbook.numbers();
-        // A constant column keeps the textbook's bandwidth.
-        let least = |(profile, &bandwidth): (ColumnProfile, &f64)| match profile.scale() {
-            0.0 => bandwidth.powi(2),
-            scale => (RIDGE_ROWS * scale / size).powi(2),
+        let column = |(at, own): (usize, ColumnProfile)| NumericColumn {
+            map: self.0[at],
+            support: image(self.0[at], numbers.supports()[at]),
+            step: steps[at],
+            // A constant column keeps the textbook's bandwidth.
+            ridge: match mapped.central_range(at) {
+                _ if own.scale() == 0.0 => numbers.bandwidth().per_axis()[at].powi(2),
+                [low, high] if low < high => {
+                    (RIDGE_ROWS * own.scale().min(high - low) / size).powi(2)
+                }
+                _ => (RIDGE_ROWS * own.scale() / size).powi(2),
+            },
         };
-        let ridge = mapped.profiles()?.into_iter().zip(numbers.bandwidth().per_axis()).map(least);
         Ok(Family {
-            supports: self
-                .0
-                .iter()
-                .zip(numbers.supports())
-                .map(|(&map, &of)| image(map, of))
-                .collect(),
-            ridge: DVector::from_iterator(self.0.len(), ridge),
+            columns: mapped.profiles()?.into_iter().enumerate().map(column).collect(),
             kernels: textbook.columns().iter().filter_map(Column::categorical).cloned().collect(),
         })
     }
+}
+
+/// Whether the values thin out towards a bound, as they must for a scale that has no density there.
+///
+/// Under a density that is level at the bound, the nearest value is at least 0.3 times as far from it as the
+/// tenth nearest with the probability `0.7^9`, or 4%.
+fn vanishes_at(bound: f64, values: &[f64]) -> bool {
+    let mut gaps = Vec::from_iter(values.iter().map(|value| (value - bound).abs()));
+    let (nearer, tenth, _) = gaps.select_nth_unstable_by(9, f64::total_cmp);
+    nearer.iter().all(|gap| *gap >= 0.3 * *tenth)
 }
 
 fn image(map: Option<Johnson>, support: Support) -> Support {
@@ -115,8 +135,13 @@ fn shifted_logarithm(
         (rows.points.columns(column, 1).into(), DMatrix::zeros(rows.len(), 0));
     let rows = Rows { points, categories, weighting: rows.weighting.clone() };
     let criterion = |map: Option<Johnson>| {
-        let (mapped, supports) = (rows.mapped(&[map]), vec![image(map, support)]);
-        let family = Family { supports, ridge: DVector::zeros(1), kernels: Vec::new() };
+        let columns = vec![NumericColumn {
+            map,
+            support: image(map, support),
+            step: profile.step(),
+            ridge: 0.0,
+        }];
+        let (mapped, family) = (rows.mapped(&[map]), Family { columns, kernels: Vec::new() });
         let logs = Groups::single(family, &mapped)?.posterior(&mapped).log_densities;
         let likelihood =
             (logs + Scale(vec![map]).log_jacobians(&rows)).dot(&rows.weighting.weights);

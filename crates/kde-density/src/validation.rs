@@ -92,8 +92,7 @@ impl<'a> Folds<'a> {
         });
         let (mut tried, mut best) = (Vec::<(f64, DVector<f64>)>::new(), 0);
         for width in widths() {
-            let logs =
-                parallel::map(true, &folds, |fold| fold.log_densities(width, scale, self.textbook));
+            let logs = parallel::map(true, &folds, |fold| fold.log_densities(width, self.textbook));
             let logs = DVector::from(logs.into_iter().collect::<Result<Vec<_>>>()?.concat());
             let gains = |other: &DVector<f64>| {
                 (&logs - other).map(|gap| gap.clamp(-WIDEST_GAP, WIDEST_GAP))
@@ -148,7 +147,9 @@ impl<'a> Fold<'a> {
             let places = members(memberships);
             Some((group?, held_out.select_as(&places, held_out.weighting.select(&places)), places))
         };
-        let groups = Group::all(groups, training).into_iter().zip(&posterior.memberships);
+        let groups = Group::all(groups, training, &groups.posterior(training))
+            .into_iter()
+            .zip(&posterior.memberships);
         Self {
             groups: groups.filter_map(group).collect(),
             smoothest: posterior.log_densities,
@@ -156,13 +157,13 @@ impl<'a> Fold<'a> {
         }
     }
 
-    fn log_densities(&self, width: f64, scale: &Scale, textbook: &TableKde) -> Result<Vec<f64>> {
+    fn log_densities(&self, width: f64, textbook: &TableKde) -> Result<Vec<f64>> {
         if width == 1.0 {
             return Ok((&self.smoothest + &self.log_jacobians).data.into());
         }
         let mut logs = DVector::repeat(self.smoothest.len(), -1e290);
         let terms = parallel::map(true, &self.groups, |(group, held_out, _)| {
-            log_densities(&group.estimate(width, scale, textbook, TOLERANCE)?, held_out)
+            log_densities(&group.estimate(width, textbook, TOLERANCE)?, held_out)
         });
         for ((group, _, places), terms) in self.groups.iter().zip(terms) {
             let mut terms = DVector::from(terms?).add_scalar(group.normal.weight.ln());

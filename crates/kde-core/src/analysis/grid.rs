@@ -70,27 +70,29 @@ impl Mixture {
         let slice = cuts.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min);
         let longest = slice * f64::from(SLICES) * (STEP_MASS * (nodes - 1) as f64).max(STEP_RATIO);
 
-        let (support, mut range) = (self.supports()[0], whole);
+        let support = self.supports()[0];
         if length(whole) <= longest || support.is_periodic() {
             return Ok(whole);
         }
-        let [lows, highs] = [TAILS, TAILS.map(|tail| 1.0 - tail)].map(|of| self.quantiles(&of));
-        let (mut lows, mut highs) = (lows?.into_iter().peekable(), highs?.into_iter().peekable());
-        // Each round cuts the end that saves the most length.
-        while length(range) > longest {
-            let below = lows.peek().map_or(f64::MIN, |low| low - range.0);
-            let above = highs.peek().map_or(f64::MIN, |high| range.1 - high);
-            let is_low = below > above;
-            match if is_low { lows.next() } else { highs.next() } {
-                Some(low) if is_low => range.0 = range.0.max(low),
-                Some(high) => range.1 = range.1.min(high),
-                None => break,
-            }
-        }
+        let (lows, highs) =
+            (self.quantiles(&TAILS)?, self.quantiles(&TAILS.map(|tail| 1.0 - tail))?);
+        let pairs = (0..TAILS.len()).flat_map(|low| (0..TAILS.len()).map(move |high| (low, high)));
+        let resolved = pairs.filter(|&(low, high)| highs[high] - lows[low] <= longest);
+        let cheapest =
+            resolved.min_by(|a, b| (TAILS[a.0] + TAILS[a.1]).total_cmp(&(TAILS[b.0] + TAILS[b.1])));
+        let (low, high) = cheapest.unwrap_or((TAILS.len() - 1, TAILS.len() - 1));
+        let (low, high) = (lows[low], highs[high]);
+
+        // Any length to spare becomes margins, and an end that is near a bound goes on to it.
+        let margin = (longest - (high - low)).clamp(0.0, high - low) / 2.0;
         let extend = |end: f64, bound: f64| {
-            if (end - bound).abs() < NEAR_BOUND * length(range) { bound } else { end }
+            if (end - bound).abs() < NEAR_BOUND * (high - low) { bound } else { end }
         };
-        let range = (extend(range.0, support.ends().0), extend(range.1, support.ends().1));
+        let (least, most) = support.ends();
+        let range = (
+            extend((low - margin).max(whole.0), least),
+            extend((high + margin).min(whole.1), most),
+        );
         Ok(if Grid::new([(range.0, range.1, nodes)]).is_ok() { range } else { whole })
     }
 

@@ -10,6 +10,9 @@ use crate::columns::{CategoricalKernel, Column};
 use crate::model::{no_numbers, with_more_columns};
 use crate::{Error, Mixture, Points, Result, TableKde, Term, Weights};
 
+/// The log weight of a term that has no density at the values given.
+const LEAST_LOG: f64 = -1e300;
+
 /// Marginals, conditionals and draws.
 impl TableKde {
     /// The estimate of these columns, in this order, with the others summed or integrated out.
@@ -148,16 +151,24 @@ impl Mixture {
         }
         let term = |Term { log_weight, estimate }: &Term| {
             let conditional = estimate.conditional(given)?;
-            let log_likelihood = match self.single() {
-                Some(_) => 0.0,
-                None => estimate.log_density(Points::single(&point))?[0],
-            };
+            let log_likelihood =
+                match self.single().filter(|it| it.columns().iter().all(|of| of.map().is_none())) {
+                    Some(_) => 0.0,
+                    None => estimate.log_density(Points::single(&point))?[0],
+                };
             Ok(Term {
-                log_weight: (log_weight + log_likelihood).max(-1e300),
+                log_weight: (log_weight + log_likelihood).max(LEAST_LOG),
                 estimate: conditional,
             })
         };
-        let terms = self.terms().iter().map(term).collect::<Result<_>>()?;
+        let terms: Vec<Term> = self.terms().iter().map(term).collect::<Result<_>>()?;
+        let is_bound =
+            |it: &&(usize, f64)| <[f64; 2]>::from(self.supports()[it.0].ends()).contains(&it.1);
+        if let Some(&(column, value)) = given.iter().find(is_bound)
+            && terms.iter().all(|term| term.log_weight == LEAST_LOG)
+        {
+            return Err(Error::ImpossibleCondition { column, value });
+        }
         Self::of_terms(terms, self.supports_of(&free), self.tolerance())
     }
 

@@ -64,28 +64,38 @@ fn bits(value: f64) -> u64 {
 /// expected to give such a row at all. It is a common value, which new rows will have too, if it has
 /// more rows than there are distinct ones, or more than the median set times the root of that
 /// number: about 30 among 1000 single rows. Any other is a set of copies.
-pub(super) fn originals(values: &[f64], sample: &Sample) -> Vec<usize> {
+///
+/// Unless the rows `may_be_discrete`, their being few explains nothing: a set is then a coincidence only
+/// if some other row shares one of its values, and is common only by the second measure.
+pub(super) fn originals(values: &[f64], sample: &Sample, may_be_discrete: bool) -> Vec<usize> {
     let (rows, width) = (Vec::from_iter(sample.counted_rows()), sample.dimension());
     let values = kde_engine::select_rows(values, width, &rows);
     let (sets, places) = sets_and_places(&values, &vec![1.0; rows.len()]);
     let typical = super::median(&mut Vec::from_iter(sets.iter().map(|set| set.weight)));
-    let common = (typical * (sets.len() as f64).sqrt()).min(sets.len() as f64 - 0.5);
+    let most = if may_be_discrete { sets.len() as f64 - 0.5 } else { f64::INFINITY };
+    let common = (typical * (sets.len() as f64).sqrt()).min(most);
     let is_repeated = |set: &EqualRows| set.count > 1 && set.weight <= common;
     let repeated = Vec::from_iter(sets.iter().filter(|set| is_repeated(set)).map(|set| set.first));
 
     // The number of rows that each such set would be expected to have, by its first row.
     let mut expected = vec![rows.len() as f64; rows.len()];
+    let mut shares_a_value = vec![may_be_discrete; rows.len()];
     for column in (0..width).filter(|_| !repeated.is_empty()) {
         let cell = |row: usize| bits(values[row * width + column]);
         let mut counts = FxHashMap::from_iter(repeated.iter().map(|&row| (cell(row), 0.0)));
         for row in 0..rows.len() {
             counts.entry(cell(row)).and_modify(|count| *count += 1.0);
         }
-        repeated.iter().for_each(|&row| expected[row] *= counts[&cell(row)] / rows.len() as f64);
+        for &row in &repeated {
+            expected[row] *= counts[&cell(row)] / rows.len() as f64;
+            shares_a_value[row] |= counts[&cell(row)] > sets[places[row]].weight;
+        }
     }
     let mut originals = Vec::from_iter(0..sample.len());
     for (&row, set) in rows.iter().zip(places.into_iter().map(|place| &sets[place])) {
-        if is_repeated(set) && expected[set.first] < 1.0 - TIE_MARGIN {
+        if is_repeated(set)
+            && (expected[set.first] < 1.0 - TIE_MARGIN || !shares_a_value[set.first])
+        {
             originals[row] = rows[set.first];
         }
     }

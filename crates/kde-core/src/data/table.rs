@@ -82,7 +82,13 @@ impl Table {
     /// For each row, the first row that it is a copy of, or else itself. Rows that are equal by
     /// coincidence, or because their value is a common one, are not copies.
     pub fn originals(&self) -> &[usize] {
-        self.originals.get_or_build(|| repeats::originals(&self.values(), &self.sample))
+        self.originals.get_or_build(|| repeats::originals(&self.values(), &self.sample, true))
+    }
+
+    /// Like [`originals`](Self::originals), for rows that come from a continuous distribution. A few
+    /// rows with many copies each are then copies too.
+    pub fn originals_if_continuous(&self) -> Vec<usize> {
+        repeats::originals(&self.values(), &self.sample, false)
     }
 
     /// The rows to choose a kernel's width on: those with the fewest gaps. A filled row lies close to

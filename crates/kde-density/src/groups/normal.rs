@@ -10,6 +10,7 @@ use kde_core::columns::CategoricalKernel;
 use kde_core::nalgebra::{Cholesky, DMatrix, DVector};
 use kde_core::numeric::{moments, softmax, squared_lengths};
 
+use super::Family;
 use crate::rows::Rows;
 
 /// Variances grow by this part, so that a covariance of collinear columns stays positive definite.
@@ -21,26 +22,14 @@ const FLAT: f64 = 0.6;
 /// An image this many deviations from the mean adds nothing that matters.
 const REACH: f64 = 5.0;
 
-/// With more folded columns than this, no columns are correlated. The images would be too many to
-/// list, and only a product of kernels can be summed without listing them.
-const MOST_FOLDED: usize = 2;
-
-/// What all the groups of a mixture share.
-pub(crate) struct Family {
-    /// For each numeric column: its support, and what is added to its variance so that no group
-    /// collapses on a few rows.
-    pub(crate) supports: Vec<Support>,
-    pub(crate) ridge: DVector<f64>,
-    /// The textbook estimate's. A column that it found independent has its frequencies in every group.
-    pub(crate) kernels: Vec<CategoricalKernel>,
-}
-
 #[derive(Clone)]
 pub(crate) struct Normal {
     /// Its share of a mixture.
     pub(crate) weight: f64,
     pub(crate) mean: DVector<f64>,
-    pub(crate) covariance: DMatrix<f64>,
+    covariance: DMatrix<f64>,
+    /// The part of each variance that is there to keep the covariance positive definite.
+    ridge: DVector<f64>,
     /// Each categorical column's frequencies in the group, with the textbook estimate's smoothing.
     pub(crate) kernels: Vec<CategoricalKernel>,
     /// The lower triangular map from an offset to one of unit covariance.
@@ -58,28 +47,6 @@ impl Posterior {
     /// From each term's finite logs.
     pub(crate) fn new(mut terms: Vec<DVector<f64>>) -> Self {
         Self { log_densities: softmax(&mut terms), memberships: terms }
-    }
-}
-
-impl Family {
-    /// The number of parameters of one group.
-    pub(crate) fn parameters(&self) -> usize {
-        let (dimension, kernels) = (self.supports.len(), self.kernels.iter());
-        let pairs = (0..dimension).flat_map(|a| (0..=a).filter(move |&b| self.are_joined(a, b)));
-        let frequencies = kernels.filter(|kernel| kernel.smoothing() < 1.0);
-        1 + dimension
-            + pairs.count()
-            + frequencies.map(|it| it.categories().values().len() - 1).sum::<usize>()
-    }
-
-    /// Whether two columns may have a covariance.
-    fn are_joined(&self, a: usize, b: usize) -> bool {
-        let is_open = |at: usize| !self.supports[at].has_images();
-        a == b || (is_open(a) && is_open(b) && self.folded().nth(MOST_FOLDED).is_none())
-    }
-
-    fn folded(&self) -> impl Iterator<Item = (usize, Support)> {
-        self.supports.iter().copied().enumerate().filter(|(_, support)| support.has_images())
     }
 }
 
@@ -104,13 +71,12 @@ impl Normal {
             None => about(&about(&DVector::zeros(dimension)).1),
         };
         let size = weight * rows.weighting.size;
-        let kept = 1.0 - (dimension as f64 / size).powi(2).min(1.0);
+        let (kept, are_joined) =
+            (1.0 - (dimension as f64 / size).powi(2).min(1.0), family.joined());
         for (a, b) in (0..dimension).flat_map(|a| (0..dimension).map(move |b| (a, b))) {
             match covariance[(a, b)] {
                 variance if a == b => covariance[(a, b)] = variance.abs(),
-                entry => {
-                    covariance[(a, b)] = if family.are_joined(a, b) { kept * entry } else { 0.0 }
-                }
+                entry => covariance[(a, b)] = if are_joined(a, b) { kept * entry } else { 0.0 },
             }
         }
         for (at, support) in family.folded() {
@@ -131,7 +97,13 @@ impl Normal {
             }
             covariance[(at, at)] = covariance[(at, at)].min((FLAT * support.width()).powi(2));
         }
-        covariance.set_diagonal(&(covariance.diagonal() * (1.0 + ROUNDING) + &family.ridge));
+        let mut ridge = DVector::zeros(dimension);
+        for (at, column) in family.columns.iter().enumerate() {
+            let variance = &mut covariance[(at, at)];
+            let added = ROUNDING * *variance + column.ridge;
+            ridge[at] = added + (1.0 - kept) * *variance;
+            *variance = (*variance + added).max(column.least_variance(mean[at]));
+        }
 
         let frequencies = |(at, kernel): (usize, &CategoricalKernel)| {
             if kernel.smoothing() == 1.0 {
@@ -146,13 +118,33 @@ impl Normal {
             CategoricalKernel::new(kernel.categories().clone(), &counts, kernel.smoothing())
         };
         let kernels = family.kernels.iter().enumerate().map(frequencies).collect();
-        let mut factor = Cholesky::new(covariance)?.unpack();
-        shrink(&mut factor, size);
-        let covariance = &factor * factor.transpose();
         let mut whitening = DMatrix::identity(dimension, dimension);
-        factor.solve_lower_triangular_mut(&mut whitening);
+        Cholesky::new(covariance.clone())?.l().solve_lower_triangular_mut(&mut whitening);
+        shrink(&mut whitening, &covariance, size);
+        let mut factor = DMatrix::identity(dimension, dimension);
+        whitening.solve_lower_triangular_mut(&mut factor);
+        let covariance = &factor * factor.transpose();
         let is_finite = whitening.iter().chain(&covariance).all(|entry| entry.is_finite());
-        is_finite.then_some(Self { weight, mean, covariance, kernels, whitening })
+        is_finite.then_some(Self { weight, mean, covariance, ridge, kernels, whitening })
+    }
+
+    /// The covariance of a kernel that is `width` times as wide.
+    ///
+    /// The ridge stays whole. If it shrank too, then along a constant or collinear column, where it is all
+    /// of the variance, every narrower kernel would have a higher likelihood.
+    pub(crate) fn kernel(&self, family: &Family, width: f64) -> DMatrix<f64> {
+        let mut kernel = &self.covariance * (width * width);
+        for (at, column) in family.columns.iter().enumerate() {
+            let variance = kernel[(at, at)] + (1.0 - width * width) * self.ridge[at];
+            // Across a group, a map stretches the rounding steps most at an end or at 0.
+            let [low, high] =
+                [-2.0, 2.0].map(|z| self.mean[at] + z * self.covariance[(at, at)].sqrt());
+            let variances =
+                [low, 0f64.clamp(low, high), high].map(|near| column.least_variance(near));
+            let least = variances.into_iter().fold(0.0, f64::max);
+            kernel[(at, at)] = variance.max(least.min(self.covariance[(at, at)]));
+        }
+        kernel
     }
 
     /// Each point's squared Mahalanobis distance from `centre`.
@@ -160,10 +152,14 @@ impl Normal {
         squared_lengths(points, centre, &self.whitening)
     }
 
+    /// The log of the weight times the normal density, at the mean.
+    pub(super) fn log_peak(&self) -> f64 {
+        self.weight.ln() + self.whitening.diagonal().map(|scale| (scale / TAU.sqrt()).ln()).sum()
+    }
+
     /// The log of the weight times the density, at each row.
     pub(crate) fn log_terms(&self, family: &Family, rows: &Rows) -> DVector<f64> {
-        let log_scales = self.whitening.diagonal().map(|scale| (scale / TAU.sqrt()).ln());
-        let (log_peak, mut of_open) = (self.weight.ln() + log_scales.sum(), self.whitening.clone());
+        let (log_peak, mut of_open) = (self.log_peak(), self.whitening.clone());
         family.folded().for_each(|(at, _)| of_open[(at, at)] = 0.0);
         let mut logs = squared_lengths(&rows.points, &self.mean, &of_open);
         logs.as_mut_slice().iter_mut().for_each(|square| *square = log_peak - halved(*square));
@@ -220,21 +216,22 @@ impl Normal {
     }
 }
 
-/// Shrinks a covariance's Cholesky factor, which was estimated from so many rows.
+/// Shrinks the whitening map of a covariance that was estimated from so many rows.
 ///
-/// Row `a` of the factor is the regression of column `a` on those before it. Its coefficients get the
+/// Row `a` of the map holds the regression of column `a` on those before it. Its coefficients get a
 /// positive-part estimator of James and Stein (1961), which takes away most of a chance correlation and
 /// next to none of a strong one. Its residual variance is made unbiased.
-fn shrink(factor: &mut DMatrix<f64>, size: f64) {
-    for at in 0..factor.nrows() {
-        let (residual, mut coefficients) = (factor[(at, at)], factor.view_mut((at, 0), (1, at)));
+fn shrink(whitening: &mut DMatrix<f64>, covariance: &DMatrix<f64>, size: f64) {
+    for at in 0..whitening.nrows() {
+        // The variance that is explained, over that which is left.
+        let ratio = (covariance[(at, at)].sqrt() * whitening[(at, at)]).powi(2) - 1.0;
+        let mut coefficients = whitening.view_mut((at, 0), (1, at));
         let count = coefficients.iter().filter(|x| **x != 0.0).count() as f64;
         let freedom = (size - count - 1.0).max(size / 2.0);
-        let statistic = freedom * (&coefficients / residual).norm_squared();
         if count > 1.0 {
-            coefficients.scale_mut((1.0 - (count - 1.0) / statistic).max(0.0));
+            coefficients.scale_mut((1.0 - (count - 1.0) / (freedom * ratio.abs())).max(0.0));
         }
-        factor[(at, at)] *= (size / freedom).sqrt();
+        whitening.row_mut(at).scale_mut((freedom / size).sqrt());
     }
 }
 

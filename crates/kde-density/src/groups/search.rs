@@ -53,7 +53,8 @@ pub(crate) fn search(
     let count = |of: &Scored| of.groups.normals.len() as f64;
     let (mut last, mut failures, some) = (scored(groups), 0, rows.some(CANDIDATE_ROWS)?);
     let mut best = last.clone();
-    for round in 1..MOST_GROUPS {
+    // Each group needs more rows than there are columns.
+    for round in 1..MOST_GROUPS.min(rows.len() / (rows.dimension() + 1)) {
         let Some(grown) = last.groups.with_one_more(&some, round) else { break };
         last = scored(grown.refined(rows, STEPS));
         failures += 1;

@@ -33,7 +33,7 @@ impl Recorded {
     fn record(self, mut value: f64, support: Support) -> f64 {
         let (low, high) = support.ends();
         if self.is_never_negative && low == f64::NEG_INFINITY {
-            value = value.abs().min(high);
+            value = if self.is_whole { value.max(0.0) } else { value.abs().min(high) };
         }
         match support {
             _ if !self.is_whole => value,
@@ -48,7 +48,7 @@ impl Density {
     /// Draws `count` new rows, one in each row of the matrix.
     ///
     /// A column of whole numbers gets whole numbers, by rounding. One that has no negative value gets
-    /// none, by reflection at 0. [`Mixture::sample`](crate::Mixture::sample) does neither, and nor does
+    /// none: a whole number is raised to 0, and any other reflected there. [`Mixture::sample`](crate::Mixture::sample) does neither, and nor does
     /// a density whose settings asked for the textbook estimate.
     pub fn sample<R: Rng + ?Sized>(&self, count: usize, rng: &mut R) -> Result<DMatrix<f64>> {
         let mut drawn = self.mixture.sample(count, rng)?;

@@ -13,18 +13,23 @@ pub(crate) struct Origins {
     /// Each row's centre, if it has one.
     pub(crate) of_rows: Vec<Option<u32>>,
     /// For each term, the centres of its kernels in rising order. It is empty for a single normal, and
-    /// for the textbook estimate, whose kernels are on the rows themselves.
+    /// for the textbook estimate, whose kernels are on the rows themselves. For the outliers, it has their rows.
     pub(crate) of_terms: Vec<Vec<u32>>,
 }
 
 impl Origins {
     /// The same for a conditional, whose rows are the textbook estimate's rows of positive weight.
-    pub(super) fn of_counted_rows(&self, textbook: &Kde) -> Self {
-        let rows = textbook.data().counted_rows().take_while(|&row| row < self.of_rows.len());
-        Self {
-            of_rows: rows.map(|row| self.of_rows[row]).collect(),
-            of_terms: self.of_terms.clone(),
+    pub(super) fn of_counted_rows(&self, textbook: &Kde, recipes: &[Recipe]) -> Self {
+        let rows = Vec::from_iter(
+            textbook.data().counted_rows().take_while(|&row| row < self.of_rows.len()),
+        );
+        let mut of_terms = self.of_terms.clone();
+        if let (Some(Recipe::Outliers), Some(outliers)) = (recipes.last(), of_terms.last_mut()) {
+            outliers
+                .iter_mut()
+                .for_each(|row| *row = rows.partition_point(|&other| other < *row as usize) as u32);
         }
+        Self { of_rows: rows.into_iter().map(|row| self.of_rows[row]).collect(), of_terms }
     }
 }
 
@@ -46,12 +51,14 @@ impl Density {
             |row: usize| centre(row).map_or(1.0, |at| (shares[row] / totals[&Some(at)]).min(1.0));
 
         let recipes = Vec::from_iter(self.recipes.iter().flat_map(|&it| vec![it; it.terms()]));
-        let own_kernel = |term: usize, row: usize| {
-            let rows = self.terms()[term].estimate.rows();
-            (recipes[term] == Recipe::Textbook && row < rows).then_some(row)
+        let own_kernel = |term: usize, row: usize| match recipes[term] {
+            Recipe::Textbook => Some(row).filter(|&row| row < self.terms()[term].estimate.rows()),
+            Recipe::Outliers => of_terms[term].binary_search(&(row as u32)).ok(),
+            Recipe::Local { .. } => None,
         };
-        let any_kernel = |term: usize, row: usize| {
-            own_kernel(term, row).or_else(|| of_terms[term].binary_search(&centre(row)?).ok())
+        let any_kernel = |term: usize, row: usize| match recipes[term] {
+            Recipe::Local { .. } => of_terms[term].binary_search(&centre(row)?).ok(),
+            _ => own_kernel(term, row),
         };
         let values = self.textbook.filled_rows();
         let values = with_gaps(&values, self.textbook.gaps());

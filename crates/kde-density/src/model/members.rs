@@ -26,6 +26,8 @@ pub enum Recipe {
         /// A kernel's standard deviation over its group's. At 1, each group is a single normal.
         width: f64,
     },
+    /// With the textbook estimate's kernels, on the few rows that lie far from every group.
+    Outliers,
 }
 
 impl Recipe {
@@ -35,7 +37,7 @@ impl Recipe {
 }
 
 impl Density {
-    /// The estimates that are mixed: one, two or three.
+    /// The estimates that are mixed: up to three, and then any outliers.
     pub fn members(&self) -> Vec<Member<'_>> {
         let mut rest = self.terms();
         let member = |&recipe: &Recipe| Member {
@@ -72,6 +74,7 @@ impl<'a> Member<'a> {
     pub fn describe(self, name: impl Fn(usize) -> String) -> String {
         let what = match self.recipe {
             Recipe::Textbook => "kernels of one bandwidth".into(),
+            Recipe::Outliers => format!("kernels on outliers: {}", self.terms[0].estimate.rows()),
             Recipe::Local { groups: 1, width: 1.0 } => "one normal".into(),
             Recipe::Local { groups, width: 1.0 } => format!("a mixture of {groups} normals"),
             Recipe::Local { groups: 1, width } => {
@@ -81,7 +84,12 @@ impl<'a> Member<'a> {
                 format!("kernels {width:.3} times as wide as each of {groups} groups")
             }
         };
-        let mut line = format!("{:.0}% {what}", 100.0 * self.weight());
+        let percent = 100.0 * self.weight();
+        let mut line = if percent < 1.0 {
+            format!("under 1% {what}")
+        } else {
+            format!("{percent:.0}% {what}")
+        };
         let mapped = Vec::from_iter(self.mapped_columns().into_iter().map(name));
         if !mapped.is_empty() {
             line += &format!(", on a log-like scale of {}", mapped.join(", "));

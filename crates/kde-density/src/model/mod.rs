@@ -64,7 +64,7 @@ impl Density {
         let textbook = self.textbook.conditional(given)?;
         let free =
             Vec::from_iter((0..self.dimension()).filter(|&at| given.iter().all(|it| it.0 != at)));
-        let origins = self.origins.of_counted_rows(self.textbook.numbers());
+        let origins = self.origins.of_counted_rows(self.textbook.numbers(), &self.recipes);
         self.derived(textbook, &free, origins.into(), |all| all.conditional(given))
     }
 

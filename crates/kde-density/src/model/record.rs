@@ -30,9 +30,17 @@ struct V1<'a> {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedMember<'a> {
-    /// `None` for the textbook estimate.
-    width: Option<f64>,
+    kernels: SavedKernels,
     terms: Vec<SavedTerm<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedKernels {
+    Textbook,
+    /// Their width.
+    Local(f64),
+    Outliers,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,10 +74,13 @@ impl V1<'_> {
             return is_sound.then_some(alone);
         }
         let (mut recipes, mut terms, mut of_terms) = (Vec::new(), Vec::new(), Vec::new());
-        for SavedMember { width, terms: saved } in members {
-            let recipe = width
-                .map_or(Recipe::Textbook, |width| Recipe::Local { groups: saved.len(), width });
-            recipes.push(Some(recipe).filter(|it| it.terms() == saved.len().max(1))?);
+        for SavedMember { kernels, terms: saved } in members {
+            let recipe = match kernels {
+                SavedKernels::Textbook => Recipe::Textbook,
+                SavedKernels::Local(width) => Recipe::Local { groups: saved.len(), width },
+                SavedKernels::Outliers => Recipe::Outliers,
+            };
+            recipes.push(Some(recipe).filter(|it| it.terms() == saved.len() && !saved.is_empty())?);
             for SavedTerm { log_weight, estimate, centres } in saved {
                 let is_alike = estimate.numeric_columns() == alone.textbook.numeric_columns();
                 of_terms
@@ -89,10 +100,10 @@ impl Serialize for Density {
         let mut centres = self.origins.of_terms.iter();
         let members = self.members().into_iter().filter(|_| self.recipes != [Recipe::Textbook]);
         let members = members.map(|member| SavedMember {
-            width: if let Recipe::Local { width, .. } = member.recipe() {
-                Some(width)
-            } else {
-                None
+            kernels: match member.recipe() {
+                Recipe::Textbook => SavedKernels::Textbook,
+                Recipe::Local { width, .. } => SavedKernels::Local(width),
+                Recipe::Outliers => SavedKernels::Outliers,
             },
             terms: Vec::from_iter(member.terms().iter().zip(&mut centres).map(
                 |(term, centres)| SavedTerm {

@@ -72,3 +72,83 @@ fn bad_input_is_refused() {
     assert!(Density::builder().tolerance(2.0).fit(&[1.0, 2.0]).is_err());
     assert!(Density::fit(&normals(50, 0)).unwrap().density(&[[1.0, 2.0]]).is_err());
 }
+
+fn modes_of_first_column(density: &Density) -> usize {
+    density.marginal(&[0]).unwrap().modes().unwrap().len()
+}
+
+#[test]
+fn a_constant_or_collinear_column_leaves_the_others_smooth() {
+    let others: [fn(f64) -> f64; 2] = [|_| 2020.0, |x| 2.0 * x + 1.0];
+    for (count, other) in [200, 5000].into_iter().flat_map(|count| others.map(|it| (count, it))) {
+        let density =
+            Density::fit(&Vec::from_iter(normals(count, 0).into_iter().map(|x| [x, other(x)])))
+                .unwrap();
+        assert_eq!(modes_of_first_column(&density), 1, "{density}");
+    }
+}
+
+#[test]
+fn a_gross_outlier_gets_a_kernel_and_spoils_no_group() {
+    for (count, far) in [(1000, 1e6), (1000, 1e30), (50_000, 1e6)] {
+        let mut points =
+            Vec::from_iter(normals(2 * count, 0).chunks(2).map(|z| [z[0], z[0] + 0.3 * z[1]]));
+        points[0][0] = far;
+        let density = Density::fit(&points).unwrap();
+        let logs = density.log_density(&[[0.0, 0.0], points[0]]).unwrap();
+        assert!((logs[0].exp() / 0.5305 - 1.0).abs() < 0.1 && logs[1] > -20.0, "{density}");
+        assert!(density.leave_one_out_log_density().unwrap()[0] < -1e3);
+    }
+}
+
+#[test]
+fn a_missing_value_code_in_a_few_rows_leaves_the_rest_smooth() {
+    let values = [normals(1000, 0), vec![-9999.0; 30]].concat();
+    let density = Density::fit(&values).unwrap();
+    assert_eq!(modes_of_first_column(&density), 2, "{density}");
+    assert!((density.cdf(&[-100.0]).unwrap()[0] - 30.0 / 1030.0).abs() < 1e-6);
+    let axis = density.default_grid(&[200]).unwrap().0.axes()[0];
+    assert!((-9.0..-3.0).contains(&axis.start()) && axis.end() > 3.0, "{axis:?}");
+}
+
+#[test]
+fn a_point_mass_at_zero_makes_no_spikes_among_the_other_amounts() {
+    for seed in 0..4 {
+        let amount = |z: &[f64]| if z[1] > 0.5 { 0.0 } else { (100.0 * z[0].exp()).round() };
+        let density =
+            Density::fit(&Vec::from_iter(normals(6000, seed).chunks(2).map(amount))).unwrap();
+        assert!(modes_of_first_column(&density) <= 4, "{density}");
+    }
+}
+
+#[test]
+fn a_few_rows_with_many_copies_and_a_stuck_chain_make_no_spikes() {
+    let stays = |at: usize| 1 + at * 37 % 150;
+    let points = normals(80, 0);
+    let points = Vec::from_iter(
+        points.chunks(2).enumerate().flat_map(|(at, z)| vec![[z[0], z[1]]; stays(at)]),
+    );
+    for is_chain in [false, true] {
+        let density = Density::builder().chain(is_chain).fit(&points).unwrap();
+        assert!(density.modes().unwrap().len() <= 3, "{density}");
+    }
+}
+
+#[test]
+fn the_steps_of_a_coarse_rounding_are_not_fitted() {
+    for seed in 0..3 {
+        let density =
+            Density::fit(&Vec::from_iter(normals(20_000, seed).iter().map(|z| (2.0 * z).round())))
+                .unwrap();
+        assert_eq!(modes_of_first_column(&density), 1, "{density}");
+    }
+}
+
+#[test]
+fn a_density_that_is_level_at_a_bound_is_not_taken_to_vanish_there() {
+    let at_bound = |seed| {
+        let values = Vec::from_iter(normals(300, seed).into_iter().map(f64::abs));
+        Density::builder().support(0, 0.0..).fit(&values).unwrap().density(&[0.0]).unwrap()[0]
+    };
+    assert!((0..20).all(|seed| at_bound(seed) > 0.4));
+}

@@ -124,3 +124,10 @@ fn naming_a_bandwidth_or_other_kernels_gives_the_textbook_estimate() {
     }
     assert!(!builder().kernel(Kernel::Gaussian).fit(rows(&values, 2)).unwrap().is_textbook());
 }
+
+#[test]
+fn draws_from_binary_columns_keep_their_frequencies() {
+    let flags = Vec::from_iter(normals(10_000, 0).into_iter().map(|z| f64::from(z > 1.28)));
+    let drawn = Density::fit(rows(&flags, 10)).unwrap().sample(5000, &mut seeded_rng(0)).unwrap();
+    assert!((drawn.mean() - mean(&flags)).abs() < 0.015 && drawn.max() <= 2.0, "{}", drawn.mean());
+}

@@ -53,12 +53,12 @@ pub fn add_logs(logs: &mut [f64], terms: &mut [f64]) {
 }
 
 /// Takes the finite logs of at least one term at each of some points. It returns the log of each point's
-/// sum, to within 1e-10, and replaces each log by its term's part of that sum, which is at least 1e-30.
+/// sum, to within 1e-10, and replaces each log by its term's part of that sum, which is 0 if it is under 1e-27.
 pub fn softmax(terms: &mut [DVector<f64>]) -> DVector<f64> {
     const LOWEST: f64 = -90.0;
     let mut logs = vec![0.0; terms[0].len()];
     dispatch!(Level::new(), simd => {
-        let mut own = vec![Vector::splat(simd, 0.0); terms.len()];
+        let (mut own, least) = (vec![Vector::splat(simd, 0.0); terms.len()], Exp2::Degree7.of(Vector::splat(simd, LOWEST)));
         for (start, logs) in (0..).step_by(WIDTH).zip(logs.chunks_mut(WIDTH)) {
             let (mut largest, mut total) = (Vector::splat(simd, f64::MIN), Vector::splat(simd, 0.0));
             for (own, terms) in own.iter_mut().zip(&*terms) {
@@ -66,7 +66,7 @@ pub fn softmax(terms: &mut [DVector<f64>]) -> DVector<f64> {
                 largest = largest.max(*own);
             }
             for own in &mut own {
-                *own = Exp2::Degree7.of(((*own - largest) * LOG2_E).max(LOWEST));
+                *own = Exp2::Degree7.of(((*own - largest) * LOG2_E).max(LOWEST)) - least;
                 total += *own;
             }
             let inverse = Vector::splat(simd, 1.0) / total;
