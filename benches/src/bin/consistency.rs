@@ -150,7 +150,9 @@ fn errors_of_density((_, d, height): Shape) -> Result<[f64; 3]> {
             let mut sample = Vec::new();
             while sample.len() < n * d {
                 let point = &rng.random::<[f64; 2]>()[..d];
-                sample.extend(rng.random_bool(height(point)).then_some(point).unwrap_or_default());
+                if rng.random_bool(height(point)) {
+                    sample.extend(point);
+                }
             }
             let estimates = Density::fit(Points::from_row_major(&sample, d)?)?.density_on(&grid)?;
             let lacking = heights

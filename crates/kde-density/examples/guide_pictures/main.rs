@@ -120,7 +120,7 @@ fn heavy_tail(rng: &mut Pcg64) -> Result<Chart> {
 fn skewed(rng: &mut Pcg64) -> Result<Vec<Chart>> {
     let sample = Vec::from_iter((0..1500).map(|_| normal(rng).exp()));
     let density = Density::fit(&sample)?;
-    let chart = |chart: Chart, range: Range<f64>, scale: fn(f64) -> f64| {
+    let chart = |chart: Chart, range: Range<f64>, scale: fn(f64) -> f64| -> Result<Chart> {
         let (places, truth) = (Vec::from_iter(steps(range, CURVE_STEPS)), |x: f64| {
             if x > 0.0 { bell(x.ln(), 1.0) / x } else { 0.0 }
         });

@@ -21,6 +21,7 @@ pub fn exp_each(values: &mut [f64]) {
 }
 
 /// Replaces each value, which must be a positive normal number, by its natural log.
+#[allow(clippy::redundant_closure, reason = "only a closure can be marked for inlining here")]
 pub fn ln_each(values: &mut [f64]) {
     dispatch!(Level::new(), simd => update(simd, values, #[inline(always)] |x| ln(x)));
 }
