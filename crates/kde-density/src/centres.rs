@@ -14,8 +14,8 @@ use crate::weighting::Weighting;
 /// By the number of columns: the rows above which they are merged, the cells to a textbook bandwidth,
 /// and the further cuts that make the cells finer where rows are dense.
 const LEAST_MERGED: [usize; 2] = [8192, 32_768];
-const CELLS_PER_BANDWIDTH: [f64; 2] = [4.0, 2.0];
-const CUTS: [usize; 2] = [512, 64];
+const CELLS_PER_BANDWIDTH: [f64; 2] = [4.0, 1.5];
+const CUTS: [usize; 2] = [512, 32];
 
 /// A subsample of `n` rows has this many times `sqrt(n)`, and at least `LEAST_KEPT`.
 const KEPT_PER_ROOT: f64 = 64.0;
