@@ -20,6 +20,7 @@ pages! {
     classification: "docs/classification.md",
     clustering: "docs/clustering.md",
     comparison: "docs/comparison.md",
+    default_density: "docs/default-density.md",
     density: "docs/density.md",
     mathematics: "docs/mathematics.md",
     model_format: "docs/model-format.md",
