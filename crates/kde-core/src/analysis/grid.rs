@@ -9,8 +9,8 @@ use crate::{Grid, Mixture, Result, parallel};
 const TAILS: [f64; 8] = [3e-5, 3e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05];
 
 /// A grid resolves a column if no step along it holds more than this probability. For a normal, that
-/// is a step of 0.15 of a standard deviation.
-const STEP_MASS: f64 = 0.06;
+/// is a step of an eighth of a standard deviation.
+const STEP_MASS: f64 = 0.05;
 
 /// A coarse grid can't do that, so a step may also hold this many times the mean of all steps.
 const STEP_RATIO: f64 = 5.0;
