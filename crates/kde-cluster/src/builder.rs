@@ -3,7 +3,7 @@
 use kde_core::{KdeBuilder, Settings};
 
 use crate::search::{self, Selection};
-use crate::{Bandwidth, Clustering, Cut, Error, Kde, Points, Result, Rule, rows, table};
+use crate::{Bandwidth, Clustering, Cut, Error, Kde, Points, Result, Rule, table};
 
 /// A chosen bandwidth that shows fewer peaks than were asked for is halved up to this many times.
 /// By then it is 4096 times narrower.
@@ -101,33 +101,35 @@ impl ClusteringBuilder {
     }
 
     fn fit_numbers(&self, sample: Points) -> Result<Clustering> {
-        let fit = |density: KdeBuilder, found| {
+        let fit = |density: KdeBuilder| {
             let kde = density.fit(sample)?;
             let log_level = self.cut.log_level(&kde)?;
-            Clustering::new(kde, found, self.cut, log_level, rows::subsample)
+            Clustering::new(kde, None, self.cut, log_level)
         };
         let density = Kde::builder().settings(self.settings.clone());
         let is_auto = matches!(self.settings.bandwidth, None | Some(Bandwidth::Rule(Rule::Auto)));
         let wanted = match self.cut {
             Cut::Auto if is_auto => None,
             Cut::Clusters(count) if is_auto => Some(count),
-            _ => return fit(density, None),
+            _ => return fit(density),
         };
         // The search takes its rows, kernel and supports from a pilot estimate.
         let mut fixed = self.settings.clone();
         fixed.adaptive = None;
         let pilot =
             Kde::builder().settings(fixed).bandwidth(Rule::Scott).even_if_constant().fit(sample)?;
-        let Selection { mut bandwidth, repairs, count } = search::choose(&pilot, wanted)?;
+        let Selection { mut bandwidth, repairs } = search::choose(&pilot, wanted)?;
         let chosen =
             |bandwidth: &Bandwidth| density.clone().bandwidth(bandwidth.clone()).repairs(&*repairs);
-        let mut fitted = fit(chosen(&bandwidth), count);
+        let kde = chosen(&bandwidth).fit(sample)?;
+        let found = if wanted.is_none() { search::count_on_plain(&kde)? } else { None };
+        let mut fitted = Clustering::new(kde, found, self.cut, None);
 
         // The search saw only some rows, on a graph, so the whole sample may show fewer peaks.
         for _ in 0..MOST_HALVINGS {
             let Err(Error::TooFewPeaks { found: so_far, .. }) = fitted else { break };
             bandwidth = halved(bandwidth);
-            fitted = match fit(chosen(&bandwidth), None) {
+            fitted = match fit(chosen(&bandwidth)) {
                 Err(error @ Error::TooFewPeaks { found, .. }) if found >= so_far => Err(error),
                 Err(_) => break,
                 narrower => narrower,

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::contour::{self, Cores};
+use crate::graph::Rules;
 use crate::hierarchy::{Hierarchy, Mesh, Need};
 use crate::noise::Prominence;
 use crate::regions::Regions;
-use crate::rows::{self, Subsampler};
 use crate::table::Input;
 use crate::{ClusteringBuilder, Contour, Cut, Error, Kde, Points, Result, significance};
 
@@ -25,7 +25,7 @@ use crate::{ClusteringBuilder, Contour, Cut, Error, Kde, Points, Result, signifi
 #[derive(Clone)]
 pub struct Clustering {
     pub(crate) hierarchy: Arc<Hierarchy>,
-    /// The number of clusters that a search found at this bandwidth.
+    /// The number of significant peaks, if they were counted on another estimate than this one.
     pub(crate) found: Option<usize>,
     pub(crate) cut: Cut,
     /// The log of the level, if the cut is at a level or a mass.
@@ -56,33 +56,30 @@ impl Clustering {
         found: Option<usize>,
         cut: Cut,
         log_level: Option<f64>,
-        draw: Subsampler,
     ) -> Result<Self> {
         let need = Need::of(&kde, log_level);
-        Self::on(Hierarchy::new(kde, need, draw)?.into(), found, cut, log_level, draw)
+        Self::on(Hierarchy::new(kde, need, Rules::default())?.into(), found, cut, log_level)
     }
 
     /// Cuts a tree that [serves](Hierarchy::serves) the cut.
-    fn on(
+    pub(crate) fn on(
         hierarchy: Arc<Hierarchy>,
         found: Option<usize>,
         cut: Cut,
         log_level: Option<f64>,
-        draw: Subsampler,
     ) -> Result<Self> {
-        let regions = match (Need::of(&hierarchy.kde, log_level), cut, found) {
-            (Need::Level(level), ..) => Regions::above(&hierarchy, level),
-            (_, Cut::Clusters(wanted), _) => {
+        let regions = match (Need::of(&hierarchy.kde, log_level), cut) {
+            (Need::Level(level), _) => Regions::above(&hierarchy, level),
+            (_, Cut::Clusters(wanted)) => {
                 let ranked = Prominence::new(&hierarchy.kde).ranked(&hierarchy.tree);
-                let kept = ranked
-                    .get(..wanted)
-                    .ok_or(Error::TooFewPeaks { wanted, found: ranked.len() })?;
+                let Some(kept) = ranked.get(..wanted) else {
+                    let error = Error::TooFewPeaks { wanted, found: ranked.len() };
+                    let whole = hierarchy.with_isolated_rows().ok_or(error)??;
+                    return Self::on(whole.into(), found, cut, log_level);
+                };
                 Regions::around(&hierarchy, kept)
             }
-            (.., Some(count)) => {
-                Regions::around(&hierarchy, &significance::with_count(&hierarchy, count))
-            }
-            (.., None) => Regions::around(&hierarchy, &significance::tested(&hierarchy, draw)?),
+            _ => Regions::around(&hierarchy, &significance::kept(&hierarchy, found)?),
         };
         Ok(Self { regions: Arc::new(regions?), hierarchy, found, cut, log_level, input: None })
     }
@@ -105,9 +102,9 @@ impl Clustering {
         cut.check()?;
         let log_level = cut.log_level(self.kde())?;
         let recut = if self.hierarchy.serves(Need::of(self.kde(), log_level))? {
-            Self::on(Arc::clone(&self.hierarchy), self.found, cut, log_level, rows::subsample)
+            Self::on(Arc::clone(&self.hierarchy), self.found, cut, log_level)
         } else {
-            Self::new(self.kde().clone(), self.found, cut, log_level, rows::subsample)
+            Self::new(self.kde().clone(), self.found, cut, log_level)
         };
         recut?.of_table(self.input.clone())
     }

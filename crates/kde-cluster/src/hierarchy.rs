@@ -3,7 +3,7 @@
 
 use kde_core::Neighbour;
 
-use crate::graph::{self, Graph};
+use crate::graph::{self, Graph, Rules};
 use crate::grid::{Extent, Grid};
 use crate::tree::MergeTree;
 use crate::{Kde, Points, Result, height, rows};
@@ -56,13 +56,18 @@ pub(crate) enum Mesh {
 }
 
 impl Hierarchy {
-    pub(crate) fn new(kde: Kde, need: Need, draw: rows::Subsampler) -> Result<Self> {
-        if suits_grid(&kde, need, draw)? {
-            return Self::on_grid(kde, need);
+    pub(crate) fn new(kde: Kde, need: Need, rules: Rules) -> Result<Self> {
+        if suits_grid(&kde, need, rules.draw)? {
+            let row_heights = height::at(&kde, kde.points())?;
+            let extent = match need {
+                Need::Peaks => Extent::of_peaks(&kde, &row_heights),
+                Need::Level(level) => Extent::of_level(&kde, &row_heights, level),
+            };
+            return Self::on_grid(kde, row_heights, extent);
         }
-        let (graph, row_heights, heights, summed): (_, Vec<f64>, Vec<f64>, _);
+        let (mut graph, row_heights, heights, summed): (_, Vec<f64>, Vec<f64>, _);
         if is_thinned(&kde, need) {
-            graph = Graph::thinned(&kde, draw)?;
+            graph = Graph::thinned(&kde, rules)?;
             let themselves = (0..kde.points().len()).map(|row| Neighbour { row, distance: 0.0 });
             let noise = height::noise(&kde);
             let reaches = height::reach_near(&kde, kde.points(), themselves, noise)?.into_iter();
@@ -76,6 +81,7 @@ impl Hierarchy {
             heights = graph.rows.iter().map(|&row| row_heights[row]).collect();
             summed = kde.clone();
         }
+        graph.add_ascents(&kde, &heights, rules)?;
         let (mesh_error, tree) = (graph.mesh_error(&kde, &heights), graph.tree(&summed, heights)?);
         let mesh =
             if is_thinned(&kde, need) { Mesh::ThinnedGraph(graph) } else { Mesh::Graph(graph) };
@@ -83,15 +89,18 @@ impl Hierarchy {
         Ok(Self { row_basins: unplaced.basins(unplaced.kde.points())?, ..unplaced })
     }
 
-    fn on_grid(kde: Kde, need: Need) -> Result<Self> {
-        let row_heights = height::at(&kde, kde.points())?;
-        let extent = match need {
-            Need::Peaks => Extent::of_peaks(&kde, &row_heights),
-            Need::Level(level) => Extent::of_level(&kde, &row_heights, level),
-        };
+    fn on_grid(kde: Kde, row_heights: Vec<f64>, extent: Extent) -> Result<Self> {
         let (grid, tree, row_basins) = Grid::build(&kde, &row_heights, &extent)?;
         let mesh = Mesh::Grid(Box::new(grid), extent);
         Ok(Self { kde, mesh, tree, mesh_error: 0.0, row_heights, row_basins })
+    }
+
+    /// A tree with a peak at every isolated row, if this one's grid left those rows out.
+    pub(crate) fn with_isolated_rows(&self) -> Option<Result<Self>> {
+        let Mesh::Grid(_, extent) = &self.mesh else { return None };
+        let whole = Extent { least_seed: extent.cutoff, ..*extent };
+        (!extent.covers(&whole))
+            .then(|| Self::on_grid(self.kde.clone(), self.row_heights.clone(), whole))
     }
 
     /// Whether this is the tree that a cut needs, so that no other has to be built.
@@ -159,7 +168,7 @@ impl Hierarchy {
 /// Other cuts do without it where it would be too large: where it must both resolve narrow kernels
 /// and span wide ones, or must span a large sample's heavy tails. In one or two dimensions it is
 /// given up only where a single wide kernel would cover too many nodes.
-fn suits_grid(kde: &Kde, need: Need, draw: rows::Subsampler) -> Result<bool> {
+fn suits_grid(kde: &Kde, need: Need, draw: rows::Draw) -> Result<bool> {
     /// This many nodes, with those around them, take about ten seconds. A million rows from a
     /// normal distribution fill a quarter as many.
     const MOST_NODES: f64 = 1e6;

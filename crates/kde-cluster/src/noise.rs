@@ -5,23 +5,13 @@
 //! variance: `sd(sqrt(count)) = sqrt(r) / 2` at any density. Here `r` is the sum of the squared
 //! kernel terms over the sum of the terms. It is 1 where rows coincide, and falls as they fill more
 //! dimensions.
-//!
-//! A peak's *score* is its [`Prominence`] divided by that standard deviation.
 
+use kde_core::data::{equal_rows, median};
 use kde_core::numeric::log_sum_exp;
 
 use crate::height::{self, TIE};
 use crate::tree::{Branch, MergeTree};
-use crate::{Kde, Result, rows};
-
-/// Noise alone does not reach this score. The worst case is a flat ridge with `m` chance bumps,
-/// where a peak can be `sqrt(2 ln m)` standard deviations up and its saddle as far down. The total
-/// is 5 for `m = 23`. On a ring the deepest dip does not count, since there is a path the other way
-/// around.
-pub(crate) const CERTAIN: f64 = 5.0;
-
-/// Past this score a peak is real even on rows that are twice as noisy as independent ones.
-pub(crate) const OVERWHELMING: f64 = 8.0;
+use crate::{Kde, Points, Result, rows};
 
 /// Measures how far a peak stands above its saddle, on the scale of `sqrt(count)`.
 #[derive(Clone, Copy)]
@@ -66,10 +56,10 @@ impl Prominence {
 }
 
 /// The standard deviation of `sqrt(count)` where rows coincide, which is the most that it can be.
-pub(crate) const WORST_DEVIATION: f64 = 0.5;
+const WORST_DEVIATION: f64 = 0.5;
 
 /// The standard deviation of `sqrt(count)`, estimated at a subsample of the rows.
-pub(crate) fn deviation(kde: &Kde, draw: rows::Subsampler) -> Result<f64> {
+pub(crate) fn deviation(kde: &Kde, draw: rows::Draw) -> Result<f64> {
     /// This many rows give it to within a few percent.
     const PROBES: usize = 256;
 
@@ -98,4 +88,72 @@ pub(crate) fn deviation(kde: &Kde, draw: rows::Subsampler) -> Result<f64> {
         log_sum(&squared.fit(kde.points())?)? + log_total - log_sum(kde)? - height::one_row(kde);
     // Where no row reaches another, the ratio is NaN, which `min` drops.
     Ok(WORST_DEVIATION * (log_ratio.min(0.0).max(log_least) / 2.0).exp().max(f64::MIN_POSITIVE))
+}
+
+/// What the noise depends on besides the kernel's width.
+#[derive(Clone, Copy)]
+pub(crate) struct Sampling {
+    /// How many times a typical row was recorded. Its copies are no new evidence.
+    pub(crate) copies: f64,
+    /// The effective number of rows, without those copies.
+    pub(crate) size: f64,
+    /// Whether the rows lie along curves, in that their [`local_dimension`] is nearer 1 than 2.
+    pub(crate) is_ridge: bool,
+}
+
+impl Sampling {
+    pub(crate) fn of(kde: &Kde) -> Result<Self> {
+        let copies = match rows::are_repeated(kde) {
+            true => typical_count(kde).unwrap_or(1.0),
+            false => 1.0,
+        };
+        Ok(Self {
+            copies,
+            size: kde.effective_size() / copies,
+            is_ridge: local_dimension(kde)? < 1.5,
+        })
+    }
+}
+
+/// The median number of times that a distinct row occurs. It is `None` for a few points with many
+/// rows each, which are categories and not copies.
+pub(crate) fn typical_count(kde: &Kde) -> Option<f64> {
+    let counted = Vec::from_iter(rows::counted(kde));
+    let sets = equal_rows(&kde.data().select(&counted), &vec![1.0; counted.len()]);
+    let typical = median(&mut Vec::from_iter(sets.iter().map(|set| set.count as f64)));
+    (typical < sets.len() as f64).then_some(typical)
+}
+
+/// The number of directions in which the rows spread, at the scale of a cluster.
+///
+/// Two directions drawn evenly from `d` dimensions have a mean squared cosine of `1 / d`. The
+/// directions here lead from a row to those between the first quartile and the median of its
+/// distances: far enough to look along a ridge, and too near to reach across to another cluster.
+fn local_dimension(kde: &Kde) -> Result<f64> {
+    /// The distances among this many rows give it to within a few percent, seen from so many centres.
+    const ROWS: usize = 256;
+    const CENTRES: usize = 64;
+
+    let values = kde.points_at(&rows::subsample(kde, ROWS).rows)?;
+    let points = Points::from_row_major(&values, kde.dimension())?;
+    let count = points.len();
+    let nearest = kde.index_points(points)?.nearest(points, count)?;
+    let mut distances = vec![0.0; count * count];
+    for (at, to) in nearest.iter().enumerate() {
+        distances[at / count * count + to.row] = to.distance;
+    }
+    let (mut pairs, mut squares) = (0.0, 0.0);
+    for around in nearest.chunks(count).take(CENTRES) {
+        let shell = &around[count / 4..count / 2];
+        for (a, b) in
+            shell.iter().enumerate().flat_map(|(at, a)| shell[..at].iter().map(move |b| (a, b)))
+        {
+            let (a, b, c) = (a.distance, b.distance, distances[a.row * count + b.row]);
+            let cosine = (a / b + b / a - (c / a) * (c / b)) / 2.0;
+            if cosine.is_finite() {
+                (pairs, squares) = (pairs + 1.0, squares + cosine.powi(2).min(1.0));
+            }
+        }
+    }
+    Ok(if pairs > 0.0 { pairs / squares } else { 1.0 })
 }

@@ -28,8 +28,8 @@ pub(crate) fn weights_by(
     weights.into_iter().map(|weight| weight / total).collect()
 }
 
-/// A subsampler. It is always [`subsample`], except while a `clustering/1` record is loaded.
-pub(crate) type Subsampler = fn(&Kde, usize) -> Subsample;
+/// It is always [`subsample`], except while a `clustering/1` record is loaded.
+pub(crate) type Draw = fn(&Kde, usize) -> Subsample;
 
 pub(crate) fn subsample(kde: &Kde, count: usize) -> Subsample {
     kde.data().subsample(count)

@@ -4,6 +4,7 @@ use kde_core::seeded_rng;
 
 use crate::height::TIE;
 use crate::hierarchy::Mesh;
+use crate::significance::Scores;
 use crate::{Clustering, Points, Result, rows};
 
 /// The draws that measure the clusters' masses, with a standard error of at most 0.002.
@@ -32,6 +33,10 @@ pub struct Cluster {
     pub share: f64,
     /// Its peak's index in [`Clustering::tree`].
     pub peak: usize,
+    /// The [evidence](crate#the-automatic-choice) that its peak is more than sampling noise. If the
+    /// density has a single mode, the chance that any cluster but the highest gets a value up to
+    /// `p` is at most `p`, for `p` up to 0.05. The cluster with the highest peak has 0.
+    pub p_value: f64,
 }
 
 /// A peak of the density, and the branch that it heads in [`Clustering::tree`].
@@ -57,7 +62,7 @@ pub struct Peak {
 
 /// Describing the clusters.
 impl Clustering {
-    /// Each cluster's mode, mass and prominence, in the clusters' order. They are worked out on
+    /// Each cluster's mode, size and evidence, in the clusters' order. They are worked out on
     /// each call.
     ///
     /// ```
@@ -71,6 +76,7 @@ impl Clustering {
         let (hierarchy, listed) = (&self.hierarchy, self.listed_peaks());
         let masses = self.masses()?;
         let weights = rows::weights_by(self.kde(), self.labels().iter().copied(), masses.len());
+        let p_values = Scores::of(hierarchy)?.p_values(&self.regions.partition.peaks);
         let describe = |(cluster, &peak): (usize, &usize)| {
             let branch = &hierarchy.tree.peaks()[peak];
             let (mode, log_density) = self.mode(cluster, peak)?;
@@ -79,6 +85,7 @@ impl Clustering {
                 mode: self.to_row(mode),
                 density: log_density.exp(),
                 prominence: (log_density + (-(log_saddle - log_density).exp()).ln_1p()).exp(),
+                p_value: p_values[cluster],
                 mass: masses[cluster],
                 share: weights[cluster],
                 peak: listed.partition_point(|&other| other < peak),
@@ -98,10 +105,7 @@ impl Clustering {
     /// ```
     pub fn tree(&self) -> Vec<Peak> {
         let (branches, listed) = (self.hierarchy.tree.peaks(), self.listed_peaks());
-        let mut weights = self.hierarchy.basin_weights();
-        for (peak, branch) in branches.iter().enumerate().rev() {
-            branch.parent.iter().for_each(|&parent| weights[parent] += weights[peak]);
-        }
+        let weights = self.hierarchy.tree.branch_weights(self.hierarchy.basin_weights());
         let log_peak = self.kde().log_kernel_peak();
         let describe = |&peak: &usize| {
             let branch = &branches[peak];

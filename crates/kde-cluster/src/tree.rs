@@ -86,6 +86,14 @@ impl MergeTree {
         Some(self.basin_of[vertex]).filter(|&basin| basin != NO_BASIN).map(|basin| basin as usize)
     }
 
+    /// From the weight in each basin, that in each peak's branch: its basin and its descendants'.
+    pub(crate) fn branch_weights(&self, mut weights: Vec<f64>) -> Vec<f64> {
+        for (peak, branch) in self.peaks.iter().enumerate().rev() {
+            branch.parent.iter().for_each(|&parent| weights[parent] += weights[peak]);
+        }
+        weights
+    }
+
     /// The highest peak of each component of `{height >= level}`.
     pub(crate) fn highest_at(&self, level: f64) -> Vec<usize> {
         let is_highest = |peak: &Branch| peak.saddle_height < level && level <= peak.height;

@@ -17,7 +17,7 @@ use crate::settings;
 type Cuts = (Option<usize>, Option<f64>, Option<f64>);
 
 // These have the fields of the named tuples in `_clustering.py`.
-type Cluster<'py> = (Vector<'py>, f64, f64, f64, f64, usize);
+type Cluster<'py> = (Vector<'py>, f64, f64, f64, f64, usize, f64);
 type Peak<'py> = (Vector<'py>, f64, f64, Option<usize>, f64, i64);
 type Border<'py> = (usize, f64, Matrix<'py>, Vec<Matrix<'py>>);
 
@@ -87,7 +87,8 @@ impl Clustering {
 
     fn clusters<'py>(&self, py: Python<'py>) -> PyResult<Vec<Cluster<'py>>> {
         let clusters = run(py, || self.0.clusters())?.into_iter().map(|one| {
-            (one.mode.into_pyarray(py), one.density, one.prominence, one.mass, one.share, one.peak)
+            let mode = one.mode.into_pyarray(py);
+            (mode, one.density, one.prominence, one.mass, one.share, one.peak, one.p_value)
         });
         Ok(clusters.collect())
     }

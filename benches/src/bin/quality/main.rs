@@ -9,6 +9,7 @@ mod peers;
 mod protocol;
 mod report;
 mod sets;
+mod shapes;
 mod truths;
 
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use crate::report::Report;
 
 #[derive(Parser)]
 struct Cli {
-    /// A folder of tables; without one, only `bandwidth`, `truth` and `modes` run
+    /// A folder of tables; without one, only the tasks on generated samples run
     directory: Option<PathBuf>,
     /// Run only these tasks
     #[arg(long, value_delimiter = ',')]
@@ -48,6 +49,8 @@ fn main() -> Result<()> {
         let sets = match (task, &directory) {
             (Task::Bandwidth, _) => sets::drawn(seed, is_wanted),
             (Task::Truth | Task::Modes, _) => sets::of_known_densities(task, seed, is_wanted),
+            (Task::Unimodal, _) => sets::unimodal(seed, is_wanted),
+            (Task::Shapes, _) => sets::of_known_clusters(seed, is_wanted),
             (_, Some(directory)) => sets::read(task, directory, is_wanted)?,
             (_, None) => Vec::new(),
         };
@@ -60,8 +63,10 @@ fn main() -> Result<()> {
             let answers = sets.iter().map(|set| set.trials.iter().map(&method.answer).collect());
             report.add_ours(&method.name, answers.collect());
         }
-        if let Some((python, cache)) =
-            python.as_ref().zip(cache.as_ref()).filter(|_| task != Task::Modes)
+        if let Some((python, cache)) = python
+            .as_ref()
+            .zip(cache.as_ref())
+            .filter(|_| !matches!(task, Task::Modes | Task::Unimodal))
         {
             for (name, answers) in peers::answers(task, &sets, python, cache)? {
                 report.add_peer(&name, answers);

@@ -13,9 +13,11 @@ use kde_cluster::Clustering;
 use kde_core::{Bandwidth, Kde, Rule};
 use kde_density::Density;
 use kde_novelty::NoveltyDetector;
+use rayon::prelude::*;
 
 use crate::metrics::{adjusted_rand_index, area_under_roc, mean};
 use crate::mixtures::Mixture;
+use crate::shapes::Unimodal;
 
 /// The false-alarm rate that detectors are asked for, here and in `peers/quality.py`.
 const ALPHA: f64 = 0.05;
@@ -24,6 +26,9 @@ const LEAST_PROBABILITY: f64 = 1e-15;
 /// A smaller L1 error counts as this, so that a density which a method fits exactly does not decide
 /// a geometric mean.
 const LEAST_ERROR: f64 = 0.01;
+/// For `unimodal`: each number of rows, and how many samples of that size are drawn.
+const UNIMODAL_SAMPLES: [(usize, usize); 5] =
+    [(20, 100), (200, 100), (2000, 40), (20_000, 10), (1_000_000, 1)];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Task {
@@ -43,6 +48,10 @@ pub(crate) enum Task {
     Novelty,
     /// The answer is a cluster for each row, or -1 for noise
     Cluster,
+    /// The same, on generated samples
+    Shapes,
+    /// The answer is the number of clusters in each of several samples from a unimodal density
+    Unimodal,
 }
 
 /// One question, with what it takes to mark an answer.
@@ -63,6 +72,8 @@ pub(crate) enum Truth {
     LogDensities(Vec<f64>),
     /// The true number of modes.
     Modes(usize),
+    /// The density from which a method draws its own samples.
+    Unimodal(Unimodal),
 }
 
 pub(crate) type Answer = Result<Vec<f64>>;
@@ -98,7 +109,10 @@ impl Task {
                 higher("AUC", 3),
                 Figure { name: "false alarms (%)", decimals: 1, cost: near_alpha },
             ],
-            Self::Cluster => vec![higher("adjusted Rand index", 2)],
+            Self::Cluster | Self::Shapes => vec![higher("adjusted Rand index", 2)],
+            Self::Unimodal => {
+                vec![Figure { name: "one cluster (%)", decimals: 0, cost: |_| f64::NAN }]
+            }
         }
     }
 
@@ -131,7 +145,8 @@ impl Task {
             }
             Self::Classify | Self::Mixed => ours(classify),
             Self::Novelty => ours(detect),
-            Self::Cluster => ours(cluster),
+            Self::Cluster | Self::Shapes => ours(cluster),
+            Self::Unimodal => UNIMODAL_SAMPLES.map(count_clusters).into(),
         }
     }
 
@@ -164,7 +179,10 @@ impl Task {
                     100.0 * mean(nominal.map(|(row, _)| row[1])),
                 ]
             }
-            Self::Cluster => {
+            Self::Unimodal => {
+                vec![100.0 * mean(answer.iter().map(|&count| f64::from(count == 1.0)))]
+            }
+            Self::Cluster | Self::Shapes => {
                 let pairs = train.labels.iter().zip(answer).filter(|&(&label, _)| label != 0);
                 vec![adjusted_rand_index(pairs.map(|(&a, &b)| (a.into(), b as i64)))]
             }
@@ -219,6 +237,15 @@ fn detect(Trial { train, test, .. }: &Trial) -> Answer {
 fn cluster(Trial { train, .. }: &Trial) -> Answer {
     let clustering = Clustering::fit(train.points())?;
     Ok(clustering.labels().iter().map(|label| label.map_or(-1.0, |index| index as f64)).collect())
+}
+
+fn count_clusters((size, samples): (usize, usize)) -> Method {
+    let answer = move |trial: &Trial| {
+        let Truth::Unimodal(law) = trial.truth else { bail!("no known density") };
+        let count = |at| Ok(Clustering::fit(law.draw(size, at).points())?.cluster_count() as f64);
+        (0..samples).into_par_iter().map(count).collect()
+    };
+    Method { name: format!("n = {size}"), answer: Box::new(answer) }
 }
 
 /// Accuracy and log loss. Of labels that tie, the least is predicted.

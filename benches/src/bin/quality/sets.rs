@@ -10,6 +10,7 @@ use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
 use crate::protocol::{Task, Trial, Truth};
+use crate::shapes::{self, Unimodal};
 use crate::{mixtures, truths};
 
 const SIZES: [usize; 2] = [200, 2000];
@@ -82,6 +83,24 @@ pub(crate) fn of_known_densities(
     sets
 }
 
+pub(crate) fn unimodal(seed: u64, is_wanted: impl Fn(&str) -> bool) -> Vec<Set> {
+    let set = |(shape, dimension, law)| {
+        let [train, test] = [dimension; 2].map(|width| Table::unlabelled(width, Vec::new()));
+        let trial = Trial { train, test, bounds: Vec::new(), truth: Truth::Unimodal(law) };
+        Set { name: format!("{shape}, d = {dimension}"), group: "Mean", trials: vec![trial] }
+    };
+    Unimodal::all(seed).map(set).filter(|set| is_wanted(&set.name)).collect()
+}
+
+pub(crate) fn of_known_clusters(seed: u64, is_wanted: impl Fn(&str) -> bool) -> Vec<Set> {
+    let wanted = shapes::labelled(seed).into_iter().filter(|(name, _)| is_wanted(name));
+    let set = |(name, tables): (&str, Vec<Table>)| {
+        let trials = tables.iter().map(|table| labelled(Task::Shapes, table)).collect();
+        Set { name: name.into(), group: "Mean", trials }
+    };
+    wanted.map(set).collect()
+}
+
 /// A labelled task takes the subfolder of its name. `likelihood` takes the tables of every subfolder but
 /// `mixed` that have more than one column.
 pub(crate) fn read(
@@ -106,13 +125,16 @@ pub(crate) fn read(
             let has_labels = table.labels.iter().any(|&label| label != 0);
             ensure!(takes_all || has_labels, "{} has no `label` but 0", path.display());
             if !takes_all || table.dimension > 1 {
-                let [train, test] = split(task, &table);
-                let trial = Trial { train, test, bounds: Vec::new(), truth: Truth::Labels };
-                sets.push(Set { name, group: "Mean", trials: vec![trial] });
+                sets.push(Set { name, group: "Mean", trials: vec![labelled(task, &table)] });
             }
         }
     }
     Ok(sets)
+}
+
+fn labelled(task: Task, table: &Table) -> Trial {
+    let [train, test] = split(task, table);
+    Trial { train, test, bounds: Vec::new(), truth: Truth::Labels }
 }
 
 fn split(task: Task, table: &Table) -> [Table; 2] {
@@ -122,7 +144,7 @@ fn split(task: Task, table: &Table) -> [Table; 2] {
             let mut turns = [false, true].into_iter().cycle();
             table.split(|label| label != 0 || turns.next() == Some(true))
         }
-        Task::Bandwidth | Task::Truth | Task::Modes | Task::Cluster => table.split(|_| false),
+        _ => table.split(|_| false),
     }
 }
 

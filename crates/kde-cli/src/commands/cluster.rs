@@ -36,8 +36,8 @@ pub(super) struct Cluster {
     clusters: Option<usize>,
 
     /// Write one row for each cluster: its mode, then `cluster`, `density`, `prominence` (the
-    /// density above its saddle), `mass` (its probability under the estimate) and `share` (its
-    /// fraction of the rows' weight)
+    /// density above its saddle), `mass` (its probability under the estimate), `share` (its
+    /// fraction of the rows' weight) and `p_value` (the chance that noise gives so clear a peak)
     #[arg(long, group = "queries")]
     summary: bool,
 
@@ -113,12 +113,19 @@ fn write_summary(clustering: &Clustering, sheet: &Sheet, results: &mut Results) 
         ("prominence", Number),
         ("mass", Number),
         ("share", Number),
+        ("p_value", Number),
     ];
     results.write_table(sheet.feature_columns(), &added, |cells| {
         for (number, cluster) in clusters.into_iter().enumerate() {
             cells.point(&cluster.mode, sheet.categories());
             cells.index(Some(number));
-            cells.numbers([cluster.density, cluster.prominence, cluster.mass, cluster.share]);
+            cells.numbers([
+                cluster.density,
+                cluster.prominence,
+                cluster.mass,
+                cluster.share,
+                cluster.p_value,
+            ]);
             cells.end_row();
         }
     })

@@ -150,7 +150,7 @@ fn a_saved_clustering_is_cut_again_and_describes_its_peaks() {
     let (peak, saddle) = (0.1995382358, 0.0539909665);
     let is_near = |found: f64, expected: f64| (found - expected).abs() < 2e-3;
     let summary = folder.run("cluster model.kde --clusters 2 --summary");
-    assert_eq!(summary.header(), "x,cluster,density,prominence,mass,share");
+    assert_eq!(summary.header(), "x,cluster,density,prominence,mass,share,p_value");
     assert_eq!(summary.column("cluster"), ["0", "1"]);
     summary.has("share", &[0.5, 0.5]);
     assert!(summary.numbers("density").iter().all(|&density| is_near(density, peak)));

@@ -37,21 +37,30 @@ pub(super) fn to_neighbours(
             }
         }
     }
-
-    // A long edge with a third row near its middle can be high there and still cross two valleys.
-    let (from, to): (Vec<usize>, Vec<usize>) =
-        doubtful.iter().map(|(from, to)| (from, to.row)).unzip();
-    let middles = halfway(kde, &kde.points_at(&from)?, &to)?;
-    let thirds = index.nearest(Points::from_row_major(&middles, kde.dimension())?, 1)?;
-    for ((from, to), third) in doubtful.into_iter().zip(thirds) {
-        if third.distance >= 0.25 * (1.0 - TIE) * to.distance {
-            edges.push([from, to.row].map(|row| vertex_of(rows, row)));
-        }
-    }
+    edges.extend(unobstructed(kde, rows, index, doubtful)?);
     edges.iter_mut().for_each(|edge| edge.sort_unstable());
     edges.sort_unstable();
     edges.dedup();
     Ok(edges)
+}
+
+/// The edges from rows to their neighbours that have no third row near their middle. Any other can
+/// be high there and still cross two valleys.
+pub(super) fn unobstructed(
+    kde: &Kde,
+    rows: &[usize],
+    index: &RowIndex,
+    pairs: Vec<(usize, Neighbour)>,
+) -> Result<Vec<Edge>> {
+    let (from, to): (Vec<usize>, Vec<usize>) =
+        pairs.iter().map(|(from, to)| (from, to.row)).unzip();
+    let middles = halfway(kde, &kde.points_at(&from)?, &to)?;
+    let thirds = index.nearest(Points::from_row_major(&middles, kde.dimension())?, 1)?;
+    let clear = pairs
+        .into_iter()
+        .zip(thirds)
+        .filter(|((_, to), third)| third.distance >= 0.25 * (1.0 - TIE) * to.distance);
+    Ok(clear.map(|((from, to), _)| [from, to.row].map(|row| vertex_of(rows, row))).collect())
 }
 
 /// Adds the shortest edges that join the components, by Borůvka's method: each round at least
@@ -94,6 +103,11 @@ fn shortest_exits(kde: &Kde, rows: &[usize], roots: Vec<usize>) -> Result<Vec<Ed
     Ok(exits.into_iter().flatten().map(edge).collect())
 }
 
-fn nearest(kde: &Kde, index: &RowIndex, rows: &[usize], count: usize) -> Result<Vec<Neighbour>> {
+pub(super) fn nearest(
+    kde: &Kde,
+    index: &RowIndex,
+    rows: &[usize],
+    count: usize,
+) -> Result<Vec<Neighbour>> {
     Ok(index.nearest(Points::from_row_major(&kde.points_at(rows)?, kde.dimension())?, count)?)
 }

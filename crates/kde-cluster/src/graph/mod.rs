@@ -13,6 +13,22 @@ use crate::noise::Prominence;
 use crate::tree::MergeTree;
 use crate::{Kde, Points, Result, Support, height, rows};
 
+/// How a graph is built. It is always the default, except while a `clustering/1` record is loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    pub(crate) draw: rows::Draw,
+    /// The most rows whose distance from a [thinned](Graph::thinned) graph's subsample is measured.
+    pub(crate) remote_rows: usize,
+    /// The most neighbours among which a vertex [looks for a higher one](Graph::add_ascents).
+    pub(crate) ascent_neighbours: usize,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { draw: rows::subsample, remote_rows: 1 << 15, ascent_neighbours: 64 }
+    }
+}
+
 /// The numbers of two vertices.
 type Edge = [usize; 2];
 
@@ -30,37 +46,53 @@ impl Graph {
         Ok(Self { index: kde.index_rows(&rows)?, rows, edges: Vec::new() })
     }
 
-    /// The graph that joins each of these distinct rows to its neighbours. It may be in pieces.
-    pub(crate) fn local(kde: &Kde, rows: Vec<usize>) -> Result<Self> {
-        let graph = Self::without_edges(kde, rows)?;
-        let edges = edges::to_neighbours(kde, &graph.rows, &graph.index, f64::INFINITY)?;
-        Ok(Self { edges, ..graph })
-    }
-
     /// The neighbour graph of these rows, with the shortest edges that make it connected.
     pub(crate) fn connected(kde: &Kde, rows: Vec<usize>) -> Result<Self> {
-        let mut graph = Self::local(kde, rows::distinct(kde.points(), rows))?;
+        let mut graph = Self::without_edges(kde, rows::distinct(kde.points(), rows))?;
+        graph.edges = edges::to_neighbours(kde, &graph.rows, &graph.index, f64::INFINITY)?;
         edges::connect(kde, &graph.rows, &mut graph.edges)?;
         Ok(graph)
     }
 
     /// A graph of bounded size, for a sample that has more rows. Its vertices are a subsample, and
-    /// the rows farthest from the bulk, so that a small cluster is not missed.
-    pub(crate) fn thinned(kde: &Kde, draw: rows::Subsampler) -> Result<Self> {
+    /// the most remote rows, so that a cluster which the subsample missed has vertices too.
+    pub(crate) fn thinned(kde: &Kde, rules: Rules) -> Result<Self> {
         const DRAWN: usize = 4096;
         const FARTHEST: usize = 2048;
-        /// Distance from the bulk is measured to this many rows. More would find the same remote
-        /// rows.
+        /// The distance to this many rows is quick to find, and rules out most of a large sample.
         const LANDMARKS: usize = 512;
 
-        let mut vertices = draw(kde, DRAWN).rows;
-        let nearest = kde.index_rows(&draw(kde, LANDMARKS).rows)?.nearest(kde.points(), 1)?;
-        let mut rest = Vec::from_iter(rows::counted(kde));
-        let (farthest, ..) = rest.select_nth_unstable_by(FARTHEST, |&a, &b| {
-            nearest[b].distance.total_cmp(&nearest[a].distance)
-        });
-        vertices.extend_from_slice(farthest);
+        let keep_farthest = |rows: &mut Vec<usize>, from: usize, count: usize| -> Result<()> {
+            if rows.len() > count {
+                let index = kde.index_rows(&(rules.draw)(kde, from).rows)?;
+                let mut all =
+                    Vec::from_iter(rows.iter().copied().zip(edges::nearest(kde, &index, rows, 1)?));
+                all.select_nth_unstable_by(count, |a, b| b.1.distance.total_cmp(&a.1.distance));
+                *rows = all[..count].iter().map(|&(row, _)| row).collect();
+            }
+            Ok(())
+        };
+        let mut vertices = Vec::from_iter(rows::counted(kde));
+        keep_farthest(&mut vertices, LANDMARKS, rules.remote_rows)?;
+        keep_farthest(&mut vertices, DRAWN, FARTHEST)?;
+        vertices.extend((rules.draw)(kde, DRAWN).rows);
         Self::connected(kde, vertices)
+    }
+
+    /// Joins each vertex that has no higher neighbour to the nearest higher vertex, as in quick shift
+    /// (Vedaldi and Soatto, 2008). In many dimensions, a vertex on a slope can be above all of its
+    /// neighbours by chance, and would pass for a peak.
+    pub(crate) fn add_ascents(&mut self, kde: &Kde, heights: &[f64], rules: Rules) -> Result<()> {
+        let (tops, count) =
+            (self.tops(&self.climbs(heights)), self.rows.len().min(rules.ascent_neighbours));
+        let height = |row: usize| heights[self.vertex(row)];
+        let nearest = edges::nearest(kde, &self.index, &tops, count)?;
+        let ascent = |(&top, near): (&usize, &[Neighbour])| {
+            Some((top, *near.iter().find(|other| height(other.row) > height(top))?))
+        };
+        let ascents = tops.iter().zip(nearest.chunks(count)).filter_map(ascent).collect();
+        self.edges.extend(edges::unobstructed(kde, &self.rows, &self.index, ascents)?);
+        Ok(())
     }
 
     /// The row at the vertex nearest to each point.
@@ -122,13 +154,17 @@ impl Graph {
         /// need not be opposite each other.
         const REACH: f64 = 1.5;
 
-        let is_top =
-            |vertex: &usize| climbs.binary_search_by_key(vertex, |climb| climb[0]).is_err();
-        let tops =
-            Vec::from_iter((0..self.rows.len()).filter(is_top).map(|vertex| self.rows[vertex]));
+        let tops = self.tops(climbs);
         let reach = REACH * kernel_width(kde);
         let edges = edges::to_neighbours(kde, &tops, &kde.index_rows(&tops)?, reach)?;
         Ok(edges.into_iter().map(|edge| edge.map(|top| self.vertex(tops[top]))).collect())
+    }
+
+    /// The rows of the vertices from which none of these climbs starts.
+    fn tops(&self, climbs: &[Edge]) -> Vec<usize> {
+        let is_top =
+            |vertex: &usize| climbs.binary_search_by_key(vertex, |climb| climb[0]).is_err();
+        (0..self.rows.len()).filter(is_top).map(|vertex| self.rows[vertex]).collect()
     }
 
     /// The edge from each vertex to its highest neighbour, where that is higher.

@@ -43,7 +43,7 @@ impl Extent {
 
     /// An estimate of the number of nodes in [the peaks' grid](Self::of_peaks). The mean of `1 / f`
     /// over the rows estimates the volume that they fill.
-    pub(crate) fn nodes_for_peaks(kde: &Kde, draw: rows::Subsampler) -> Result<f64> {
+    pub(crate) fn nodes_for_peaks(kde: &Kde, draw: rows::Draw) -> Result<f64> {
         const PROBES: usize = 4096;
 
         let drawn = draw(kde, PROBES);

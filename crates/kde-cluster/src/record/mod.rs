@@ -26,12 +26,7 @@ type Restored<T> = Result<T, Box<dyn std::error::Error>>;
 #[serde(deny_unknown_fields)]
 enum Record {
     #[serde(rename = "clustering/1")]
-    V1 {
-        density: Kde,
-        cut: SavedCut,
-        /// The number of clusters that a search found at this bandwidth.
-        found: Option<NonZeroUsize>,
-    },
+    V1 { density: Kde, cut: SavedCut, found: Option<NonZeroUsize> },
     #[serde(rename = "clustering/2")]
     V2(Box<Saved>),
     /// It may also have an `input`.
@@ -106,7 +101,7 @@ impl Record {
             Self::V1 { density, cut, found } => {
                 let (cut, log_level) = cut.restore(&density)?;
                 let found = found.map(NonZeroUsize::get);
-                Ok(Clustering::new(density, found, cut, log_level, v1::draw)?)
+                Ok(v1::restore(density, found, cut, log_level)?)
             }
             Self::V2(saved) | Self::V3(saved) => {
                 let Saved { density, cut, found, tree, clusters, input } = *saved;

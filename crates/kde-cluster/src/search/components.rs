@@ -36,14 +36,12 @@ pub(super) struct Components {
     axes: DMatrix<f64>,
     /// The variance in all other directions together.
     rest: f64,
-    /// Whether only the first component has more variance than chance explains.
-    pub(super) is_line: bool,
 }
 
 impl Components {
     /// `None` if the columns are few, or are no more correlated than chance makes them, or the
     /// bandwidth cannot be a matrix.
-    pub(super) fn of(kde: &Kde, supports: &[Support]) -> Option<Self> {
+    pub(super) fn of(kde: &Kde, minima: &[f64], supports: &[Support]) -> Option<Self> {
         let dimension = kde.dimension();
         if !(Grid::MAX_DIMENSION + 1..=MOST_COLUMNS).contains(&dimension)
             || supports.iter().any(|support| support.ends() != Support::Unbounded.ends())
@@ -58,8 +56,10 @@ impl Components {
             }
         }
         let columns = table.as_mut_slice().chunks_exact_mut(weights.len());
-        let (centres, spreads): (Vec<f64>, Vec<f64>) =
-            columns.map(|column| standardise(column, weights.as_slice())).unzip();
+        let (centres, spreads): (Vec<f64>, Vec<f64>) = columns
+            .zip(minima)
+            .map(|(column, &least)| standardise(column, weights.as_slice(), least))
+            .unzip();
         if !spreads.iter().all(|spread| *spread == 0.0 || SPREADS.contains(spread)) {
             return None;
         }
@@ -80,7 +80,6 @@ impl Components {
             spreads: spreads.into(),
             axes: eigen.eigenvectors.select_columns(kept),
             rest: rest.iter().map(|&at| variances[at]).sum(),
-            is_line: real == 1,
         })
     }
 
@@ -131,14 +130,16 @@ impl Components {
 }
 
 /// Returns a column's median and winsorised standard deviation. It replaces the values by their
-/// winsorised standard scores, each times the square root of its row's normalised weight.
-fn standardise(column: &mut [f64], weights: &[f64]) -> (f64, f64) {
+/// winsorised standard scores, each times the square root of its row's normalised weight. The
+/// deviation is at least the `least` bandwidth, or else a rare binary value would lead a component.
+fn standardise(column: &mut [f64], weights: &[f64], least: f64) -> (f64, f64) {
     let (median, residuals) = winsorised_residuals(column);
     let unit = residuals.iter().map(|x| x.abs()).fold(f64::MIN_POSITIVE, f64::max);
     column.iter_mut().zip(residuals).for_each(|(x, residual)| *x = residual / unit);
     let mean: f64 = column.iter().zip(weights).map(|(x, weight)| x * weight).sum();
     column.iter_mut().zip(weights).for_each(|(x, weight)| *x = (*x - mean) * weight.sqrt());
     let deviation = column.iter().map(|x| x * x).sum::<f64>().sqrt();
+    let deviation = if deviation > 0.0 { deviation.max(least / unit) } else { 0.0 };
     column.iter_mut().for_each(|x| *x /= deviation.max(f64::MIN_POSITIVE));
     (median, deviation * unit)
 }

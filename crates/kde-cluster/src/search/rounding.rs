@@ -33,11 +33,11 @@ impl Values {
     }
 
     /// The least standard deviation that the kernel may have along this column, or 0.
-    pub(super) fn least_width(&self, keeps_values_apart: bool) -> f64 {
+    pub(super) fn least_width(&self) -> f64 {
         // A few values with no gap in common are categories, and not the result of rounding.
         let steps = self.gaps.iter().filter(|&&gap| gap <= 1.01 * self.step);
         match self.gaps[..] {
-            [gap] if self.has_ties && !keeps_values_apart => ON_TWO_VALUES * gap,
+            [gap] if self.has_ties => ON_TWO_VALUES * gap,
             _ if steps.count() < 2 => 0.0,
             _ => ON_STEPS * self.step,
         }

@@ -1,21 +1,19 @@
 //! The sample that the search works on, and its graph.
 
 use kde_core::data::{equal_rows, median};
-use kde_core::{Repair, Shape};
+use kde_core::{KdeBuilder, Repair, Shape};
 
-use super::STEPS;
 use super::components::Components;
 use super::rounding::Values;
-use crate::graph::Graph;
+use crate::graph::{Graph, Rules};
 use crate::grid::Grid;
-use crate::{Kde, Points, Result, Rule, Support, rows};
+use crate::noise::{self, Sampling};
+use crate::significance::Scores;
+use crate::{Kde, Points, Result, Rule, Support};
 
 /// The most rows in up to three dimensions, and above three, where each needs a sum over all
 /// others.
 const MOST_ROWS: [usize; 2] = [8192, 4096];
-
-/// Partitions are compared on this many rows, the *probes*. A cluster of 2% has about 20 of them.
-const PROBES: usize = 1024;
 
 /// The rows are binned into cells of this side, in bandwidths, and one row of each cell is a
 /// vertex. So a vertex's neighbours reach a good part of a bandwidth, however dense the rows are.
@@ -27,21 +25,13 @@ const CELL: f64 = 0.4871;
 const TOLERANCE: f64 = 1e-4;
 
 /// A subsample, with its Gaussian estimate at the bandwidth of greatest leave-one-out likelihood.
-///
-/// It keeps periods but not bounds, since a reflection doubles the noise beside a bound and
-/// separates no clusters. Its graph may be disconnected: that no row of one piece is a near
-/// neighbour of any in another is evidence of separate clusters at every bandwidth.
 pub(super) struct SearchSample {
     pub(super) kde: Kde,
     /// The least bandwidth of each column, which its rounding sets.
-    minima: Vec<f64>,
-    /// Whether the rows vary in one direction only, or in others by no more than chance.
-    pub(super) is_line: bool,
-    /// Whether the rows are copies of a few points, each of which is a peak.
-    pub(super) is_categorical: bool,
+    pub(super) minima: Vec<f64>,
     pub(super) graph: Graph,
-    /// The vertex and the weight of each row that partitions are compared on.
-    pub(super) probes: Vec<(usize, f64)>,
+    /// The normalised weight in each vertex's cell.
+    weights: Vec<f64>,
 }
 
 impl SearchSample {
@@ -49,113 +39,113 @@ impl SearchSample {
     pub(super) fn of_columns(pilot: &Kde) -> Result<Option<Self>> {
         let most = MOST_ROWS[usize::from(pilot.dimension() > Grid::MAX_DIMENSION)];
         let drawn = pilot.data().subsample(most);
-        let period = |&of: &Support| if of.is_periodic() { of } else { Support::Unbounded };
-        let (values, periods) =
-            (pilot.data().select(&drawn.rows), pilot.supports().iter().map(period));
-        let kde = match by_likelihood(&values, &drawn.weights, periods, Shape::Scaled) {
+        let values = pilot.data().select(&drawn.rows);
+        let kde = match by_likelihood(&values, &drawn.weights, &periods(pilot), Shape::Scaled) {
             Err(kde_core::Error::NoSpread) => return Ok(None),
             fitted => fitted?,
         };
-
-        let sets = equal_rows(kde.data().values(), &drawn.weights);
-        // A few points with many copies each are categories, and not a sample of any smooth
-        // density.
-        let typical = median(&mut Vec::from_iter(sets.iter().map(|set| set.count as f64))) as usize;
-        let (are_few, are_repeated) = (typical >= sets.len(), rows::are_repeated(&kde));
-
         let (mut widths, mut minima) = (kde.bandwidth().per_axis().to_vec(), Vec::new());
         let mut repairs = kde.bandwidth().repairs().to_vec();
-        let columns = (0..kde.dimension()).map(|column| Values::of_column(kde.data(), column));
-        let columns = Vec::from_iter(columns);
-        let is_categorical =
-            are_few && (are_repeated || columns.iter().all(|of| of.least_width(true) == 0.0));
-        for (column, values) in columns.iter().enumerate() {
-            let (rounded, mut least) = (Repair::Rounded { column }, values.least_width(are_few));
-            if is_categorical && least == 0.0 {
-                widths[column] = values.separating_width().unwrap_or(widths[column]);
+        let are_categories = noise::typical_count(&kde).is_none();
+        for (column, width) in widths.iter_mut().enumerate() {
+            let (values, rounded) =
+                (Values::of_column(kde.data(), column), Repair::Rounded { column });
+            let mut least = values.least_width();
+            if are_categories && least == 0.0 {
+                *width = values.separating_width().unwrap_or(*width);
                 repairs.retain(|repair| *repair != rounded);
             } else if repairs.contains(&rounded) {
-                least = least.max(widths[column]);
-            } else if least > widths[column] {
+                least = least.max(*width);
+            } else if least > *width {
                 repairs.push(rounded);
             }
             minima.push(least);
         }
-
-        // If the median row is repeated, its copies are no new evidence, so each set is divided by
-        // that count.
-        let copies = if are_repeated && !are_few { typical } else { 1 };
-        let kept =
-            sets.iter().flat_map(|set| std::iter::repeat_n(set, (set.count / copies).max(1)));
-        let (kept, weights): (Vec<usize>, Vec<f64>) =
-            kept.map(|set| (set.first, set.weight / set.count as f64)).unzip();
-        let builder = kde.to_builder().bandwidth(at_least(&widths, &minima)).repairs(repairs);
-        let builder = if kde.weights().is_some() { builder.weights(weights) } else { builder };
-        let kde = builder.fit(Points::from_row_major(&kde.points_at(&kept)?, kde.dimension())?)?;
-        Ok(Some(Self { is_categorical, ..Self::new(kde, minima)? }))
+        Self::new(&kde, &widths, minima, &repairs).map(Some)
     }
 
     /// The same rows, projected onto their principal components.
     pub(super) fn projected(&self, components: &Components) -> Result<Self> {
         let rows = components.project(self.kde.data().values());
-        let minima = components.widths(&self.minima);
-        let supports = std::iter::repeat_n(Support::Unbounded, components.count());
+        let supports = vec![Support::Unbounded; components.count()];
         let kde =
-            by_likelihood(&rows, &Vec::from_iter(self.kde.shares()), supports, Shape::Scalar)?;
-        let builder = kde.to_builder().bandwidth(at_least(kde.bandwidth().per_axis(), &minima));
-        Ok(Self { is_line: components.is_line, ..Self::new(builder.fit(kde.points())?, minima)? })
+            by_likelihood(&rows, &Vec::from_iter(self.kde.shares()), &supports, Shape::Scalar)?;
+        let bandwidth = kde.bandwidth();
+        Self::new(&kde, bandwidth.per_axis(), components.widths(&self.minima), bandwidth.repairs())
     }
 
-    fn new(kde: Kde, minima: Vec<f64>) -> Result<Self> {
-        let (dimension, counted) = (kde.dimension(), rows::counted(&kde).collect());
-        let vertices = rows::distinct(Points::from_row_major(&cells(&kde), dimension)?, counted);
-        let graph = Graph::local(&kde, vertices)?;
-        let probes = kde.data().subsample(PROBES);
-        let nearest =
-            graph.nearest(Points::from_row_major(&kde.points_at(&probes.rows)?, dimension)?)?;
-        let probes =
-            nearest.iter().map(|near| graph.vertex(near.row)).zip(probes.weights).collect();
-        let adds_nothing = |repair: &&Repair| {
-            matches!(repair, Repair::ConstantColumn { .. } | Repair::Collinear { .. })
-        };
-        let is_line =
-            kde.bandwidth().repairs().iter().filter(adds_nothing).count() + 1 >= dimension;
-        Ok(Self { kde, minima, is_line, is_categorical: false, graph, probes })
+    fn new(of: &Kde, widths: &[f64], minima: Vec<f64>, repairs: &[Repair]) -> Result<Self> {
+        let builder = of.to_builder().bandwidth(at_least(widths, &minima)).repairs(repairs);
+        let kde = builder.fit(of.points())?;
+        // Every row of a subsample has a positive weight.
+        let cells = equal_rows(&cells(&kde), &Vec::from_iter(kde.shares()));
+        let (vertices, weights) = cells.iter().map(|cell| (cell.first, cell.weight)).unzip();
+        Ok(Self { graph: Graph::connected(&kde, vertices)?, weights, kde, minima })
+    }
+
+    /// The scores of the peaks of a [widened](Self::widened) estimate, which has these heights at
+    /// the vertices.
+    pub(super) fn scores(
+        &mut self,
+        kde: &Kde,
+        heights: Vec<f64>,
+        sampling: Sampling,
+    ) -> Result<Scores> {
+        self.graph.add_ascents(kde, &heights, Rules::default())?;
+        let (mesh_error, tree) =
+            (self.graph.mesh_error(kde, &heights), self.graph.tree(kde, heights)?);
+        let mut weights = vec![0.0; tree.peaks().len()];
+        for (vertex, weight) in self.weights.iter().enumerate() {
+            tree.basin(vertex).iter().for_each(|&basin| weights[basin] += weight);
+        }
+        Scores::new(kde, &tree, weights, mesh_error, sampling)
     }
 
     /// The estimate at a step of the grid; `None` if its kernel would wrap around a period too
     /// often.
-    pub(super) fn widened(&self, step: f64) -> Result<Option<Kde>> {
+    pub(super) fn widened(&self, step: i32) -> Result<Option<Kde>> {
         let widths = capped(self.widths(step), self.kde.supports());
-        match self.kde.to_builder().bandwidth(widths).fit(self.kde.points()) {
+        let builder =
+            self.kde.to_builder().bandwidth(widths).repairs(self.kde.bandwidth().repairs());
+        match builder.fit(self.kde.points()) {
             Err(kde_core::Error::TooManyImages { .. }) => Ok(None),
             fitted => Ok(Some(fitted?)),
         }
     }
 
-    /// The kernel's standard deviations at a step. Only a search for a given number of clusters
-    /// goes below the usual grid, and there the least widths do not apply.
-    pub(super) fn widths(&self, step: f64) -> Vec<f64> {
-        let widths =
-            self.kde.bandwidth().per_axis().iter().map(|width| width * (step / 2.0).exp2());
-        let widths = Vec::from_iter(widths);
-        if step < f64::from(*STEPS.start()) { widths } else { at_least(&widths, &self.minima) }
+    /// The kernel's standard deviations at a step.
+    pub(super) fn widths(&self, step: i32) -> Vec<f64> {
+        let factor = (f64::from(step) / 2.0).exp2();
+        let widths = self.kde.bandwidth().per_axis().iter().map(|width| width * factor);
+        at_least(&Vec::from_iter(widths), &self.minima)
     }
 }
 
-/// The Gaussian estimate of greatest likelihood, with one support for each column.
-fn by_likelihood(
-    rows: &[f64],
-    weights: &[f64],
-    supports: impl ExactSizeIterator<Item = Support>,
-    shape: Shape,
-) -> kde_core::Result<Kde> {
-    let rows = Points::from_row_major(rows, supports.len())?;
-    let mut builder = Kde::builder().bandwidth(Rule::Likelihood(shape)).tolerance(TOLERANCE);
+/// An estimate's supports, without their bounds.
+pub(super) fn periods(kde: &Kde) -> Vec<Support> {
+    kde.supports()
+        .iter()
+        .map(|&of| if of.is_periodic() { of } else { Support::Unbounded })
+        .collect()
+}
+
+/// The settings of a Gaussian estimate, with one support for each column.
+pub(super) fn gaussian(weights: &[f64], supports: &[Support]) -> KdeBuilder {
+    let mut builder = Kde::builder();
     if weights.iter().any(|&weight| weight != weights[0]) {
         builder = builder.weights(weights);
     }
-    supports.enumerate().fold(builder, |builder, (at, of)| builder.support(at, of)).fit(rows)
+    supports.iter().enumerate().fold(builder, |builder, (at, &of)| builder.support(at, of))
+}
+
+fn by_likelihood(
+    rows: &[f64],
+    weights: &[f64],
+    supports: &[Support],
+    shape: Shape,
+) -> kde_core::Result<Kde> {
+    let builder = gaussian(weights, supports).bandwidth(Rule::Likelihood(shape));
+    builder.tolerance(TOLERANCE).fit(Points::from_row_major(rows, supports.len())?)
 }
 
 fn at_least(widths: &[f64], minima: &[f64]) -> Vec<f64> {

@@ -30,6 +30,8 @@ class Cluster(NamedTuple):
     """The fraction of the sample's weight that its rows have."""
     peak: int
     """Its peak's index in the tree."""
+    p_value: float
+    """The chance that sampling noise alone gives so clear a peak; 0 for the highest."""
 
 
 class Peak(NamedTuple):
@@ -184,7 +186,7 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
         return self._fitted.predict(self._queries(X))
 
     def clusters(self) -> list[Cluster]:
-        """Each cluster's mode, prominence and size. `pandas.DataFrame` takes the list."""
+        """Each cluster's mode, size and evidence. `pandas.DataFrame` takes the list."""
         return [
             Cluster(decode(one[0], self._categories), *one[1:])
             for one in self._fitted.clusters()
