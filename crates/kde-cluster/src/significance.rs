@@ -82,13 +82,15 @@ impl Scores {
         (2..=self.len()).rev().find(|&count| self.spacing(count) >= 1.0).unwrap_or(1)
     }
 
-    /// The number of peaks that score over the critical spacing if most peaks do, and otherwise 0.
+    /// The number of peaks that score over the critical spacing if most of those that score at all do,
+    /// and otherwise 0.
     ///
     /// Most chance peaks are weak. But where a subsample has only a few rows of each of many clusters,
     /// their scores run down to 0 with no spacing between them.
     pub(crate) fn strong_majority(&self) -> usize {
-        let count = self.ranked.partition_point(|&(_, score)| score >= self.critical_spacing);
-        if 2 * count > self.len() { count } else { 0 }
+        let above = |least: f64| self.ranked.partition_point(|&(_, score)| score > least);
+        let count = above(self.critical_spacing);
+        if 2 * count > above(0.0) { count } else { 0 }
     }
 
     /// The best `count` peaks.
