@@ -68,6 +68,12 @@ pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>) -> Result<Selection> {
     };
     let ratio = pilot.effective_size() / columns.kde.effective_size();
     let (mut best, mut components) = (best_candidate(&mut columns, wanted, ratio)?, None);
+    if best.count > 1
+        && let Some(mut sample) = columns.in_whole_spreads()?
+    {
+        let other = best_candidate(&mut sample, wanted, ratio)?;
+        best = if other.count > best.count { other } else { best };
+    }
     if let Some(of) = Components::of(&columns.kde, &columns.minima, pilot.supports()) {
         let other = best_candidate(&mut columns.projected(&of)?, wanted, ratio)?;
         if other.count > 1 && best.is_beaten_by(&other) {

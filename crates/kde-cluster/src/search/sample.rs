@@ -1,6 +1,8 @@
 //! The sample that the search works on, and its graph.
 
-use kde_core::data::{equal_rows, median};
+use std::f64::consts::SQRT_2;
+
+use kde_core::data::{equal_rows, median, winsorised_residuals};
 use kde_core::{KdeBuilder, Repair, Shape};
 
 use super::components::Components;
@@ -72,6 +74,28 @@ impl SearchSample {
             by_likelihood(&rows, &Vec::from_iter(self.kde.shares()), &supports, Shape::Scalar)?;
         let bandwidth = kde.bandwidth();
         Self::new(&kde, bandwidth.per_axis(), components.widths(&self.minima), bandwidth.repairs())
+    }
+
+    /// The same rows, with a kernel of the same volume that is in proportion to the columns' whole
+    /// spreads; `None` if this one nearly is. This one follows the spread within a column's groups
+    /// where those lie far apart, and may then be too wide for closer groups in another column.
+    pub(super) fn in_whole_spreads(&self) -> Result<Option<Self>> {
+        let (data, bandwidth) = (self.kde.data(), self.kde.bandwidth());
+        let log_ratio = |(column, width): (usize, &f64)| {
+            let values =
+                Vec::from_iter(data.values()[column..].iter().step_by(self.minima.len()).copied());
+            let spread = winsorised_residuals(&values).1.into_iter().fold(0.0, f64::hypot);
+            Some(width.ln() - spread.ln()).filter(|log| log.is_finite())
+        };
+        let logs = Vec::from_iter(bandwidth.per_axis().iter().enumerate().map(log_ratio));
+        let mean = logs.iter().flatten().sum::<f64>() / logs.iter().flatten().count() as f64;
+        let factors =
+            Vec::from_iter(logs.iter().map(|log| log.map_or(1.0, |log| (mean - log).exp())));
+        let widths = Vec::from_iter(bandwidth.per_axis().iter().zip(&factors).map(|(a, b)| a * b));
+        let differs = factors.iter().any(|&factor| factor > SQRT_2);
+        differs
+            .then(|| Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs()))
+            .transpose()
     }
 
     fn new(of: &Kde, widths: &[f64], minima: Vec<f64>, repairs: &[Repair]) -> Result<Self> {
