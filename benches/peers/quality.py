@@ -173,6 +173,7 @@ PEERS: dict[str, dict[str, Callable[[Trial], Any]]] = {
         "PLSCAN": plscan,
     },
 }
+PEERS["shapes"] = PEERS["cluster"]
 
 
 def answer(peer: Callable[[Trial], Any], trial: Trial) -> Any:

@@ -12,15 +12,15 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder of tables, laid out as docs/quality.md says. Without one, only `bandwidth`, `truth` and `modes` run.
+    /// A folder of tables, laid out as docs/quality.md says. Without one, only the tasks on generated samples run.
     directory: Option<PathBuf>,
-    /// Run only these of bandwidth, truth, modes, likelihood, classify, mixed, novelty and cluster.
+    /// Run only these of bandwidth, truth, modes, likelihood, classify, mixed, novelty, cluster, shapes and unimodal.
     #[arg(long, value_delimiter = ',')]
     task: Vec<String>,
     /// Run only the sets whose name contains one of these words.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
-    /// Another seed draws other samples for `bandwidth`, `truth` and `modes`.
+    /// Another seed draws other generated samples.
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// Run other libraries too. Their answers are kept in target/quality, and not computed twice.

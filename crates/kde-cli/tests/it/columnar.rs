@@ -120,7 +120,7 @@ fn every_command_writes_what_it_would_as_csv() {
         ("sample -n 5", "DOUBLE DOUBLE"),
         ("classify --label species", "DOUBLE DOUBLE BYTE_ARRAY BYTE_ARRAY DOUBLE DOUBLE DOUBLE"),
         ("cluster", "DOUBLE DOUBLE BYTE_ARRAY INT64 DOUBLE"),
-        ("cluster --summary", "DOUBLE DOUBLE INT64 DOUBLE DOUBLE DOUBLE DOUBLE"),
+        ("cluster --summary", "DOUBLE DOUBLE INT64 DOUBLE DOUBLE DOUBLE DOUBLE DOUBLE"),
         ("cluster --tree", "DOUBLE DOUBLE INT64 INT64 DOUBLE DOUBLE DOUBLE INT64"),
         ("cluster --contours", "DOUBLE DOUBLE INT64 INT64 BOOLEAN DOUBLE"),
         ("novelty", "DOUBLE DOUBLE BYTE_ARRAY DOUBLE DOUBLE BOOLEAN"),

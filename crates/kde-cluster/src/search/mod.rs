@@ -127,12 +127,13 @@ fn best_candidate(
         };
         // With no clusters to show, a bandwidth only has to join up the rows. The number of
         // neighbours that does so grows as `ln n` (Penrose, 2003).
-        let clarity = match count {
-            0 | 1 => (2.0 * ratio * neighbours / sampling.size.ln()).min(1.0),
-            _ => scores.spacing(count).min(AMPLE_SPACING),
+        let (clarity, preferred) = match count {
+            0 | 1 => ((2.0 * ratio * neighbours / sampling.size.ln()).min(1.0), 0.25),
+            _ => (scores.spacing(count).min(AMPLE_SPACING), 0.75),
         };
-        // Ties go to the step nearest to the likelihood's, and then to the wider.
-        let clarity = clarity - 1e-9 * (f64::from(step) - 0.25).abs();
+        // Ties go to the likelihood's bandwidth, which may yet show small groups as separate
+        // components. Clear clusters take the next wider, so that fewer new points are noise.
+        let clarity = clarity - 1e-9 * (f64::from(step) - preferred).abs();
         let candidate = Candidate { widths: sample.widths(step), count, clarity };
         if best.is_beaten_by(&candidate) {
             best = candidate;

@@ -27,22 +27,31 @@ fn plain_components(clustering: &Clustering, rows: &[[f64; 4]]) -> Vec<Option<us
 
     let middle = |a: usize, b: usize| [0, 1, 2, 3].map(|j| rows[a][j].midpoint(rows[b][j]));
     let (mut edges, mut pieces) = (nearest(&all), all.clone());
-    edges.retain(|&(a, b)| {
-        let is_clear = |row: &[f64; 4]| between(*row, middle(a, b)) >= distance(a, b) / 4.0;
-        distance(a, b) <= 4.0 * kde.kernel().deviation() || rows.iter().all(is_clear)
-    });
+    let is_clear = |&(a, b): &(usize, usize)| {
+        rows.iter().all(|row| between(*row, middle(a, b)) >= distance(a, b) / 4.0)
+    };
+    edges.retain(|&(a, b)| distance(a, b) <= 4.0 * kde.kernel().deviation() || is_clear(&(a, b)));
     let mut pairs = Vec::from_iter(all.iter().flat_map(|&a| (0..a).map(move |b| (a, b))));
     pairs.sort_by(|a, b| distance(a.0, a.1).total_cmp(&distance(b.0, b.1)));
     let spanning =
         Vec::from_iter(edges.iter().copied().chain(pairs).filter(|&edge| join(&mut pieces, edge)));
     edges.extend(spanning);
     let densities = kde.density(rows).unwrap();
-    let lower_ends = Vec::from_iter(
-        edges.iter().map(|&(a, b)| if (densities[a], b) < (densities[b], a) { a } else { b }),
-    );
-    let tops = Vec::from_iter(all.iter().copied().filter(|row| !lower_ends.contains(row)));
+    let tops = |edges: &[(usize, usize)]| {
+        let lower =
+            |&(a, b): &(usize, usize)| if (densities[a], b) < (densities[b], a) { a } else { b };
+        let lower_ends = Vec::from_iter(edges.iter().map(lower));
+        Vec::from_iter(all.iter().copied().filter(|row| !lower_ends.contains(row)))
+    };
+    let ascent = |top: usize| {
+        let mut others = all.clone();
+        others.sort_by(|&a, &b| distance(top, a).total_cmp(&distance(top, b)));
+        let higher = others.into_iter().take(64).find(|&other| densities[other] > densities[top]);
+        higher.map(|other| (top, other)).filter(is_clear)
+    };
+    edges.extend(tops(&edges).into_iter().filter_map(ascent));
     edges.extend(
-        nearest(&tops)
+        nearest(&tops(&edges))
             .into_iter()
             .filter(|&(a, b)| distance(a, b) <= 3.0 * kde.kernel().deviation()),
     );

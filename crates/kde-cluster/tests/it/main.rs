@@ -2,6 +2,7 @@
 
 mod automatic;
 mod contours;
+mod counts;
 mod errors;
 mod flood_fill;
 mod graph;

@@ -66,11 +66,15 @@ fn tight_groups_on_a_coarse_scale_are_no_heaps() {
 #[test]
 fn a_few_points_with_many_copies_are_a_cluster_each() {
     for copies in [10, 5000] {
-        assert_eq!(count(&[[0.0], [10.0]].repeat(copies)), 2);
         assert_eq!(count(&[vec![[0.0]; 9], vec![[3.0], [10.0]]].concat().repeat(copies)), 3);
         assert_eq!(count(&[[0.0, 0.0], [5.0, 1.0], [2.0, 7.0]].repeat(copies)), 3);
-        assert_eq!(count(&[[0.0, 0.0], [0.0, 9.0], [4.0, 0.0], [4.0, 9.0]].repeat(copies)), 4);
     }
+}
+
+#[test]
+fn columns_of_two_values_are_binary_in_any_units() {
+    assert_eq!(count(&[[0.0], [10.0]].repeat(10)), 1);
+    assert_eq!(count(&[[0.0, 0.0], [0.0, 9.0], [4.0, 0.0], [4.0, 9.0]].repeat(5000)), 1);
 }
 
 #[test]

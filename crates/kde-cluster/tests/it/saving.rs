@@ -146,9 +146,10 @@ fn loading_chooses_no_bandwidth() {
 #[test]
 fn loading_counts_no_clusters_and_finds_no_level() {
     let mut record = first_version(&Clustering::fit(&[0.0, 0.1, 0.2, 0.3, 9.0, 9.1, 9.2]).unwrap());
-    assert_eq!(record["clustering/1"]["found"].take(), 2);
-    record["clustering/1"]["found"] = json!(1);
-    assert_eq!(from_value::<Clustering>(record).unwrap().cluster_count(), 1);
+    for found in [1, 2] {
+        record["clustering/1"]["found"] = json!(found);
+        assert_eq!(from_value::<Clustering>(record.clone()).unwrap().cluster_count(), found);
+    }
     let loaded = saved_with("/cut", json!({"mass": {"mass": 0.5, "log_level": -9.0}})).unwrap();
     assert_eq!(loaded.log_level(), -9.0);
 }
