@@ -55,26 +55,32 @@ impl Graph {
     }
 
     /// A graph of bounded size, for a sample that has more rows. Its vertices are a subsample, and
-    /// the most remote rows, so that a cluster which the subsample missed has vertices too.
+    /// some rows that are remote from it, so that a cluster which the subsample missed has vertices too.
     pub(crate) fn thinned(kde: &Kde, rules: Rules) -> Result<Self> {
         const DRAWN: usize = 4096;
-        const FARTHEST: usize = 2048;
+        const REMOTE: usize = 2048;
         /// The distance to this many rows is quick to find, and rules out most of a large sample.
         const LANDMARKS: usize = 512;
 
-        let keep_farthest = |rows: &mut Vec<usize>, from: usize, count: usize| -> Result<()> {
-            if rows.len() > count {
-                let index = kde.index_rows(&(rules.draw)(kde, from).rows)?;
-                let mut all =
-                    Vec::from_iter(rows.iter().copied().zip(edges::nearest(kde, &index, rows, 1)?));
-                all.select_nth_unstable_by(count, |a, b| b.1.distance.total_cmp(&a.1.distance));
-                *rows = all[..count].iter().map(|&(row, _)| row).collect();
-            }
-            Ok(())
+        let distances = |rows: &[usize], drawn: usize| -> Result<Vec<(usize, Neighbour)>> {
+            let index = kde.index_rows(&(rules.draw)(kde, drawn).rows)?;
+            Ok(rows.iter().copied().zip(edges::nearest(kde, &index, rows, 1)?).collect())
         };
+        let farther =
+            |a: &(_, Neighbour), b: &(_, Neighbour)| b.1.distance.total_cmp(&a.1.distance);
         let mut vertices = Vec::from_iter(rows::counted(kde));
-        keep_farthest(&mut vertices, LANDMARKS, rules.remote_rows)?;
-        keep_farthest(&mut vertices, DRAWN, FARTHEST)?;
+        if vertices.len() > rules.remote_rows {
+            let mut all = distances(&vertices, LANDMARKS)?;
+            all.select_nth_unstable_by(rules.remote_rows, farther);
+            vertices = all[..rules.remote_rows].iter().map(|&(row, _)| row).collect();
+        }
+        // The ranks that are taken thin out from the farthest row inward, so that the vertices in a
+        // long tail lead back to the subsample without a gap.
+        let mut all = distances(&vertices, DRAWN)?;
+        all.sort_unstable_by(farther);
+        let thinning = all.len() as f64 / REMOTE as f64;
+        let rank = |at: usize| (at as f64 * thinning.powf(at as f64 / REMOTE as f64)) as usize;
+        vertices = (0..REMOTE).map(|at| all[rank(at)].0).collect();
         vertices.extend((rules.draw)(kde, DRAWN).rows);
         Self::connected(kde, vertices)
     }
