@@ -50,7 +50,7 @@ impl Unimodal {
 /// Draws one row of the cluster with the given number.
 type Member = fn(&mut Pcg64, f64) -> Vec<f64>;
 
-/// Samples with known clusters, for each shape. No default is chosen by looking at these.
+/// Samples with known clusters, for each shape. Keep them out of the choice of any default.
 pub(crate) fn labelled(seed: u64) -> Vec<(&'static str, Vec<Table>)> {
     const SAMPLES: usize = 5;
 

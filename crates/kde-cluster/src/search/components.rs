@@ -1,14 +1,15 @@
-//! The leading principal components of a wide table, as a space in which to look for clusters.
+//! The principal components of a table, as a space in which to look for clusters.
 //!
 //! Groups that differ in many columns make those columns correlated, so they lie apart along the
 //! leading principal components. The other directions only add to every distance, until no row is
 //! near another. A kernel that is flat along them estimates the density of the components alone.
+//! In a narrow table they serve instead to turn the kernel along groups that lie in slanting bands.
 
 use std::ops::RangeInclusive;
 
-use kde_core::Repair;
 use kde_core::data::winsorised_residuals;
 use kde_core::nalgebra::{DMatrix, DVector};
+use kde_core::{Repair, Shape};
 
 use crate::grid::Grid;
 use crate::{Kde, Support};
@@ -22,6 +23,9 @@ const SPREADS: RangeInclusive<f64> = 1e-140..=1e140;
 
 /// A component with less variance than this is rounding error.
 const LEAST_VARIANCE: f64 = 1e-9;
+
+/// The least ratio of two components' variances for which a narrow table's kernel is turned.
+const ELONGATED: f64 = 4.0;
 
 /// The kernel's standard deviation along the other directions, as a multiple of the root of their
 /// total variance `v`. A typical pair of rows has the squared distance `2 v` there, which lowers
@@ -39,11 +43,11 @@ pub(super) struct Components {
 }
 
 impl Components {
-    /// `None` if the columns are few, or are no more correlated than chance makes them, or the
+    /// `None` if the columns are no more correlated than chance makes them, or the
     /// bandwidth cannot be a matrix.
     pub(super) fn of(kde: &Kde, minima: &[f64], supports: &[Support]) -> Option<Self> {
         let dimension = kde.dimension();
-        if !(Grid::MAX_DIMENSION + 1..=MOST_COLUMNS).contains(&dimension)
+        if !(2..=MOST_COLUMNS).contains(&dimension)
             || supports.iter().any(|support| support.ends() != Support::Unbounded.ends())
         {
             return None;
@@ -73,9 +77,11 @@ impl Components {
         let by_chance = (1.0 + (variances.sum() / kde.effective_size()).sqrt()).powi(2);
         let real = order.iter().filter(|&&at| variances[at] > by_chance).count();
         // At least two are kept: the first often measures overall size, and groups differ in the
-        // second.
-        let (kept, rest) = order.split_at(real.max(2).min(order.len()));
-        (real > 0).then(|| Self {
+        // second. With few columns all are kept, which is of use only if their variances differ.
+        let is_narrow = dimension <= Grid::MAX_DIMENSION;
+        let count = if is_narrow { dimension } else { real.max(2) };
+        let (kept, rest) = order.split_at(count.min(order.len()));
+        (real > 0 && (!is_narrow || variances.max() > ELONGATED * variances.min())).then(|| Self {
             centres: centres.into(),
             spreads: spreads.into(),
             axes: eigen.eigenvectors.select_columns(kept),
@@ -85,6 +91,12 @@ impl Components {
 
     pub(super) fn count(&self) -> usize {
         self.axes.ncols()
+    }
+
+    /// The kernel's shape on the components. Unless they are all there are, the leading ones count
+    /// for more.
+    pub(super) fn shape(&self) -> Shape {
+        if self.rest > 0.0 { Shape::Scalar } else { Shape::Scaled }
     }
 
     /// The components of one row after another.

@@ -2,8 +2,8 @@
 //!
 //! It builds the tree of a [`SearchSample`] at several bandwidths around the one that maximises the
 //! leave-one-out likelihood, and chooses the one with the most significant peaks (Genovese,
-//! Perone-Pacifico, Verdinelli and Wasserman, 2016). A wide table is searched twice, on its columns
-//! and on its principal [`Components`].
+//! Perone-Pacifico, Verdinelli and Wasserman, 2016). Correlated columns are searched again on their
+//! principal [`Components`], whose kernel is taken if it shows more clusters.
 
 mod components;
 mod rounding;
@@ -53,12 +53,6 @@ struct Candidate {
     clarity: f64,
 }
 
-impl Candidate {
-    fn is_beaten_by(&self, other: &Self) -> bool {
-        (other.count, other.clarity) > (self.count, self.clarity)
-    }
-}
-
 /// Chooses a bandwidth for the rows, kernel and supports of `pilot`, whose own is a rule of thumb.
 /// It suits the `wanted` number of clusters, or else the number found.
 pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>) -> Result<Selection> {
@@ -76,7 +70,7 @@ pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>) -> Result<Selection> {
     }
     if let Some(of) = Components::of(&columns.kde, &columns.minima, pilot.supports()) {
         let other = best_candidate(&mut columns.projected(&of)?, wanted, ratio)?;
-        if other.count > 1 && best.is_beaten_by(&other) {
+        if other.count > best.count.max(1) {
             (best, components) = (other, Some(of));
         }
     }
@@ -134,9 +128,8 @@ fn best_candidate(
         // Ties go to the likelihood's bandwidth, which may yet show small groups as separate
         // components. Clear clusters take the next wider, so that fewer new points are noise.
         let clarity = clarity - 1e-9 * (f64::from(step) - preferred).abs();
-        let candidate = Candidate { widths: sample.widths(step), count, clarity };
-        if best.is_beaten_by(&candidate) {
-            best = candidate;
+        if (count, clarity) > (best.count, best.clarity) {
+            best = Candidate { widths: sample.widths(step), count, clarity };
         }
         smooth += usize::from(neighbours >= 1.0);
         if step >= *STEPS.end() && smooth >= 2 {

@@ -70,8 +70,12 @@ impl SearchSample {
     pub(super) fn projected(&self, components: &Components) -> Result<Self> {
         let rows = components.project(self.kde.data().values());
         let supports = vec![Support::Unbounded; components.count()];
-        let kde =
-            by_likelihood(&rows, &Vec::from_iter(self.kde.shares()), &supports, Shape::Scalar)?;
+        let kde = by_likelihood(
+            &rows,
+            &Vec::from_iter(self.kde.shares()),
+            &supports,
+            components.shape(),
+        )?;
         let bandwidth = kde.bandwidth();
         Self::new(&kde, bandwidth.per_axis(), components.widths(&self.minima), bandwidth.repairs())
     }

@@ -112,6 +112,17 @@ fn three_small_groups_at_a_right_angle_are_found() {
 }
 
 #[test]
+fn slanting_bands_are_told_apart() {
+    assert_usually(|draw| {
+        let row = |row: u32| {
+            let along = 5.0 * normal(draw);
+            draw.blob(1, [along + 4.0 * f64::from(row % 2), -along], 0.4)[0]
+        };
+        Clustering::fit(&Vec::from_iter((0..400).map(row))).unwrap().cluster_count() == 2
+    });
+}
+
+#[test]
 fn a_count_is_refused_only_above_the_number_of_rows() {
     let sample = Draw::seeded(1).blob(200, [0.0; 2], 1.0);
     let fit = |count| Clustering::builder().clusters(count).fit(&sample);
