@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use kde_core::columns::{Code, Coding, Column, Feature};
+use kde_core::columns::{Categories, Code, Coding, Column, Feature};
 use kde_core::data::{Table, by_pattern, patterns, with_gaps};
 use kde_core::{Settings, TableKde};
 
@@ -34,7 +34,9 @@ pub(crate) fn prepare(table: &Table, settings: &Settings) -> Result<(Input, Vec<
             Kde::builder().settings(plain).even_if_constant().fit_filled(table, &filled, &[])?;
         let smoothing =
             |column: usize| density.columns()[column].categorical().map(|it| it.smoothing());
-        let is_needed = |column: &usize| smoothing(*column).is_some_and(|it| it < 1.0);
+        let is_needed = |&column: &usize| {
+            smoothing(column).is_some_and(|it| it < 1.0) && !is_mostly_rare(table, column)
+        };
         let mut columns = Vec::from_iter((0..table.dimension()).filter(is_needed));
         if columns.is_empty() && !density.columns().contains(&Column::Number) {
             columns.extend(0..table.dimension());
@@ -61,6 +63,15 @@ pub(crate) fn prepare(table: &Table, settings: &Settings) -> Result<(Input, Vec<
         settings.bandwidth = Some(coding.extend(&given, thumb.bandwidth().per_axis())?);
     }
     Ok((Input { coding, gaps }, values, settings))
+}
+
+/// Whether most of the weight is in categories that are too rare to get a coordinate. Those that do
+/// get one would then be clusters, though they differ from the rest only by that accident.
+fn is_mostly_rare(table: &Table, column: usize) -> bool {
+    let (_, mut weights) = Categories::of_column(table, column);
+    weights.sort_by(|a, b| b.total_cmp(a));
+    let (coded, rare) = weights.split_at(weights.len().min(Code::MOST_COORDINATES));
+    rare.iter().sum::<f64>() > coded.iter().sum()
 }
 
 impl Clustering {

@@ -101,3 +101,12 @@ fn a_column_that_is_mostly_gaps_makes_no_clusters() {
         assert!(found > 0.95, "{seed}: {found}");
     }
 }
+
+#[test]
+fn hundreds_of_rare_categories_make_no_clusters() {
+    let mut rows = two_groups(6000, 2, &mut Pcg64::seed_from_u64(1));
+    rows.iter_mut().zip((0..300).cycle()).for_each(|(row, category)| row.push(category.into()));
+    let clustering = Clustering::builder().categorical([2]).fit(&rows).unwrap();
+    assert_eq!(clustering.cluster_count(), 2);
+    assert!(agreement(clustering.labels(), 0..rows.len()) > 0.99);
+}
