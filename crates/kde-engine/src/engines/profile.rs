@@ -222,6 +222,32 @@ impl<'a> VectorProfile<'a> {
         Reference { key, log_profile }
     }
 
+    /// Whether the profile is known to fall, so that a lower bound on `r^2` is of use.
+    pub(crate) fn has_inverse(&self) -> bool {
+        !matches!(self.shape, Shape::Custom | Shape::Mixture(_))
+    }
+
+    /// The log of the profile at `r^2`.
+    #[inline(always)]
+    pub(crate) fn log_at(&self, r_squared: f64) -> f64 {
+        match self.shape {
+            Shape::Gaussian => -0.5 * r_squared,
+            _ => self.kernel.log_profile(r_squared.sqrt()),
+        }
+    }
+
+    /// An `r^2` past which the log of a profile that [has an inverse](Self::has_inverse) is at
+    /// most `log`.
+    #[inline(always)]
+    pub(crate) fn square_at(&self, log: f64) -> f64 {
+        match self.shape {
+            Shape::Gaussian => -2.0 * log,
+            Shape::Exponential => -log * log.abs(),
+            Shape::Cauchy { halves } => (-2.0 * log / halves as f64).exp_m1(),
+            _ => SUPPORT_SQUARED,
+        }
+    }
+
     /// Whether ratios depend on the reference.
     pub(crate) fn uses_references(&self) -> bool {
         matches!(

@@ -58,6 +58,25 @@ impl<'a> Coordinates<'a> {
         ((self.high(point)[axis] - origin) + self.low(point, axis)) * self.scale[axis]
     }
 
+    /// [`Self::offset`] on every axis.
+    #[inline(always)]
+    pub(crate) fn write_offsets(&self, point: usize, origin: &[f64], offsets: &mut [f64]) {
+        let axes = offsets.iter_mut().zip(self.high(point).iter().zip(origin));
+        match self.lows(point) {
+            Some(lows) => {
+                axes.zip(lows).for_each(|((to, (x, origin)), low)| *to = (x - origin) + low)
+            }
+            None => {
+                axes.zip(self.scale).for_each(|((to, (x, origin)), by)| *to = (x - origin) * by)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lows(&self, point: usize) -> Option<&'a [f64]> {
+        self.low.map(|low| &low[point * self.dimension()..][..self.dimension()])
+    }
+
     #[inline(always)]
     pub(crate) fn dimension(&self) -> usize {
         self.scale.len()

@@ -5,7 +5,7 @@
 
 use super::subsample::{PairDistances, part_near};
 use crate::engines::lattice::{self, DENSE_ROWS, GaussianMixture};
-use crate::engines::pairs::{Tree, uses_endpoints};
+use crate::engines::pairs::{Tree, is_screened, uses_endpoints};
 use crate::engines::profile::polynomial_power;
 use crate::engines::scatter::sweep::Sweep;
 use crate::engines::scatter::{self, Ruler, stamp};
@@ -59,7 +59,8 @@ impl<'a> Costs<'a> {
             Kernel::Custom(_) => (0.3, 50.0),
             _ => (0.3, 0.8),
         };
-        per_axis * self.dimension + profile
+        // The screen's product is a quarter of the work, and it leaves a few rows to measure.
+        (if is_screened(self.model) { 0.06 } else { per_axis }) * self.dimension + profile
     }
 
     fn packing(&self) -> f64 {
@@ -80,8 +81,10 @@ impl<'a> Costs<'a> {
             Kernel::Exponential => digits + nearest,
             _ => (1.0 + nearest) * (digits / (self.dimension + 1.0)).exp(),
         };
-        // Leaves stick out of the kernel by about their own size.
-        let leaf = self.distances.nearest(self.rows / 64.0);
+        // Leaves stick out of the kernel by about their own size. In many dimensions, the corners of
+        // their boxes lie twice as far out.
+        let corners = if self.model.dimension() > 32 { 2.0 } else { 1.0 };
+        let leaf = corners * self.distances.nearest(self.rows / 64.0);
         let mut part = self.distances.part_within(reach + leaf);
         if uses_endpoints(self.model) {
             part = 0.0;

@@ -2,33 +2,62 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANE_VECTORS, Lanes};
+use super::lanes::{LANE_VECTORS, LANES, Lanes};
 use super::leaf::{RUN_VECTORS, RowRun};
 use crate::Model;
-use crate::simd::Vector;
+use crate::input::coordinates::Coordinates;
+use crate::simd::{Vector, WIDTH};
 
 pub(super) type RunSquares<S> = [Vector<S>; RUN_VECTORS];
 
-/// `|u|^2 + |v|^2 - 2 u.v`, where `rows` holds `|v|^2` and then `-2 v`.
+/// `|u|^2 + |v|^2 - 2 u.v` for each of `N` lanes, where `rows` holds `|v|^2` and then `-2 v`.
 #[inline(always)]
-pub(super) fn by_product<S: Simd>(
+pub(super) fn by_product<S: Simd, const N: usize>(
     simd: S,
     rows: &[RowRun],
-    offsets: &[Lanes],
-    norm: f64,
-    lane: usize,
-) -> RunSquares<S> {
-    let mut squares = rows[0].load(simd);
-    for square in &mut squares {
-        *square += norm;
+    (offsets, norms): (&[Lanes], &Lanes),
+    lanes: [usize; N],
+) -> [RunSquares<S>; N] {
+    let mut squares = [rows[0].load(simd); N];
+    for (squares, lane) in squares.iter_mut().zip(lanes) {
+        for square in squares {
+            *square += norms[lane % LANES];
+        }
     }
     for (rows, offsets) in rows[1..].iter().zip(offsets) {
-        let offset = Vector::splat(simd, offsets[lane]);
-        for (square, x) in squares.iter_mut().zip(rows.load(simd)) {
-            *square = x.mul_add(offset, *square);
+        let rows = rows.load(simd);
+        for at in 0..N {
+            let offset = Vector::splat(simd, offsets[lanes[at] % LANES]);
+            for (square, x) in squares[at].iter_mut().zip(rows) {
+                *square = x.mul_add(offset, *square);
+            }
         }
     }
     squares
+}
+
+/// The squared distance between two points, from their differences.
+#[inline(always)]
+pub(super) fn between<S: Simd>(simd: S, a: (Coordinates, usize), b: (Coordinates, usize)) -> f64 {
+    let [(first, scale), (second, _)] = [a, b].map(|(of, point)| (of.high(point), of.scale));
+    let lows = a.0.lows(a.1).zip(b.0.lows(b.1));
+    let gap = |axis: usize| match lows {
+        Some((a, b)) => (first[axis] - second[axis]) + (a[axis] - b[axis]),
+        None => (first[axis] - second[axis]) * scale[axis],
+    };
+    let (mut squares, mut done) = ([Vector::splat(simd, 0.0); 2], 0);
+    if lows.is_none() {
+        let pairs = first.as_chunks().0.iter().zip(second.as_chunks().0);
+        for ((a, b), scale) in pairs.zip(scale.as_chunks().0) {
+            let gap = Vector::load_array_ref(simd, a) - Vector::load_array_ref(simd, b);
+            let gap = gap * Vector::load_array_ref(simd, scale);
+            // Two sums take turns, so that neither waits for the other.
+            squares = [squares[1], gap.mul_add(gap, squares[0])];
+        }
+        done = scale.len() / WIDTH * WIDTH;
+    }
+    (done..scale.len())
+        .fold((squares[0] + squares[1]).reduce_sum(), |sum, axis| sum + gap(axis).powi(2))
 }
 
 /// `sum ((x - q) * scale)^2`. With `COMMON`, all axes have one scale, which is applied once at the

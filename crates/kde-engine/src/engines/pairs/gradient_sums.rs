@@ -17,7 +17,7 @@ use std::f64::consts::FRAC_PI_2;
 use fearless_simd::prelude::*;
 
 use super::lanes::{LANE_VECTORS, LaneSet, Lanes};
-use super::leaf::{Leaf, RUN_VECTORS, RowRun};
+use super::leaf::{Layout, Leaf, RUN_VECTORS, RowRun};
 use super::squares::Squares;
 use crate::engines::profile::{Formula, ProfileLoop, group, polynomial_power};
 use crate::simd::{Packed, Vector};
@@ -104,7 +104,7 @@ impl GradientSums {
     pub(super) fn add_leaf<S: Simd>(
         &mut self,
         simd: S,
-        (lanes, leaf): (LaneSet, &Leaf),
+        (lanes, leaf): (LaneSet, &Layout),
         factors: &mut Squares,
         totals: &Lanes,
         places: Places,
@@ -112,9 +112,8 @@ impl GradientSums {
         let (dimension, zeros) = (self.axes.len(), Vector::splat(simd, 0.0));
         for lane in lanes {
             // A run's weights stay in registers for all the axes.
-            for (run, factors) in factors.runs_mut(lane)[..leaf.weights.len()].iter().enumerate() {
-                let (data, factors) =
-                    (&leaf.data[run * leaf.stride..][..leaf.stride], factors.load(simd));
+            for (data, factors) in leaf.runs().zip(factors.runs_mut(lane)) {
+                let factors = factors.load(simd);
                 if leaf.centre.is_some() {
                     for (rows, part) in data[1..].iter().zip(&mut self.parts) {
                         add_products(simd, factors, rows.load(simd), part);

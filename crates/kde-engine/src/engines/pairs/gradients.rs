@@ -25,7 +25,7 @@ pub(crate) fn log_gradients(
     let new_block = || Block::new(model, queries, profile).with_gradients(derivative);
     let by_group = parallel::map_with(threaded, &groups, new_block, |block, &group| {
         block.start(group, &start);
-        leaves.fill(block);
+        leaves.fill(std::slice::from_mut(block));
         let mut values = vec![0.0; group.len() * width];
         for (lane, (&query, values)) in group.iter().zip(values.chunks_mut(width)).enumerate() {
             let (point, gradient) = (queries.point(query), &mut values[1..]);

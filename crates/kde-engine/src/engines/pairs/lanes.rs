@@ -10,6 +10,11 @@ pub(super) type Lanes = Packed<LANE_VECTORS>;
 pub(super) const LANE_VECTORS: usize = 4;
 pub(super) const LANES: usize = LANE_VECTORS * WIDTH;
 
+/// Whether a [`Vector`] is one register. There are then enough registers for several queries' sums.
+pub(super) const fn fills_registers<S: Simd>() -> bool {
+    S::f64s::LEN == WIDTH
+}
+
 /// Some of the queries, as one bit for each lane.
 #[derive(Clone, Copy, Default)]
 pub(super) struct LaneSet(u64);
@@ -17,6 +22,11 @@ pub(super) struct LaneSet(u64);
 impl LaneSet {
     pub(super) fn first(count: usize) -> Self {
         Self((1 << count) - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn of(lane: usize) -> Self {
+        Self(1 << lane)
     }
 
     #[inline(always)]
@@ -32,6 +42,32 @@ impl LaneSet {
     #[inline(always)]
     pub(super) fn without(self, others: Self) -> Self {
         Self(self.0 & !others.0)
+    }
+
+    #[inline(always)]
+    pub(super) fn with(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+
+    /// The members that are left over from groups of this size.
+    #[inline(always)]
+    pub(super) fn odd_ones(self, size: u32) -> Self {
+        let mut rest = self;
+        (0..self.len() % size).for_each(|_| rest.0 &= rest.0 - 1);
+        self.without(rest)
+    }
+
+    /// The members, `N` at a time. The last group is made up with copies of a member.
+    #[inline(always)]
+    pub(super) fn groups<const N: usize>(mut self) -> impl Iterator<Item = [usize; N]> {
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let mut group = [self.next()?; N];
+                group[1..].iter_mut().for_each(|lane| *lane = self.next().unwrap_or(*lane));
+                Some(group)
+            },
+        )
     }
 
     /// The members whose value is above their limit.

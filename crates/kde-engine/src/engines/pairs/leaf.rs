@@ -11,11 +11,13 @@
 //! that slope fits in its part of the tolerance.
 
 use super::ROUNDING_FRACTION;
+use super::screen::{self, Origin, Panel};
 use crate::Model;
 use crate::engines::profile::VectorProfile;
 use crate::input::coordinates::Coordinates;
 use crate::input::model::MOST_NARROWING;
 use crate::numeric::accurate_sum;
+use crate::parallel::Cache;
 use crate::simd::{Packed, WIDTH};
 
 /// One value for each of 32 rows: enough independent sums to hide the latency of a multiply-add.
@@ -35,24 +37,65 @@ pub(super) struct Leaf {
     pub(super) weight: f64,
     /// Whether its rows are copies, held as one row of their total weight.
     pub(super) merged: bool,
-    /// In the product form, the origin of the offsets.
-    pub(super) centre: Option<Box<[f64]>>,
     /// Each run's weights. Spare slots have none, and are infinitely far away.
     pub(super) weights: Box<[RowRun]>,
     /// Each run's part of the model's `narrowing`, if it has one.
     pub(super) narrowing: Box<[RowRun]>,
-    /// For each run, what [`distances`](super::distances) needs.
-    pub(super) data: Box<[RowRun]>,
+    /// If the model [is screened](is_screened), the rounded rows.
+    pub(super) panel: Option<Panel>,
+    /// With a panel, the logs of the least weight, and of the total over the greatest.
+    pub(super) log_weights: [f64; 2],
+    /// With a panel, this is made only if some query needs most of the rows.
+    layout: Cache<Layout>,
+}
+
+/// A leaf's coordinates, as [`distances`](super::distances) needs them.
+pub(super) struct Layout {
+    /// In the product form, the origin of the offsets.
+    pub(super) centre: Option<Box<[f64]>>,
+    data: Box<[RowRun]>,
     /// The length of each run's part of `data`.
-    pub(super) stride: usize,
+    stride: usize,
+    runs: usize,
+}
+
+impl Leaf {
+    #[inline(always)]
+    pub(super) fn layout(&self, model: &Model) -> &Layout {
+        self.layout.get_or_build(|| {
+            Packer::new(model).layout(&self.rows, &corners(model.rows(), &self.rows))
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn slot_of(&self, row: usize) -> Option<usize> {
+        self.rows.iter().position(|&other| other == row)
+    }
+}
+
+impl Layout {
+    #[inline(always)]
+    pub(super) fn runs(&self) -> impl Iterator<Item = &[RowRun]> {
+        (0..self.runs).map(|run| &self.data[run * self.stride..][..self.stride])
+    }
+}
+
+/// Whether the model's leaves have panels for the [`screen`].
+pub(crate) fn is_screened(model: &Model) -> bool {
+    model.dimension() >= screen::LEAST_DIMENSION
+        && model.narrowing.is_none()
+        && VectorProfile::new(model).has_inverse()
 }
 
 /// Packs a model's rows into leaves.
+#[derive(Clone)]
 pub(super) struct Packer<'a> {
     pub(super) model: &'a Model,
     pub(super) coordinates: Coordinates<'a>,
     /// The largest `R^2` for the product form.
     product_limit: f64,
+    /// That of the panels, where there are any.
+    origin: Option<Origin>,
 }
 
 impl<'a> Packer<'a> {
@@ -61,7 +104,15 @@ impl<'a> Packer<'a> {
         let slope = VectorProfile::new(model).log_slope()
             * model.narrowing.as_ref().map_or(1.0, |_| MOST_NARROWING);
         let product_limit = ROUNDING_FRACTION * model.tolerance / (rounding * slope);
-        Self { model, coordinates: model.rows(), product_limit }
+        Self { model, coordinates: model.rows(), product_limit, origin: None }
+    }
+
+    /// A packer whose panels have their origin among these rows, if the model is screened and this
+    /// one has no origin.
+    pub(super) fn around(&self, rows: &[usize]) -> Option<Self> {
+        let origin = || Some(screen::origin(self.coordinates, rows));
+        (self.origin.is_none() && is_screened(self.model))
+            .then(|| Self { origin: origin(), ..self.clone() })
     }
 
     /// Whether these rows can be held as one. Leaving one out then takes its weight from their
@@ -75,9 +126,8 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Packs rows. Also returns the least corner of the box around them, then the greatest.
-    pub(super) fn leaf(&self, rows: &[usize]) -> (Leaf, Box<[f64]>) {
-        let (coordinates, dimension) = (self.coordinates, self.coordinates.dimension());
+    /// Packs rows, whose [`corners`] are given if they are known.
+    pub(super) fn leaf(&self, rows: &[usize], known: Option<&[f64]>) -> Leaf {
         let mut listed = Box::<[usize]>::from(rows);
         let sample = &self.model.sources;
         let weight = match sample.given_weights() {
@@ -89,42 +139,51 @@ impl<'a> Packer<'a> {
             listed.sort_unstable();
         }
         let rows = if merged { &rows[..1] } else { rows };
-        let corners = self.corners(rows);
-        let is_small = radius_squared(&corners, coordinates.scale) < self.product_limit;
-        let centre = is_small.then(|| centre(&corners));
+        let weights =
+            in_runs(rows, 0.0, |row| if merged { weight } else { sample.raised_weight(row) });
+        let narrowing = self.model.narrowing.as_ref().map(|by| in_runs(rows, 1.0, |row| by[row]));
 
+        let origin = self.origin.as_ref().filter(|_| !merged);
+        let panel = origin.map(|at| Panel::new(self.model.level, (self.coordinates, rows), at));
+        let (layout, mut log_weights) = (Cache::default(), [0.0; 2]);
+        if panel.is_some() {
+            let each = rows.iter().map(|&row| sample.raised_weight(row));
+            log_weights =
+                [each.clone().fold(1.0, f64::min), weight / each.fold(0.0, f64::max)].map(f64::ln);
+        } else {
+            layout.get_or_build(|| match known {
+                Some(known) => self.layout(rows, known),
+                None => self.layout(rows, &corners(self.coordinates, rows)),
+            });
+        }
+        let narrowing = narrowing.unwrap_or_default();
+        Leaf { rows: listed, weight, merged, weights, narrowing, panel, log_weights, layout }
+    }
+
+    fn layout(&self, rows: &[usize], corners: &[f64]) -> Layout {
+        let (coordinates, dimension) = (self.coordinates, self.coordinates.dimension());
+        let is_small = radius_squared(corners, coordinates.scale) < self.product_limit;
+        let centre = is_small.then(|| centre(corners));
         let stride = match centre {
             Some(_) => 1 + dimension,
             None if coordinates.has_low_parts() => 2 * dimension,
             None => dimension,
         };
         let runs = rows.len().div_ceil(RUN_ROWS);
-        let [mut weights, mut data] =
-            [runs, runs * stride].map(|len| Box::<[RowRun]>::from(vec![RowRun::splat(0.0); len]));
-        for ((rows, run), weights) in
-            rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)).zip(&mut weights)
-        {
+        let mut data = Box::<[RowRun]>::from(vec![RowRun::splat(0.0); runs * stride]);
+        for (rows, run) in rows.chunks(RUN_ROWS).zip(data.chunks_mut(stride)) {
             for (slot, &row) in rows.iter().enumerate() {
-                weights[slot] = if merged { weight } else { sample.raised_weight(row) };
                 self.pack(row, centre.as_deref(), run, slot);
             }
             (rows.len()..RUN_ROWS).for_each(|spare| run[0][spare] = f64::INFINITY);
         }
-        let narrowing = self.model.narrowing.iter().flat_map(|by| {
-            rows.chunks(RUN_ROWS).map(|rows| {
-                let mut run = RowRun::splat(1.0);
-                rows.iter().enumerate().for_each(|(slot, &row)| run[slot] = by[row]);
-                run
-            })
-        });
-        let narrowing = narrowing.collect();
-        (Leaf { rows: listed, weight, merged, centre, weights, narrowing, data, stride }, corners)
+        Layout { centre, data, stride, runs }
     }
 
     /// A leaf with given weights at the positions of some rows, to replace a node by its
     /// [endpoints](super::endpoints). No query leaves those rows out.
     pub(super) fn stand_in(&self, rows: &[usize], weights: &[f64]) -> Leaf {
-        let (mut leaf, weight) = (self.leaf(rows).0, weights.iter().sum());
+        let (mut leaf, weight) = (self.leaf(rows, None), weights.iter().sum());
         let weights = if leaf.merged { &[weight] } else { weights };
         leaf.weights[0].0.as_flattened_mut()[..weights.len()].copy_from_slice(weights);
         Leaf { rows: Box::default(), weight, ..leaf }
@@ -151,24 +210,35 @@ impl<'a> Packer<'a> {
             run[0][slot] = norm;
         }
     }
+}
 
-    fn corners(&self, rows: &[usize]) -> Box<[f64]> {
-        let mut corners = self.coordinates.high(rows[0]).repeat(2);
-        let (least, greatest) = corners.split_at_mut(self.coordinates.dimension());
-        for &row in rows {
-            let sides = least.iter_mut().zip(&mut *greatest);
-            for ((least, greatest), &x) in sides.zip(self.coordinates.high(row)) {
-                *least = if x < *least { x } else { *least };
-                *greatest = if x > *greatest { x } else { *greatest };
-            }
+/// A value for each row, and `spare` in the other slots.
+fn in_runs(rows: &[usize], spare: f64, value: impl Fn(usize) -> f64) -> Box<[RowRun]> {
+    let run = |rows: &[usize]| {
+        let mut run = RowRun::splat(spare);
+        rows.iter().enumerate().for_each(|(slot, &row)| run[slot] = value(row));
+        run
+    };
+    rows.chunks(RUN_ROWS).map(run).collect()
+}
+
+/// The least corner of the box around some rows, then the greatest.
+pub(super) fn corners(coordinates: Coordinates, rows: &[usize]) -> Box<[f64]> {
+    let mut corners = coordinates.high(rows[0]).repeat(2);
+    let (least, greatest) = corners.split_at_mut(coordinates.dimension());
+    for &row in rows {
+        let sides = least.iter_mut().zip(&mut *greatest);
+        for ((least, greatest), &x) in sides.zip(coordinates.high(row)) {
+            *least = if x < *least { x } else { *least };
+            *greatest = if x > *greatest { x } else { *greatest };
         }
-        if self.coordinates.has_low_parts() {
-            // Room for the low parts of a row and of a query, each under half an ulp.
-            least.iter_mut().for_each(|x| *x -= 2.0 * f64::EPSILON * x.abs());
-            greatest.iter_mut().for_each(|x| *x += 2.0 * f64::EPSILON * x.abs());
-        }
-        corners.into()
     }
+    if coordinates.has_low_parts() {
+        // Room for the low parts of a row and of a query, each under half an ulp.
+        least.iter_mut().for_each(|x| *x -= 2.0 * f64::EPSILON * x.abs());
+        greatest.iter_mut().for_each(|x| *x += 2.0 * f64::EPSILON * x.abs());
+    }
+    corners.into()
 }
 
 /// The middle of a box.

@@ -13,7 +13,8 @@
 //! - 1/8 for the polynomial that stands for `exp` ([`profile`](crate::engines::profile));
 //! - 1/8 for rounding in squared distances ([`leaf`]) or in a node's [`moments`] or [`endpoints`];
 //! - 5/8 for rows that are skipped, whose upper bounds add up to at most that part of the sum so
-//!   far ([`sums`]).
+//!   far ([`sums`]). In many dimensions, four of those eighths go instead to the rows whose
+//!   distances are known only from the [`screen`].
 //!
 //! The last eighth covers the rounding of the sums and of those bounds, and a mixture's
 //! neglected terms. A query whose sum may have met the ends of
@@ -30,6 +31,7 @@ mod moments;
 mod nearest;
 mod node;
 mod partition;
+mod screen;
 mod squares;
 mod sums;
 mod tile;
@@ -40,6 +42,7 @@ use fearless_simd::Simd;
 pub(crate) use endpoints::uses_endpoints;
 pub(crate) use gradient_sums::Derivative;
 pub(crate) use gradients::log_gradients;
+pub(crate) use leaf::is_screened;
 pub use nearest::{NearestTree, Neighbour};
 pub(crate) use tile::Tiles;
 pub(crate) use tree::Tree;
@@ -54,6 +57,7 @@ use leaf::RUN_ROWS;
 
 pub(crate) const ROUNDING_FRACTION: f64 = 1.0 / 8.0;
 const SKIP_FRACTION: f64 = 5.0 / 8.0;
+const SCREEN_FRACTION: f64 = 4.0 / 8.0;
 
 /// A squared distance past which a row is ignored, since larger ones may overflow.
 const FAR_SQUARED: f64 = 1e300;
@@ -63,12 +67,12 @@ pub(crate) trait Leaves: Sync + Sized {
     /// Whether the engine gains when a block's queries lie close together.
     const WANTS_NEIGHBOURS: bool;
 
-    /// Adds every leaf to the block, or has the block skip it.
-    fn add_to<S: Simd>(&self, simd: S, block: &mut Block);
+    /// Adds every leaf to each block, or has the block skip it.
+    fn add_to<S: Simd>(&self, simd: S, blocks: &mut [Block]);
 
     /// [`Self::add_to`] on the model's vector instructions.
-    fn fill(&self, block: &mut Block) {
-        dispatch!(block.model().level, simd => self.add_to(simd, block));
+    fn fill(&self, blocks: &mut [Block]) {
+        dispatch!(blocks[0].model().level, simd => self.add_to(simd, blocks));
     }
 
     /// For each query, `log sum_i w_i * profile(r_i)`.
@@ -88,7 +92,9 @@ pub(crate) trait Leaves: Sync + Sized {
         /// About 50 microseconds of work, in coordinates of pairs.
         const THREADED_WORK: usize = 1_000_000;
         /// Enough jobs to share out evenly.
-        const JOBS: usize = 256;
+        const JOBS: usize = 32;
+        /// More blocks than this would push one another out of the second-level cache.
+        const MOST_SHARED: usize = 8;
 
         let count = queries.len();
         // A query costs at least as much as two runs of rows, and a pair as much as 8 coordinates.
@@ -96,11 +102,16 @@ pub(crate) trait Leaves: Sync + Sized {
             count.saturating_mul((model.sources.len() + 2 * RUN_ROWS) * (model.dimension() + 8));
         let threaded = count > LANES && work > THREADED_WORK;
         let new_block = || Block::new(model, queries, profile);
-        let sum_group = |block: &mut Block, group: &[usize], sums: &mut [f64]| {
+        // Sums some groups of queries, each in a block, and writes their results in that order.
+        let sum_groups = |blocks: &mut Vec<_>, groups: &[&[usize]], sums: &mut [f64]| {
             parallel::check_stop();
-            block.start(group, &start);
-            self.fill(block);
-            for (lane, (&query, sum)) in group.iter().zip(sums).enumerate() {
+            blocks.resize_with(groups.len().max(blocks.len()), new_block);
+            blocks.iter_mut().zip(groups).for_each(|(block, group)| block.start(group, &start));
+            self.fill(&mut blocks[..groups.len()]);
+            let members = blocks.iter().zip(groups);
+            let members = members
+                .flat_map(|(block, group)| group.iter().enumerate().map(move |at| (block, at)));
+            for ((block, (lane, &query)), sum) in members.zip(sums) {
                 let in_logs =
                     || log_space::log_sum(model, queries.point(query), queries.left_out(query));
                 let found =
@@ -109,26 +120,24 @@ pub(crate) trait Leaves: Sync + Sized {
             }
         };
 
-        let mut log_sums = vec![0.0; count];
+        let (mut log_sums, mut order) = (vec![0.0; count], Vec::from_iter(0..count));
         if Self::WANTS_NEIGHBOURS {
-            let mut order = Vec::from_iter(0..count);
             let groups = partition::groups(queries.coordinates(), &mut order, LANES);
-            let sums = parallel::map_with(threaded, &groups, new_block, |block, &group| {
+            let sums = parallel::map_with(threaded, &groups, Vec::new, |blocks, &group| {
                 let mut sums = [0.0; LANES];
-                sum_group(block, group, &mut sums);
+                sum_groups(blocks, &[group], &mut sums);
                 sums
             });
             for (group, sums) in groups.iter().zip(sums) {
                 group.iter().zip(sums).for_each(|(&query, sum)| log_sums[query] = sum);
             }
         } else {
-            let size = count.div_ceil(JOBS).next_multiple_of(LANES).max(LANES);
-            let jobs = log_sums.chunks_mut(size).zip((0..).step_by(size));
-            parallel::map_with(threaded, jobs, new_block, |block, (sums, first)| {
-                for (sums, first) in sums.chunks_mut(LANES).zip((first..).step_by(LANES)) {
-                    let group: [usize; LANES] = std::array::from_fn(|lane| first + lane);
-                    sum_group(block, &group[..sums.len()], sums);
-                }
+            // Wide rows come from memory, and several blocks then share each leaf's stay in cache.
+            let shared = if is_screened(model) { count / (JOBS * LANES) } else { 1 };
+            let size = shared.clamp(1, MOST_SHARED) * LANES;
+            let jobs = log_sums.chunks_mut(size).zip(order.chunks(size));
+            parallel::map_with(threaded, jobs, Vec::new, |blocks, (sums, queries)| {
+                sum_groups(blocks, &Vec::from_iter(queries.chunks(LANES)), sums);
             });
         }
         log_sums

@@ -5,9 +5,10 @@
 //! those that another engine hands on, then pay only for the rows near them.
 
 use super::endpoints::Endpoints;
-use super::leaf::{LEAF_ROWS, Leaf, Packer};
+use super::leaf::{self, LEAF_ROWS, Leaf, Packer};
 use super::moments::Moments;
 use super::partition::{self, THREADED_POINTS};
+use super::screen::ORIGIN_ROWS;
 use crate::Model;
 use crate::engines::buckets::{self, LAST_INDEX, Run};
 use crate::parallel::{self, Cache};
@@ -45,11 +46,14 @@ pub(super) enum Kind {
 impl Node {
     /// A whole subtree.
     pub(super) fn of_rows(packer: &Packer, rows: &mut [usize], depth: usize) -> Self {
+        let around = if rows.len() <= ORIGIN_ROWS { packer.around(rows) } else { None };
+        let packer = around.as_ref().unwrap_or(packer);
         if rows.len() <= LEAF_ROWS || packer.can_merge(rows) {
-            let (leaf, corners) = packer.leaf(rows);
+            let corners = leaf::corners(packer.coordinates, rows);
+            let leaf = packer.leaf(rows, Some(&corners));
             return Self::new(packer.model, leaf.weight, rows.len(), corners, Kind::Leaf(leaf));
         }
-        let threaded = rows.len() > THREADED_POINTS;
+        let threaded = rows.len() * packer.model.dimension().div_ceil(16) > THREADED_POINTS;
         let cut = partition::cut(packer.coordinates, rows, LEAF_ROWS, depth);
         let (below, above) = rows.split_at_mut(cut.count);
         let subtree = |rows| Self::of_rows(packer, rows, depth + 1);
@@ -121,7 +125,7 @@ impl Node {
     }
 
     fn new(model: &Model, weight: f64, count: usize, corners: Box<[f64]>, kind: Kind) -> Self {
-        let is_small = super::leaf::radius_squared(&corners, &model.scale) < 1.0;
+        let is_small = leaf::radius_squared(&corners, &model.scale) < 1.0;
         let (moments, ends) = Default::default();
         Self { weight, count, corners, is_small, moments, ends, kind }
     }

@@ -2,6 +2,7 @@
 
 use crate::input::coordinates::Coordinates;
 use crate::parallel;
+use crate::simd::WIDTH;
 
 /// Sets at least this large are worth handing half of to another thread.
 pub(super) const THREADED_POINTS: usize = 4096;
@@ -63,15 +64,24 @@ fn widest_axis(coordinates: Coordinates, points: &[usize]) -> (usize, f64) {
     let probes = points.iter().step_by(points.len().div_ceil(PROBES));
     let count = probes.len() as f64;
     let (mut widest, mut largest) = ((0, f64::NAN), 0.0);
-    for (axis, (origin, scale)) in
-        coordinates.high(points[0]).iter().zip(coordinates.scale).enumerate()
-    {
-        let offsets = probes.clone().map(|&point| (coordinates.high(point)[axis] - origin) * scale);
-        let (sum, squares) =
-            offsets.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
-        let scatter = (squares - sum * sum / count).min(f64::MAX);
-        if scatter > largest {
-            (widest, largest) = ((axis, origin + sum / count / scale), scatter);
+    // A few axes at a time, so that each pass over the probes uses whole cache lines.
+    for axes in parallel::spans(coordinates.dimension(), WIDTH) {
+        let [origin, scale] =
+            [coordinates.high(points[0]), coordinates.scale].map(|of| &of[axes.clone()]);
+        let (mut sums, mut squares) = ([0.0; WIDTH], [0.0; WIDTH]);
+        for &point in probes.clone() {
+            let values = &coordinates.high(point)[axes.clone()];
+            for at in 0..values.len().min(WIDTH) {
+                let offset = (values[at] - origin[at]) * scale[at];
+                sums[at] += offset;
+                squares[at] += offset * offset;
+            }
+        }
+        for (at, axis) in axes.enumerate() {
+            let scatter = (squares[at] - sums[at] * sums[at] / count).min(f64::MAX);
+            if scatter > largest {
+                (widest, largest) = ((axis, origin[at] + sums[at] / count / scale[at]), scatter);
+            }
         }
     }
     widest

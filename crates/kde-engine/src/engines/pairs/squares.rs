@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::distances::RunSquares;
 use super::lanes::{LaneSet, Lanes};
-use super::leaf::{LEAF_RUNS, Leaf, RUN_ROWS, RowRun};
+use super::leaf::{LEAF_RUNS, Layout, Leaf, RowRun};
 use crate::engines::profile::{Formula, ProfileLoop, VectorProfile};
 use crate::simd::{Packed, Vector};
 
@@ -28,29 +28,31 @@ impl Squares {
         Self { lanes: vec![empty; lanes] }
     }
 
-    /// Measures each run of the leaf for each of `lanes`. A run stays in cache for all of them.
+    /// Measures each run of a leaf for each of `lanes`, `N` at a time. A run stays in cache for all
+    /// of them.
     #[inline(always)]
-    pub(super) fn fill<S: Simd>(
+    pub(super) fn fill<S: Simd, const N: usize>(
         &mut self,
         simd: S,
         lanes: LaneSet,
-        leaf: &Leaf,
-        measure: impl Fn(&[RowRun], usize) -> RunSquares<S>,
+        layout: &Layout,
+        measure: impl Fn(&[RowRun], [usize; N]) -> [RunSquares<S>; N],
     ) {
-        let (queries, data, stride, runs) =
-            (&mut self.lanes[..], &leaf.data[..], leaf.stride, leaf.weights.len());
+        let queries = &mut self.lanes[..];
         simd.vectorize(
             #[inline(always)]
             move || {
-                for at in 0..runs.min(LEAF_RUNS) {
-                    let run = &data[at * stride..][..stride];
-                    for lane in lanes {
-                        let (query, squares) = (&mut queries[lane], measure(run, lane));
-                        let least = squares[0].min(squares[1]).min(squares[2].min(squares[3]));
-                        query.runs[at].store(squares);
-                        let least =
-                            if at == 0 { least } else { least.min(query.least.load(simd)[0]) };
-                        query.least.store([least]);
+                for (at, run) in layout.runs().enumerate().take(LEAF_RUNS) {
+                    for group in lanes.groups() {
+                        let all = measure(run, group);
+                        for member in 0..N {
+                            let (query, squares) = (&mut queries[group[member]], all[member]);
+                            let least = squares[0].min(squares[1]).min(squares[2].min(squares[3]));
+                            query.runs[at].store(squares);
+                            let least =
+                                if at == 0 { least } else { least.min(query.least.load(simd)[0]) };
+                            query.least.store([least]);
+                        }
                     }
                 }
             },
@@ -84,23 +86,15 @@ impl Squares {
         &mut self.lanes[lane].runs
     }
 
-    /// Puts the row in `slot` infinitely far from a query, and returns the least of the others.
+    /// Finds a query's least distance again, after [some have changed](Self::runs_mut).
     #[inline(always)]
-    pub(super) fn remove<S: Simd>(
-        &mut self,
-        simd: S,
-        lane: usize,
-        slot: usize,
-        leaf: &Leaf,
-    ) -> f64 {
-        let runs = &mut self.lanes[lane].runs[..leaf.weights.len()];
-        runs[slot / RUN_ROWS][slot % RUN_ROWS] = f64::INFINITY;
-        let mut least = Vector::splat(simd, f64::INFINITY);
-        for run in runs {
+    pub(super) fn find_least<S: Simd>(&mut self, simd: S, lane: usize, leaf: &Leaf) {
+        let (query, mut least) = (&mut self.lanes[lane], Vector::splat(simd, f64::INFINITY));
+        for run in &query.runs[..leaf.weights.len()] {
             let squares = run.load(simd);
             least = least.min(squares[0].min(squares[1]).min(squares[2].min(squares[3])));
         }
-        least.reduce_min()
+        query.least.store([least]);
     }
 
     /// For each of `lanes`, the sum over the leaf of weight times ratio; 0 for the other lanes.

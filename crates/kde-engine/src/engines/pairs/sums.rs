@@ -11,7 +11,7 @@ use super::lanes::{LANE_VECTORS, LaneSet, Lanes};
 use super::{FAR_SQUARED, SKIP_FRACTION};
 use crate::engines::profile::{Formula, ProfileLoop, Reference, VectorProfile};
 use crate::numeric::two_sum;
-use crate::simd::{Exp2, Vector};
+use crate::simd::{Exp2, Vector, ln};
 use crate::{Model, Queries};
 
 /// One skip may take this part of what is left of the budget, so some remains for later ones.
@@ -84,6 +84,18 @@ impl<'a> Sums<'a> {
     /// Relative to the lane's reference.
     pub(super) fn total(&self, lane: usize) -> f64 {
         self.sums[lane] + self.lost[lane]
+    }
+
+    /// The log of each lane's sum so far, with its background.
+    #[inline(always)]
+    pub(super) fn logs_so_far<S: Simd>(&self, simd: S) -> Lanes {
+        let (mut logs, backgrounds) = (self.sums.load(simd), self.backgrounds.load(simd));
+        for (at, reference) in self.reference_logs.load(simd).into_iter().enumerate() {
+            logs[at] = ln((logs[at] + backgrounds[at]).max(f64::MIN_POSITIVE)) + reference;
+        }
+        let mut lanes = Lanes::splat(0.0);
+        lanes.store(logs);
+        lanes
     }
 
     /// The lane's result, unless the ends of `f64`'s range may have touched it.

@@ -14,10 +14,12 @@ pub(crate) struct Tiles {
 
 impl Tiles {
     pub(crate) fn new(model: &Model) -> Self {
-        let packer = Packer::new(model);
-        let rows: Vec<usize> = model.sources.counted_rows().collect();
-        let threaded = rows.len() >= THREADED_POINTS;
-        Self { leaves: parallel::map(threaded, rows.chunks(LEAF_ROWS), |rows| packer.leaf(rows).0) }
+        let (packer, rows) = (Packer::new(model), Vec::from_iter(model.sources.counted_rows()));
+        let packer = packer.around(&rows).unwrap_or(packer);
+        let threaded = rows.len() * model.dimension().div_ceil(4) >= THREADED_POINTS;
+        Self {
+            leaves: parallel::map(threaded, rows.chunks(LEAF_ROWS), |rows| packer.leaf(rows, None)),
+        }
     }
 }
 
@@ -25,9 +27,11 @@ impl Leaves for Tiles {
     const WANTS_NEIGHBOURS: bool = false;
 
     #[inline(always)]
-    fn add_to<S: Simd>(&self, simd: S, block: &mut Block) {
+    fn add_to<S: Simd>(&self, simd: S, blocks: &mut [Block]) {
         for leaf in &self.leaves {
-            block.add_leaf(simd, block.members(), leaf);
+            for block in &mut *blocks {
+                block.add_leaf(simd, block.members(), leaf);
+            }
         }
     }
 }

@@ -40,7 +40,16 @@ impl Leaves for Tree {
     const WANTS_NEIGHBOURS: bool = true;
 
     #[inline(always)]
-    fn add_to<S: Simd>(&self, simd: S, block: &mut Block) {
+    fn add_to<S: Simd>(&self, simd: S, blocks: &mut [Block]) {
+        for block in blocks {
+            self.walk(simd, block);
+        }
+    }
+}
+
+impl Tree {
+    #[inline(always)]
+    fn walk<S: Simd>(&self, simd: S, block: &mut Block) {
         let model = block.model();
         let uses_endpoints = uses_endpoints(model);
         let mut pending = Vec::with_capacity(32);

@@ -1,15 +1,19 @@
 //! A few neighbouring queries, and how a leaf or a whole node is added to their [`Sums`].
 
+mod screening;
+
 use fearless_simd::prelude::*;
 
+use screening::Screening;
+
 use super::gradient_sums::{Derivative, GradientLoop, GradientSums, Places};
-use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes};
-use super::leaf::Leaf;
+use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes, fills_registers};
+use super::leaf::{Leaf, RUN_ROWS, is_screened};
 use super::moments::{Moments, Monomials};
 use super::node::Node;
 use super::squares::Squares;
 use super::sums::Sums;
-use super::{FAR_SQUARED, ROUNDING_FRACTION, distances};
+use super::{FAR_SQUARED, ROUNDING_FRACTION, SCREEN_FRACTION, distances};
 use crate::engines::profile::VectorProfile;
 use crate::simd::{Vector, out_of_line};
 use crate::{Model, Queries};
@@ -31,6 +35,8 @@ pub(crate) struct Block<'a> {
     has_common_scale: bool,
 
     members: LaneSet,
+    /// Each lane's query, and the row that it leaves out.
+    points: [usize; LANES],
     left_out: [Option<usize>; LANES],
     /// The coordinates of the rows left out, one entry an axis, and a bound on each one's `r^2`.
     own: Vec<Lanes>,
@@ -46,12 +52,18 @@ pub(crate) struct Block<'a> {
     /// For the leaf in hand: offsets from its centre, and squared distances to its rows.
     offsets: Vec<Lanes>,
     squares: Squares,
+    screening: Option<Screening>,
 }
 
 impl<'a> Block<'a> {
     pub(super) fn new(model: &'a Model, queries: &'a Queries, profile: &'a VectorProfile) -> Self {
         let zeros = Lanes::splat(0.0);
         let axes = vec![zeros; model.dimension()];
+        let screening = is_screened(model).then(|| Screening::new(model.dimension()));
+        let mut sums = Sums::new(model, queries, profile);
+        if screening.is_some() {
+            sums.skip_tolerance -= SCREEN_FRACTION * profile.tolerance;
+        }
         Self {
             model,
             queries,
@@ -59,27 +71,31 @@ impl<'a> Block<'a> {
             has_common_scale: distances::has_common_scale(model),
             profile,
             members: LaneSet::default(),
+            points: [0; LANES],
             left_out: [None; LANES],
             own: if queries.leave_rows_out() { axes.clone() } else { Vec::new() },
             own_squares: zeros,
             high: axes.clone(),
             low: axes.clone(),
-            sums: Sums::new(model, queries, profile),
+            sums,
             gradients: None,
             offsets: axes,
             squares: Squares::new(queries.len().min(LANES)),
+            screening,
         }
     }
 
     pub(super) fn with_gradients(mut self, derivative: Derivative) -> Self {
         self.sums.skip_tolerance *= derivative.skip_fraction();
-        Self { gradients: Some(GradientSums::new(self.model.dimension())), ..self }
+        Self { gradients: Some(GradientSums::new(self.model.dimension())), screening: None, ..self }
     }
 
     /// Takes up these queries, with the sums that they start from.
     pub(super) fn start(&mut self, queries: &[usize], sum: impl Fn(usize) -> f64) {
         self.members = LaneSet::first(queries.len());
+        self.points[..queries.len()].copy_from_slice(queries);
         self.sums.clear();
+        self.screening.iter_mut().for_each(Screening::clear);
         self.gradients.iter_mut().for_each(|gradients| gradients.axes.fill(Lanes::splat(0.0)));
         let coordinates = self.queries.coordinates();
         for (lane, &query) in queries.iter().enumerate() {
@@ -210,7 +226,16 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn sum_leaf<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf) {
-        let mut lanes = self.measure(simd, lanes, leaf);
+        let [mut lanes, rest] = match &leaf.panel {
+            Some(panel) => out_of_line!(simd, self.screen(simd, lanes, (leaf, panel))),
+            None => [LaneSet::default(), lanes],
+        };
+        if !rest.is_empty() {
+            lanes = lanes.with(self.measure(simd, rest, leaf));
+        }
+        if lanes.is_empty() {
+            return;
+        }
         if !leaf.narrowing.is_empty() {
             self.squares.narrow(simd, lanes, leaf);
         }
@@ -230,7 +255,7 @@ impl<'a> Block<'a> {
             self.profile.apply(simd, GradientLoop { simd, lanes, leaf, squares, references, sums });
             let [terms, totals] = *sums;
             let places = Places { high, low, offsets, scale: &self.model.scale };
-            gradients.add_leaf(simd, (lanes, leaf), squares, &totals, places);
+            gradients.add_leaf(simd, (lanes, leaf.layout(self.model)), squares, &totals, places);
             return self.sums.add(simd, terms.load(simd));
         }
         let mut totals =
@@ -253,18 +278,23 @@ impl<'a> Block<'a> {
     fn measure<S: Simd>(&mut self, simd: S, mut lanes: LaneSet, leaf: &Leaf) -> LaneSet {
         let Self { high, low, offsets, squares, .. } = self;
         let (high, low, scale) = (&high[..], &low[..], &self.model.scale[..]);
-        if let Some(centre) = &leaf.centre {
+        let layout = leaf.layout(self.model);
+        if let Some(centre) = &layout.centre {
             let mut norms = Lanes::splat(0.0);
             norms.store(distances::to_centre(simd, centre, [high, low], scale, offsets));
             lanes = lanes.above([Vector::splat(simd, FAR_SQUARED); LANE_VECTORS], norms.load(simd));
-            let offsets = &offsets[..];
-            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_product(simd, run, offsets, norms[lane], lane));
+            let (queries, mut singles) = ((&offsets[..], &norms), lanes);
+            if const { fills_registers::<S>() } {
+                singles = lanes.odd_ones(4);
+                squares.fill::<S, 4>(simd, lanes.without(singles), layout, #[inline(always)] |run, lanes| distances::by_product(simd, run, queries, lanes));
+            }
+            squares.fill::<S, 1>(simd, singles, layout, #[inline(always)] |run, lanes| distances::by_product(simd, run, queries, lanes));
         } else if self.model.metric.whitening().is_some() {
-            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_split_difference(simd, run, high, low, lane));
+            squares.fill(simd, lanes, layout, #[inline(always)] |run, [lane]| [distances::by_split_difference(simd, run, high, low, lane)]);
         } else if self.has_common_scale {
-            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_difference::<S, true>(simd, run, high, scale, lane));
+            squares.fill(simd, lanes, layout, #[inline(always)] |run, [lane]| [distances::by_difference::<S, true>(simd, run, high, scale, lane)]);
         } else {
-            squares.fill(simd, lanes, leaf, #[inline(always)] |run, lane| distances::by_difference::<S, false>(simd, run, high, scale, lane));
+            squares.fill(simd, lanes, layout, #[inline(always)] |run, [lane]| [distances::by_difference::<S, false>(simd, run, high, scale, lane)]);
         }
         lanes
     }
@@ -278,9 +308,10 @@ impl<'a> Block<'a> {
         }
         if self.queries.leave_rows_out() && !leaf.merged {
             for lane in lanes.above(self.own_squares.load(simd), nearest.load(simd)) {
-                let slot_of = |own: usize| leaf.rows.iter().position(|&row| row == own);
-                if let Some(slot) = self.left_out[lane].and_then(slot_of) {
-                    nearest[lane] = self.squares.remove(simd, lane, slot, leaf);
+                if let Some(slot) = self.left_out[lane].and_then(|own| leaf.slot_of(own)) {
+                    self.squares.runs_mut(lane)[slot / RUN_ROWS][slot % RUN_ROWS] = f64::INFINITY;
+                    self.squares.find_least(simd, lane, leaf);
+                    nearest[lane] = self.squares.least(simd, lane);
                 }
             }
         }
