@@ -235,6 +235,42 @@ def numpy(task: Task) -> Fit:
     return fit
 
 
+def numpy_float32(task: Task) -> Fit:
+    """What people use for embeddings: a blocked float32 product, then log-sum-exp.
+
+    It has no error bound.
+    """
+    kernel_in(task, gaussian=None)
+    if task.is_weighted or not task.is_log:
+        raise Unsuited
+
+    def fit() -> Evaluate:
+        centre = task.sample.mean(axis=0)
+        rows = ((task.sample - centre) / task.bandwidth).astype(np.float32)
+        halves = 0.5 * np.einsum("ij,ij->i", rows, rows)
+
+        def log_sums(queries: Array) -> Array:
+            scaled = ((queries - centre) / task.bandwidth).astype(np.float32)
+            logs = scaled @ rows.T
+            logs -= halves
+            largest = logs.max(axis=1)
+            logs -= largest[:, None]
+            # Without this floor, subnormal numbers would slow the exponential.
+            sums = np.exp(np.maximum(logs, -80, out=logs), out=logs).sum(axis=1)
+            own = 0.5 * np.einsum("ij,ij->i", scaled, scaled)
+            return np.asarray(largest - own + np.log(sums / len(rows)), np.float64)
+
+        def evaluate(queries: Array) -> Array:
+            blocks = np.split(
+                queries, range(BLOCK_QUERIES, len(queries), BLOCK_QUERIES)
+            )
+            return np.concatenate([log_sums(block) for block in blocks]) + task.log_peak
+
+        return evaluate
+
+    return fit
+
+
 # These answer all of the queries at once.
 BATCH_PEERS: dict[str, Callable[[Task], Work]] = {
     "statsmodels": statsmodels,
@@ -248,4 +284,5 @@ DIVISIBLE_PEERS: dict[str, Callable[[Task], Fit]] = {
     "scikit-learn": scikit_learn,
     "KeOps": keops,
     "NumPy": numpy,
+    "NumPy float32": numpy_float32,
 }

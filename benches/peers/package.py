@@ -21,6 +21,8 @@ def kernel_sums(task: Task) -> Callable[[], Array]:
         sizes = [len(axis) for axis in task.axes]
         limits = [(axis[0], axis[-1]) for axis in task.axes]
         return lambda: fit(task).grid(sizes, limits).values.ravel()
+    if task.is_log:
+        return lambda: fit(task).score_samples(task.queries)
     return lambda: fit(task).density(task.queries)
 
 

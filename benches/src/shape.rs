@@ -15,7 +15,7 @@ const CENTRE_DEVIATION: f64 = 0.9;
 /// A component's deviations along its principal axes.
 pub(crate) const DEVIATIONS: Range<f64> = 0.15..0.6;
 
-/// A mixture of 8 correlated Gaussians, or an awkward variation on it.
+/// A mixture of 8 correlated Gaussians, an awkward variation on it, or a shape for wide data.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
 pub enum Shape {
     /// The mixture itself.
@@ -32,6 +32,10 @@ pub enum Shape {
     Sorted,
     /// Queries are 10 to 1000 times further from the origin.
     FarQueries,
+    /// One standard normal, in which no tree can skip a row.
+    Normal,
+    /// Like a neural network's features: overlapping groups in 32 hidden columns, mixed and rectified.
+    Embeddings,
 }
 
 impl Shape {
@@ -42,6 +46,11 @@ impl Shape {
         counts: [usize; 2],
         rng: &mut Pcg64,
     ) -> [Vec<f64>; 2] {
+        match self {
+            Self::Normal => return counts.map(|count| normals(dimension, count, rng).data.into()),
+            Self::Embeddings => return embeddings(dimension, counts, rng),
+            _ => {}
+        }
         let components = if self == Self::Blob { 1 } else { COMPONENTS };
         let mixture = Mixture {
             components: (0..components).map(|_| Component::new(dimension, rng)).collect(),
@@ -65,10 +74,29 @@ impl Shape {
                     query.iter_mut().for_each(|value| *value *= factor);
                 }
             }
-            Self::Mixture | Self::Blob | Self::HeavyTails | Self::Tied => {}
+            _ => {}
         }
         [sample, queries]
     }
+}
+
+fn normals(rows: usize, columns: usize, rng: &mut Pcg64) -> DMatrix<f64> {
+    DMatrix::from_fn(rows, columns, |_, _| rng.sample(StandardNormal))
+}
+
+fn embeddings(dimension: usize, counts: [usize; 2], rng: &mut Pcg64) -> [Vec<f64>; 2] {
+    const HIDDEN: usize = 32;
+    const NOISE: f64 = 1.0;
+
+    // The hidden columns' variances fall as 1 / k.
+    let mixing =
+        normals(dimension, HIDDEN, rng).map_with_location(|_, k, x| x / (k as f64 + 1.0).sqrt());
+    let centres = normals(HIDDEN, COMPONENTS, rng) * 0.5;
+    counts.map(|count| {
+        let groups = Vec::from_iter((0..count).map(|_| rng.random_range(0..COMPONENTS)));
+        let hidden = centres.select_columns(&groups) + normals(HIDDEN, count, rng);
+        (&mixing * hidden + normals(dimension, count, rng) * NOISE).map(|x| x.max(0.0)).data.into()
+    })
 }
 
 fn sorted(values: &[f64], dimension: usize) -> Vec<f64> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kde_core::{Kernel, Result};
+use kde_core::{Kde, Kernel, Result, Rule};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
@@ -95,6 +95,14 @@ impl Workload {
         const COMPACT_RADIUS: f64 = 2.2;
         let usual = 0.5 * (self.rows as f64).powf(-1.0 / (self.dimension as f64 + 4.0));
         self.bandwidth_factor * usual * if self.kernel.is_compact() { COMPACT_RADIUS } else { 1.0 }
+    }
+
+    /// The same with the factor, to two digits, that gives the bandwidth of greatest likelihood.
+    pub fn at_best_bandwidth(self) -> Result<Self> {
+        let (problem, rule) = (self.generate(), Rule::Likelihood(kde_core::Shape::Scalar));
+        let kde = Kde::builder().bandwidth(rule).fit(problem.points(&problem.sample)?)?;
+        let factor = self.bandwidth_factor * kde.bandwidth().per_axis()[0] / self.bandwidth();
+        Ok(Self { bandwidth_factor: (factor * 100.0).round() / 100.0, ..self })
     }
 
     /// The log of the kernel's value at 0, at that bandwidth.

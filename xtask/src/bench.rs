@@ -17,7 +17,7 @@ use crate::{
 pub(crate) struct TableArgs {
     /// Run only the jobs whose name has all these words, such as `points gaussian d=2`.
     filter: Vec<String>,
-    /// The data: mixture, blob, heavy-tails, tied, outlier, sorted or far-queries.
+    /// The data: mixture, blob, heavy-tails, tied, outlier, sorted, far-queries, normal or embeddings.
     #[arg(long, default_value = "mixture")]
     shape: String,
     /// A multiplier of the usual bandwidth.

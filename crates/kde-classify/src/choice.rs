@@ -56,11 +56,14 @@ pub struct Recipe {
     pub pull: f64,
     /// Whether the skewed columns were first [mapped](kde_core::columns::Johnson).
     pub is_mapped: bool,
+    /// If the rows of large classes were [merged](crate#large-samples), the most weighted centres
+    /// that a class has.
+    pub centres: Option<usize>,
 }
 
 impl Recipe {
     pub(crate) fn new(kernel: Kernel, proportions: Proportions, pull: f64) -> Self {
-        Self { kernel, proportions, pull, is_mapped: false }
+        Self { kernel, proportions, pull, is_mapped: false, centres: None }
     }
 }
 
@@ -145,6 +148,9 @@ impl fmt::Display for Recipe {
             0.0 => Ok(()),
             1.0 => formatter.write_str(" (one kernel at each class's mean)"),
             pull => write!(formatter, " (rows shrunk {:.0}% to their class's mean)", 100.0 * pull),
-        }
+        }?;
+        self.centres.iter().try_for_each(|most| {
+            write!(formatter, " (each class merged into at most {most} centres)")
+        })
     }
 }

@@ -8,7 +8,7 @@ use kde_core::nalgebra::DMatrix;
 
 use crate::costs::Costs;
 use crate::{Choice, ClassDensity, ClassifierBuilder, ClassifierRepair, Component, Error, Kde};
-use crate::{Points, Posteriors, Result};
+use crate::{Points, Posteriors, Result, scores};
 
 /// A plug-in Bayes classifier: it predicts the class `k` with the greatest `prior_k * f_k(x)`,
 /// where `f_k` is a kernel density estimate from that class's rows. With
@@ -119,7 +119,8 @@ impl<L: Ord + Clone> Classifier<L> {
         Ok(&self.labels[self.posteriors(Points::single(point))?.decision(0)])
     }
 
-    /// The [decision](Posteriors::decision) at each point.
+    /// The [decision](Posteriors::decision) at each point. It is faster than the
+    /// [`posteriors`](Self::posteriors), since it sums no class that is too far away to be chosen.
     pub fn predict<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<L>> {
         /// Posteriors held at a time (64 MiB), so that memory is not points times classes.
         const BATCH_VALUES: usize = 1 << 23;
@@ -130,7 +131,7 @@ impl<L: Ord + Clone> Classifier<L> {
         for batch in
             points.checked_with_gaps(dimension)?.chunks(batch_rows.saturating_mul(dimension))
         {
-            let posteriors = self.posteriors(Points::from_row_major(batch, dimension)?)?;
+            let posteriors = self.deciding_posteriors(Points::from_row_major(batch, dimension)?)?;
             let classes = (0..posteriors.len()).map(|point| posteriors.decision(point));
             predicted.extend(classes.map(|class| self.labels[class].clone()));
         }
@@ -162,16 +163,31 @@ impl<L: Ord + Clone> Classifier<L> {
         if points.len() > Posteriors::MAX_VALUES / classes {
             return Err(Error::TooManyPosteriors { points: points.len(), classes });
         }
-        let values = self.onto_constants(points.checked_with_gaps(self.dimension())?);
-        let values = self.densities[0].coordinates(values);
-        let mut scores = vec![0.0; points.len() * classes];
-        for (class, density) in self.densities.iter().enumerate() {
-            for (point, log_density) in density.log_density_of(&values)?.into_iter().enumerate() {
-                scores[point * classes + class] = self.log_priors[class] + log_density;
-            }
+        let values = self.coordinates(points)?;
+        Ok(self.normalised(scores::of_all(&self.densities, &self.log_priors, &values)?))
+    }
+
+    /// Posteriors that give the right decisions. Without costs, only the leading classes matter.
+    fn deciding_posteriors(&self, points: Points) -> Result<Posteriors> {
+        if self.costs.is_some() {
+            return self.posteriors(points);
         }
-        let tolerance = self.components()[0].tolerance();
-        Ok(Posteriors::new(scores, &self.log_priors, self.costs.clone(), tolerance))
+        let values = self.coordinates(points)?;
+        Ok(self.normalised(scores::of_leaders(&self.densities, &self.log_priors, &values)?))
+    }
+
+    fn coordinates<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
+        let values = self.onto_constants(points.checked_with_gaps(self.dimension())?);
+        Ok(self.densities[0].coordinates(values))
+    }
+
+    fn normalised(&self, scores: Vec<f64>) -> Posteriors {
+        Posteriors::new(
+            scores,
+            &self.log_priors,
+            self.costs.clone(),
+            self.components()[0].tolerance(),
+        )
     }
 
     /// Replaces the points' values in each constant column by the constant. Such a column has no

@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use kde_core::TableKde;
 use kde_core::columns::{Coding, Column, Johnson};
-use kde_core::numeric::log_sum_exp;
+use kde_core::numeric::add_logs;
 
 use crate::{Kde, Points, Result};
+
+/// A factor's log density at some points, or a bound on it.
+type OfFactor = fn(&TableKde, Points) -> kde_core::Result<Vec<f64>>;
 
 /// The density of one class: the sum of its [`Component`]s, each times its weight.
 ///
@@ -110,23 +113,33 @@ impl ClassDensity {
 
     /// The log density at points that are given by their coordinates, one after another.
     pub(crate) fn log_density_of(&self, values: &[f64]) -> Result<Vec<f64>> {
-        let Some(units) = self.units() else { return self.log_mixture(values) };
+        self.combined(values, |factor, points| factor.log_density(points))
+    }
+
+    /// Upper bounds on those, which cost little.
+    pub(crate) fn log_bounds_of(&self, values: &[f64]) -> Result<Vec<f64>> {
+        self.combined(values, |factor, points| factor.log_density_bounds(points))
+    }
+
+    /// Multiplies the factors' values and sums the components', in the data's units.
+    fn combined(&self, values: &[f64], of_factor: OfFactor) -> Result<Vec<f64>> {
+        let Some(units) = self.units() else { return self.log_mixture(values, of_factor) };
         let log_volume = |point: &[f64]| -> f64 {
             point.iter().zip(units).filter(|(x, _)| !x.is_nan()).map(|(_, unit)| unit.ln()).sum()
         };
-        let logs = self.log_mixture(&in_units(values, units))?.into_iter();
+        let logs = self.log_mixture(&in_units(values, units), of_factor)?.into_iter();
         Ok(logs.zip(values.chunks(self.dimension)).map(|(log, at)| log - log_volume(at)).collect())
     }
 
-    /// The log density at points that are in the estimates' units.
-    fn log_mixture(&self, values: &[f64]) -> Result<Vec<f64>> {
-        let terms = self.components.iter().map(|component| component.log_terms(values));
-        let mut terms: Vec<Vec<f64>> = terms.collect::<Result<_>>()?;
-        if terms.len() == 1 {
-            return Ok(terms.remove(0));
+    /// The same at points that are in the estimates' units.
+    fn log_mixture(&self, values: &[f64], of_factor: OfFactor) -> Result<Vec<f64>> {
+        let mut terms = self.components.iter().map(|it| it.log_terms(values, of_factor));
+        let nowhere = || Ok(vec![f64::NEG_INFINITY; values.len() / self.dimension]);
+        let mut logs = terms.next().unwrap_or_else(nowhere)?;
+        for terms in terms {
+            add_logs(&mut logs, &mut terms?);
         }
-        let sum = |point: usize| log_sum_exp(terms.iter().map(|terms| terms[point]));
-        Ok((0..values.len() / self.dimension).map(sum).collect())
+        Ok(logs)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -148,6 +161,11 @@ impl Component {
     ) -> Self {
         let factor = |(at, kde)| TableKde::of_mapped(kde, maps.get(at..).unwrap_or_default());
         Self::new(log_weight, estimates.into_iter().enumerate().map(factor).collect())
+    }
+
+    /// The same part around another estimate of all the columns.
+    pub(crate) fn with_estimate(&self, kde: Kde) -> Self {
+        Self::of_mapped(self.log_weight, vec![kde], &self.maps())
     }
 
     /// For each coordinate, the map that its [estimates](Self::estimates) were fitted after, if any.
@@ -174,7 +192,8 @@ impl Component {
     /// The estimates whose product is this part's density: one of all the columns or, in the
     /// [naive](crate::ClassifierBuilder::naive) form, one of each column.
     ///
-    /// Their rows are the class's, after any [shrinkage](crate::Recipe::pull) toward its mean, and
+    /// Their rows are the class's, after any [shrinkage](crate::Recipe::pull) toward its mean and
+    /// any [merging](crate::Recipe::centres), and
     /// are in the density's [coordinates](ClassDensity::coding) and [units](ClassDensity::units),
     /// after any [maps](Self::maps).
     pub fn estimates(&self) -> &[Kde] {
@@ -191,14 +210,14 @@ impl Component {
     }
 
     /// The log of weight times density.
-    fn log_terms(&self, values: &[f64]) -> Result<Vec<f64>> {
+    fn log_terms(&self, values: &[f64], of_factor: OfFactor) -> Result<Vec<f64>> {
         let dimension = self.dimension();
         let mut terms = vec![self.log_weight; values.len() / dimension];
         let mut start = 0;
         for estimate in &self.factors {
             let width = estimate.dimension();
             let values = columns(values, dimension, start..start + width);
-            let logs = estimate.log_density(Points::from_row_major(&values, width)?)?;
+            let logs = of_factor(estimate, Points::from_row_major(&values, width)?)?;
             terms.iter_mut().zip(logs).for_each(|(term, log)| *term += log);
             start += width;
         }

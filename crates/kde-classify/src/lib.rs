@@ -14,6 +14,7 @@ mod priors;
 mod record;
 mod repair;
 mod rules;
+mod scores;
 mod search;
 mod training;
 

@@ -113,6 +113,7 @@ fn normalise(scores: &mut [f64], tolerance: f64) {
     for score in &mut *scores {
         *score = if *score >= tie { 0.0 } else { *score - best };
     }
-    let total = log_sum_exp(scores.iter().copied());
+    // Of thousands of classes, most underflow.
+    let total = log_sum_exp(scores.iter().copied().filter(|&score| score > -746.0));
     scores.iter_mut().for_each(|score| *score -= total);
 }

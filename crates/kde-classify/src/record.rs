@@ -26,7 +26,7 @@ enum Record<'a, L> {
     /// It has the same fields, and its classes may be empty.
     #[serde(rename = "classifier/2")]
     V2(Saved<'a, L>),
-    /// It may also have a coding, and estimates with maps.
+    /// It may also have a coding, estimates with maps, and merged rows.
     #[serde(rename = "classifier/3")]
     V3(Saved<'a, L>),
 }
@@ -73,6 +73,8 @@ enum SavedChoice {
 struct SavedRecipe {
     proportions: String,
     pull: f64,
+    #[serde(default)]
+    centres: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -128,9 +130,10 @@ impl<'a, L> From<&'a Classifier<L>> for Saved<'a, &'a L> {
 
 impl From<&Choice> for SavedChoice {
     fn from(choice: &Choice) -> Self {
-        let saved = |&Recipe { proportions, pull, .. }: &Recipe| SavedRecipe {
+        let saved = |&Recipe { proportions, pull, centres, .. }: &Recipe| SavedRecipe {
             proportions: proportions.name().into(),
             pull,
+            centres,
         };
         match *choice {
             Choice::Given => Self::Given,
@@ -226,12 +229,18 @@ impl<L> SavedClass<'_, L> {
 
 impl SavedChoice {
     fn restore(self, components: &[&Component]) -> Checked<Choice> {
-        let recipe = |(SavedRecipe { proportions, pull }, component): (_, &&Component)| {
+        let recipe = |(SavedRecipe { proportions, pull, centres }, component): (_, &&Component)| {
             let kernel = component.estimates()[0].kernel().kernel().clone();
             let is_mapped = component.maps().iter().any(Option::is_some);
             let proportions =
                 Proportions::ALL.into_iter().find(|known| known.name() == proportions)?;
-            (0.0..=1.0).contains(&pull).then_some(Recipe { kernel, proportions, pull, is_mapped })
+            (0.0..=1.0).contains(&pull).then_some(Recipe {
+                kernel,
+                proportions,
+                pull,
+                is_mapped,
+                centres,
+            })
         };
         Ok(match self {
             Self::Given => Choice::Given,

@@ -38,6 +38,15 @@ pub(crate) struct Class {
     pub(crate) adaptive: Vec<Adaptive>,
 }
 
+impl Class {
+    /// Its rows, without the further copies.
+    pub(crate) fn own_rows(&self, dimension: usize) -> Result<Sample> {
+        let weights = self.weights.as_ref().map(|all| Weights::from(&all[..self.size]));
+        let rows = Points::from_row_major(&self.values[..self.size * dimension], dimension)?;
+        Ok(Sample::new(rows, weights.as_ref())?)
+    }
+}
+
 /// The density of each class that is not empty, and how its bandwidth was chosen.
 pub(crate) struct Fitted {
     pub(crate) densities: Vec<ClassDensity>,

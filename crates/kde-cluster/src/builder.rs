@@ -1,9 +1,12 @@
 //! The settings of a clustering, checked once in `fit`.
 
+use kde_core::data::with_gaps;
 use kde_core::{KdeBuilder, Settings};
 
+use crate::components::{Components, MOST_COLUMNS};
 use crate::search::{self, Selection};
-use crate::{Bandwidth, Clustering, Cut, Error, Kde, Points, Result, Rule, table};
+use crate::table::Input;
+use crate::{Bandwidth, Clustering, Cut, Error, Kde, Points, Result, Rule, Shape, table};
 
 /// A chosen bandwidth that shows fewer peaks than were asked for is halved up to this many times.
 /// By then it is 4096 times narrower.
@@ -85,40 +88,60 @@ impl ClusteringBuilder {
     pub fn fit<'a>(&self, sample: impl Into<Points<'a>>) -> Result<Clustering> {
         let sample = sample.into();
         self.cut.check()?;
-        if self.settings.categorical.is_empty() {
-            match self.fit_numbers(sample) {
+        let is_wide = sample.dimension() > MOST_COLUMNS
+            && self.searches()
+            && self.settings.supports.is_empty();
+        if self.settings.categorical.is_empty() && !is_wide {
+            match self.fit_numbers(sample, Shape::Scaled) {
                 Err(Error::Density(cause)) if cause.is_gap() => {}
                 fitted => return fitted,
             }
         }
         let (input, values, settings) =
             table::prepare(&self.settings.check_table(sample)?, &self.settings)?;
-        let points = Points::from_row_major(&values, input.coding.dimension())?;
-        match (Self { settings, cut: self.cut }).fit_numbers(points) {
+        let (builder, width) = (Self { settings, cut: self.cut }, input.coding.dimension());
+        let points = Points::from_row_major(&values, width)?;
+        if is_wide && let Some(components) = Components::leading(&builder.settings.check(points)?)?
+        {
+            // A row with only gaps stays at the centre.
+            let mut projected = components.project(&with_gaps(&values, &input.gaps));
+            let gaps = Vec::from_iter((0..projected.len()).filter(|&at| projected[at].is_nan()));
+            gaps.iter().for_each(|&at| projected[at] = 0.0);
+            let points = Points::from_row_major(&projected, components.count())?;
+            let fitted = builder.fit_numbers(points, components.shape())?;
+            return fitted
+                .of_table(Some(Input { gaps, components: Some(components), ..input }.into()));
+        }
+        match builder.fit_numbers(points, Shape::Scaled) {
             Err(Error::Density(cause)) => Err(cause.in_columns(&input.coding.columns()).into()),
             fitted => fitted?.of_table(Some(input.into())),
         }
     }
 
-    fn fit_numbers(&self, sample: Points) -> Result<Clustering> {
+    /// Whether the bandwidth is to be chosen for showing the clusters.
+    fn searches(&self) -> bool {
+        matches!(self.settings.bandwidth, None | Some(Bandwidth::Rule(Rule::Auto)))
+            && matches!(self.cut, Cut::Auto | Cut::Clusters(_))
+    }
+
+    /// Any search starts from a kernel of this shape.
+    fn fit_numbers(&self, sample: Points, shape: Shape) -> Result<Clustering> {
         let fit = |density: KdeBuilder| {
             let kde = density.fit(sample)?;
             let log_level = self.cut.log_level(&kde)?;
             Clustering::new(kde, None, self.cut, log_level)
         };
         let density = Kde::builder().settings(self.settings.clone());
-        let is_auto = matches!(self.settings.bandwidth, None | Some(Bandwidth::Rule(Rule::Auto)));
-        let wanted = match self.cut {
-            Cut::Auto if is_auto => None,
-            Cut::Clusters(count) if is_auto => Some(count),
-            _ => return fit(density),
-        };
+        if !self.searches() {
+            return fit(density);
+        }
+        let wanted = if let Cut::Clusters(count) = self.cut { Some(count) } else { None };
         // The search takes its rows, kernel and supports from a pilot estimate.
         let mut fixed = self.settings.clone();
         fixed.adaptive = None;
         let pilot =
             Kde::builder().settings(fixed).bandwidth(Rule::Scott).even_if_constant().fit(sample)?;
-        let Selection { mut bandwidth, repairs } = search::choose(&pilot, wanted)?;
+        let Selection { mut bandwidth, repairs } = search::choose(&pilot, wanted, shape)?;
         let chosen =
             |bandwidth: &Bandwidth| density.clone().bandwidth(bandwidth.clone()).repairs(&*repairs);
         let kde = chosen(&bandwidth).fit(sample)?;

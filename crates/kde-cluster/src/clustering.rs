@@ -31,7 +31,7 @@ pub struct Clustering {
     /// The log of the level, if the cut is at a level or a mass.
     pub(crate) log_level: Option<f64>,
     pub(crate) regions: Arc<Regions>,
-    /// `None` if the table had no categories and no gaps.
+    /// `None` if the estimate is of the table as it was given.
     pub(crate) input: Option<Arc<Input>>,
 }
 
@@ -165,6 +165,7 @@ impl Clustering {
     }
 
     /// The density estimate. If the table has categories, it is of [their coordinates](Self::coding).
+    /// That of a very wide table is [of its principal components](Self::is_of_components).
     pub fn kde(&self) -> &Kde {
         &self.hierarchy.kde
     }
@@ -191,8 +192,8 @@ impl Clustering {
         if let Some(coding) = self.coding() {
             let column = (0..coding.width).find(|at| !coding.numeric_columns().contains(at));
             return Err(kde_core::Error::Categorical { column: column.unwrap_or(0) }.into());
-        } else if kde.dimension() > 2 {
-            return Err(Error::NoContours { found: kde.dimension() });
+        } else if self.dimension() > 2 {
+            return Err(Error::NoContours { found: self.dimension() });
         }
         let Mesh::Grid(grid, _) = mesh else { return Err(Error::RegionTooLarge) };
         let cores = Cores::new(grid, tree, &self.regions.partition, self.regions.level);

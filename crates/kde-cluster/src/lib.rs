@@ -2,6 +2,7 @@
 
 mod builder;
 mod clustering;
+mod components;
 mod contour;
 mod cut;
 mod error;
@@ -13,6 +14,7 @@ mod noise;
 #[cfg(feature = "serde")]
 mod record;
 mod regions;
+mod rounding;
 mod rows;
 mod search;
 mod significance;

@@ -1,4 +1,4 @@
-//! Clustering a table that has categories or gaps.
+//! Clustering a table that has categories or gaps, or is very wide.
 //!
 //! Each category gets a coordinate that is 1 or 0, and the clusters are those of the coordinates. A
 //! categorical column that is independent of all others, by the leave-one-out likelihood of a
@@ -13,6 +13,7 @@ use kde_core::columns::{Categories, Code, Coding, Column, Feature};
 use kde_core::data::{Table, by_pattern, patterns, with_gaps};
 use kde_core::{Settings, TableKde};
 
+use crate::components::Components;
 use crate::{Clustering, Kde, Points, Result, Rule, rows};
 
 /// How a table's rows became those of a clustering's estimate.
@@ -20,6 +21,8 @@ pub(crate) struct Input {
     pub(crate) coding: Coding,
     /// The places, among the estimate's values, of those that were filled.
     pub(crate) gaps: Vec<usize>,
+    /// If the estimate is of the coordinates' principal components, those.
+    pub(crate) components: Option<Components>,
 }
 
 /// The table as plain numbers, one row after another, and the settings for those.
@@ -62,7 +65,7 @@ pub(crate) fn prepare(table: &Table, settings: &Settings) -> Result<(Input, Vec<
             builder.even_if_constant().fit(Points::from_row_major(&values, coding.dimension())?)?;
         settings.bandwidth = Some(coding.extend(&given, thumb.bandwidth().per_axis())?);
     }
-    Ok((Input { coding, gaps }, values, settings))
+    Ok((Input { coding, gaps, components: None }, values, settings))
 }
 
 /// Whether most of the weight is in categories that are too rare to get a coordinate. Those that do
@@ -82,7 +85,16 @@ impl Clustering {
 
     /// The table's number of columns.
     pub fn dimension(&self) -> usize {
-        self.coding().map_or(self.kde().dimension(), |coding| coding.width)
+        self.input.as_ref().map_or(self.kde().dimension(), |input| input.coding.width)
+    }
+
+    /// Whether the [estimate](Self::kde) is of the table's [principal components](crate#wide-tables).
+    pub fn is_of_components(&self) -> bool {
+        self.components().is_some()
+    }
+
+    fn components(&self) -> Option<&Components> {
+        self.input.as_ref()?.components.as_ref()
     }
 
     /// The [estimate's](Self::kde) density at each point of the table, in the coordinates it has.
@@ -92,18 +104,24 @@ impl Clustering {
         })
     }
 
-    pub(crate) fn with_coordinates<T>(
+    /// Runs `work` on these points of the table, as points of the [estimate](Self::kde).
+    pub fn with_coordinates<T, E: From<kde_core::Error>>(
         &self,
         points: Points,
-        work: impl FnOnce(Points) -> Result<T>,
-    ) -> Result<T> {
-        let Some(coding) = self.coding() else { return work(points) };
-        let values = coding.encode(&points.checked_with_gaps(coding.width)?);
-        work(Points::from_row_major(&values, coding.dimension())?)
+        work: impl FnOnce(Points) -> Result<T, E>,
+    ) -> Result<T, E> {
+        if self.coding().is_none() && !self.is_of_components() {
+            return work(points);
+        }
+        let values = points.checked_with_gaps(self.dimension())?;
+        let values = self.coding().map(|coding| coding.encode(&values).into()).unwrap_or(values);
+        let values = self.components().map(|of| of.project(&values).into()).unwrap_or(values);
+        work(Points::from_row_major(&values, self.kde().dimension())?)
     }
 
     /// A point of the estimate, as a row of the table.
     pub(crate) fn to_row(&self, point: Vec<f64>) -> Vec<f64> {
+        let point = self.components().map(|of| of.row_of(&point)).unwrap_or(point);
         self.coding().map(|coding| coding.decode(&point)).unwrap_or(point)
     }
 

@@ -18,7 +18,7 @@ mod analysis;
 pub use analysis::{Mode, Partial, Survey, seeded_rng};
 pub use kde_engine::{Axis, Engine, Neighbour, dense, numeric, parallel};
 pub use kde_kernels::{Kernel, KernelError, Profile, UnitKernel, axioms};
-pub use model::{Kde, KdeBuilder, Mixture, RowIndex, Settings, TableKde, Term};
+pub use model::{Condenser, Kde, KdeBuilder, Mixture, RowIndex, Settings, TableKde, Term};
 pub use nalgebra;
 pub use rand;
 pub use select::recording_step;

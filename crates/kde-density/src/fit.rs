@@ -17,11 +17,18 @@ use crate::{Density, Recipe};
 /// estimate stands alone.
 const LEAST_ROWS: f64 = 20.0;
 
+/// With more numeric columns the textbook estimate stands alone too. Each group has a covariance
+/// matrix, so a row would cost hundreds of times as much to fit.
+const MOST_COLUMNS: usize = 100;
+
 /// The rows on which the number of groups is chosen.
 const SEARCH_ROWS: usize = 8192;
 
 /// `None` if the table's textbook estimate stands alone.
 pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<Option<Density>> {
+    if textbook.numbers().dimension() > MOST_COLUMNS {
+        return Ok(None);
+    }
     let profiles = Vec::from_iter(table.profiles().into_iter().flatten());
     // A column that is nearly all gaps may have no profile.
     if profiles.len() != textbook.numbers().dimension() {

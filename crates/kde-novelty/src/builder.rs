@@ -94,7 +94,8 @@ impl NoveltyDetectorBuilder {
             densities.push(builder.fit_filled(&table, &filled, &maps)?);
         }
         let held_out = held_out.map(|set| self.reference_set(&set, &densities[0])).transpose()?;
-        let calibration = Calibration::new(densities, table.originals().into(), held_out)?;
+        let originals = table.originals().into();
+        let calibration = Calibration::new(densities, originals, held_out, self.cut.rate())?;
         NoveltyDetector::new(calibration.into(), self.cut)
     }
 

@@ -17,6 +17,7 @@ use kde_core::data::{Sample, with_gaps};
 use kde_core::parallel::Cache;
 
 use crate::constants::Constants;
+use crate::drawn::Drawn;
 use crate::gaps::{self, Reference};
 use crate::ranking::{Ranking, Subject, effective_size};
 use crate::scale::Scale;
@@ -34,6 +35,8 @@ pub(crate) struct Calibration {
     pub(crate) held_out: Option<Arc<Sample>>,
     /// The training rows that points are ranked among.
     pub(crate) reference_rows: Vec<usize>,
+    /// Those of them that are scored, if not all.
+    pub(crate) drawn: Option<Drawn>,
     of_rows: Cache<Ranking>,
     of_set: Cache<Ranking>,
 }
@@ -51,6 +54,7 @@ impl Calibration {
         densities: Vec<TableKde>,
         originals: Arc<[usize]>,
         held_out: Option<Sample>,
+        rate: f64,
     ) -> Result<Self> {
         let constants = Constants::of(&densities[0]);
         let moved =
@@ -61,7 +65,7 @@ impl Calibration {
             Ok(Arc::new(scale))
         };
         let scales = densities.into_iter().map(scale).collect::<Result<_>>()?;
-        Ok(Self::of_scales(scales, held_out.map(Arc::new)))
+        Self::of_scales(scales, held_out.map(Arc::new)).drawn_for(rate)
     }
 
     pub(crate) fn of_scales(scales: Vec<Arc<Scale>>, held_out: Option<Arc<Sample>>) -> Self {
@@ -69,7 +73,15 @@ impl Calibration {
         let reference_rows =
             gaps::reference_rows(density.numbers().data(), density.gaps(), density.dimension());
         let (constants, (of_rows, of_set)) = (Constants::of(density), Default::default());
-        Self { scales, constants, held_out, reference_rows, of_rows, of_set }
+        Self { scales, constants, held_out, reference_rows, drawn: None, of_rows, of_set }
+    }
+
+    /// Scores only as many training rows as this false-alarm rate needs.
+    pub(crate) fn drawn_for(mut self, rate: f64) -> Result<Self> {
+        if self.set_size().is_none() {
+            self.drawn = Drawn::of(self.density(), &self.reference_rows, rate)?;
+        }
+        Ok(self)
     }
 
     /// The estimate in the data's own scale.
@@ -151,22 +163,28 @@ impl Calibration {
     /// Ranks a new point among the training rows' sums.
     pub(crate) fn ranking_of_rows(&self) -> &Ranking {
         self.of_rows.get_or_build(|| {
-            let (kde, left_out) = (self.density().numbers(), self.left_out());
-            let as_sum = |&row: &usize| {
-                let weight = kde.data().weight(row);
-                (
-                    left_out
-                        .as_ref()
-                        .map_or(Score::LOWEST, |all| all[row].score.plus((-weight).ln_1p())),
-                    weight,
-                )
+            let kde = self.density().numbers();
+            let as_sum = |((row, weight), score): ((usize, f64), Score)| {
+                (score.plus((-kde.data().weight(row)).ln_1p()), weight)
             };
-            Ranking::new(
-                self.reference_rows.iter().map(as_sum).collect(),
-                kde.tolerance(),
-                Subject::NewPoint,
-            )
+            let rows = self.reference().unwrap_or_else(|_| vec![((0, 1.0), Score::LOWEST)]);
+            Ranking::new(rows.into_iter().map(as_sum).collect(), kde.tolerance(), Subject::NewPoint)
         })
+    }
+
+    /// The training rows that points are ranked among: each one's index and weight, and its score
+    /// under all the others.
+    pub(crate) fn reference(&self) -> Result<Vec<((usize, f64), Score)>> {
+        if let Some(drawn) = &self.drawn {
+            let scores = self.combined(drawn.scores(&self.scales)?);
+            return Ok(drawn.rows.iter().copied().zip(scores).collect());
+        }
+        let (sample, all) = (self.density().numbers().data(), self.left_out()?);
+        Ok(self
+            .reference_rows
+            .iter()
+            .map(|&row| ((row, sample.weight(row)), all[row].score))
+            .collect())
     }
 
     /// Refuses a `rate` that is below the least p-value that the subject can have.

@@ -18,6 +18,11 @@ pub(crate) enum Cut {
 }
 
 impl Cut {
+    /// The false-alarm rate that the calibration must resolve.
+    pub(crate) fn rate(self) -> f64 {
+        if let Self::Alpha(alpha) = self { alpha } else { 1.0 }
+    }
+
     fn check(self) -> Result<()> {
         match self {
             Self::Alpha(alpha) if alpha > 0.0 && alpha < 1.0 => Ok(()),
@@ -64,7 +69,8 @@ impl NoveltyDetector {
         NoveltyDetectorBuilder::default()
     }
 
-    /// The same detector at another false-alarm rate. It shares the density and the calibration.
+    /// The same detector at another false-alarm rate. It shares the density and, unless that is
+    /// of [too few rows](crate#large-samples), the calibration.
     ///
     /// ```
     /// let sample: Vec<f64> = (0..99).map(f64::from).collect();
@@ -75,7 +81,15 @@ impl NoveltyDetector {
     /// # Ok::<(), kde_novelty::Error>(())
     /// ```
     pub fn with_alpha(&self, alpha: f64) -> Result<Self> {
-        Self::new(self.calibration.clone(), Cut::Alpha(alpha))
+        let (Calibration { scales, held_out, drawn, .. }, cut) =
+            (&*self.calibration, Cut::Alpha(alpha));
+        if drawn.as_ref().is_none_or(|drawn| drawn.suffice_for(alpha)) {
+            return Self::new(self.calibration.clone(), cut);
+        }
+        Self::new(
+            Calibration::of_scales(scales.clone(), held_out.clone()).drawn_for(alpha)?.into(),
+            cut,
+        )
     }
 
     /// The same detector with `gamma` as the least density of a nominal point. Its score is the log
@@ -83,7 +97,7 @@ impl NoveltyDetector {
     pub fn with_threshold(&self, gamma: f64) -> Result<Self> {
         let Calibration { scales, held_out, .. } = &*self.calibration;
         let calibration = Calibration::of_scales(scales[..1].to_vec(), held_out.clone());
-        Self::new(calibration.into(), Cut::Threshold(gamma))
+        Self::new(calibration.drawn_for(1.0)?.into(), Cut::Threshold(gamma))
     }
 
     pub(crate) fn new(calibration: Arc<Calibration>, cut: Cut) -> Result<Self> {
@@ -91,7 +105,7 @@ impl NoveltyDetector {
         if let Cut::Alpha(alpha) = cut {
             calibration.check_size(alpha, Subject::NewPoint)?;
             if calibration.set_size().is_none() {
-                calibration.left_out()?;
+                calibration.reference()?;
             }
         }
         Ok(Self { calibration, cut })
@@ -206,8 +220,8 @@ impl NoveltyDetector {
     }
 
     /// Whether each training row is an outlier: the flags of
-    /// [`score_training_rows`](Self::score_training_rows). With a given threshold and no weights,
-    /// sums stop early as in [`is_novel`](Self::is_novel).
+    /// [`score_training_rows`](Self::score_training_rows). On a table of plain numbers with no
+    /// weights, sums may stop early as in [`is_novel`](Self::is_novel).
     ///
     /// ```
     /// let builder = kde_novelty::NoveltyDetector::builder().bandwidth(1.0).threshold(0.01);
@@ -220,11 +234,36 @@ impl NoveltyDetector {
             && self.calibration.scales[0].leaves_out_single_rows()
             && self.density().as_kde().is_ok()
             && self.density().gaps().is_empty();
-        if self.alpha().is_some() || !is_plain || rows == 1.0 {
-            return Ok(self.score_training_rows()?.flags().to_vec());
+        let flags = match self.cut {
+            _ if !is_plain || rows == 1.0 || self.mapped_density().is_some() => None,
+            Cut::Alpha(alpha) => self.flag_lowest_rows(alpha)?,
+            // Each sum lacks one row's weight, so the threshold is multiplied by `1 - 1 / n` to match.
+            Cut::Threshold(_) => Some(negated(
+                kde.leave_one_out_reaches(self.log_threshold() + (-rows.recip()).ln_1p())?,
+            )),
+        };
+        flags.map_or_else(|| Ok(self.score_training_rows()?.flags().to_vec()), Ok)
+    }
+
+    /// The flags of a large, plain sample. Its drawn rows give a level that is surely above the
+    /// threshold, and only the rows under that are scored in full.
+    fn flag_lowest_rows(&self, alpha: f64) -> Result<Option<Vec<bool>>> {
+        const ABOVE: Score = Score::Positive(f64::MAX);
+
+        let Some(drawn) = &self.calibration.drawn else { return Ok(None) };
+        let surely_more = alpha + 5.0 * (alpha / drawn.rows.len() as f64).sqrt();
+        let level = self.calibration.ranking().threshold(surely_more.min(0.5)).log_density();
+        let reaches = self.kde().leave_one_out_reaches(level)?;
+        let low = Vec::from_iter((0..reaches.len()).filter(|&row| !reaches[row]));
+        let mut scores = vec![ABOVE; reaches.len()];
+        for (&row, score) in low.iter().zip(self.calibration.scales[0].left_out_at(&low)?) {
+            scores[row] = score;
         }
-        // Each sum lacks one row's weight, so the threshold is multiplied by `1 - 1 / n` to match.
-        Ok(negated(kde.leave_one_out_reaches(self.log_threshold() + (-rows.recip()).ln_1p())?))
+        let rows = scores.iter().map(|&score| (score, 1.0)).collect();
+        let threshold =
+            Ranking::new(rows, self.kde().tolerance(), Subject::TrainingRow).threshold(alpha);
+        Ok((threshold.log_density() < level)
+            .then(|| scores.iter().map(|&score| score < threshold).collect()))
     }
 }
 

@@ -5,6 +5,7 @@ mod calibration;
 mod constants;
 mod detector;
 mod discoveries;
+mod drawn;
 mod error;
 mod folds;
 mod gaps;

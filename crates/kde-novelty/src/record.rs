@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::calibration::Calibration;
 use crate::detector::Cut;
+use crate::drawn::Drawn;
 use crate::scale::Scale;
 use crate::scorer::Score;
 use crate::{Kde, NoveltyDetector, Points, Support, TableKde};
@@ -39,6 +40,37 @@ struct Saved {
     /// The calibration set, one row after another.
     #[serde(default)]
     calibration_rows: Option<Vec<f64>>,
+    /// Takes the place of the references where only some training rows were scored.
+    #[serde(default)]
+    drawn: Option<SavedDrawn>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedDrawn {
+    /// Each row's index and weight.
+    rows: Vec<(usize, f64)>,
+    /// In each scale.
+    scores: Vec<SavedScores>,
+}
+
+impl SavedDrawn {
+    fn restore(self, scales: &[Arc<Scale>]) -> Result<Drawn, Fault> {
+        let restore = |(scores, scale): (SavedScores, &Arc<Scale>)| {
+            scores.restore(scale.scorer.density.numbers(), f64::INFINITY)
+        };
+        let scores: Vec<_> =
+            self.scores.into_iter().zip(scales).map(restore).collect::<Result<_, _>>()?;
+        let is_row = |&(row, weight): &(usize, f64)| {
+            row < scales[0].originals.len() && weight > 0.0 && weight <= 1.0
+        };
+        let is_sound = scores.len() == scales.len()
+            && scores.iter().all(|scores| scores.len() == self.rows.len())
+            && self.rows.iter().all(is_row);
+        is_sound
+            .then(|| Drawn::scored(self.rows, scores))
+            .ok_or("the drawn rows do not match the model".into())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,7 +178,12 @@ impl Reference {
 
 impl Saved {
     fn save(detector: &NoveltyDetector) -> Self {
-        let Calibration { scales, held_out, .. } = &*detector.calibration;
+        let Calibration { scales, held_out, drawn, .. } = &*detector.calibration;
+        let drawn = drawn.as_ref().and_then(|drawn| {
+            let scores = drawn.scores(scales).ok()?.iter().map(|scores| SavedScores::save(scores));
+            Some(SavedDrawn { rows: drawn.rows.clone(), scores: scores.collect() })
+        });
+        let reference = |scale: &Scale| drawn.is_none().then(|| Reference::save(scale)).flatten();
         let rows = scales[0].originals.iter().copied().enumerate();
         Self {
             density: detector.density().clone(),
@@ -154,12 +191,11 @@ impl Saved {
                 Cut::Alpha(alpha) => SavedCut::Alpha(alpha),
                 Cut::Threshold(gamma) => SavedCut::Threshold(gamma),
             },
-            reference: Reference::save(&scales[0]),
-            mapped: scales
-                .get(1)
-                .map(|scale| (scale.scorer.density.clone(), Reference::save(scale))),
+            reference: reference(&scales[0]),
+            mapped: scales.get(1).map(|scale| (scale.scorer.density.clone(), reference(scale))),
             copies: rows.filter(|(row, original)| row != original).collect(),
             calibration_rows: held_out.as_ref().map(|set| set.values().to_vec()),
+            drawn,
         }
     }
 
@@ -198,7 +234,10 @@ impl Saved {
         {
             return Err("there is not one score for each calibration row".into());
         }
-        Ok(NoveltyDetector::new(Calibration::of_scales(scales, set).into(), cut)?)
+        let mut calibration = Calibration::of_scales(scales, set);
+        calibration.drawn =
+            self.drawn.map(|drawn| drawn.restore(&calibration.scales)).transpose()?;
+        Ok(NoveltyDetector::new(calibration.into(), cut)?)
     }
 }
 

@@ -52,16 +52,16 @@ impl Scale {
 
     /// Each training row's score under all the others, or an error if only one row has any weight.
     pub(crate) fn left_out(&self) -> Result<&[Score]> {
-        let score_rows = || {
-            let sample = self.scorer.density.numbers().data();
-            sample.counted_rows().nth(1).ok_or(Error::NothingLeft)?;
-            let sums = self.apart()?.sums(&Vec::from_iter(0..sample.len()))?.into_iter();
-            Ok(sums
-                .enumerate()
-                .map(|(row, sum)| sum.plus(-sample.log_weight_without(row)))
-                .collect())
-        };
+        let score_rows = || self.left_out_at(&Vec::from_iter(0..self.originals.len()));
         self.left_out.get_or_build(score_rows).as_deref().map_err(Clone::clone)
+    }
+
+    /// The same for some rows.
+    pub(crate) fn left_out_at(&self, rows: &[usize]) -> Result<Vec<Score>> {
+        let sample = self.scorer.density.numbers().data();
+        sample.counted_rows().nth(1).ok_or(Error::NothingLeft)?;
+        let sums = self.apart()?.sums(rows)?.into_iter().zip(rows);
+        Ok(sums.map(|(sum, &row)| sum.plus(-sample.log_weight_without(row))).collect())
     }
 
     /// Whether a row's score is its plain leave-one-out density.

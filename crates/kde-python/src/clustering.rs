@@ -58,9 +58,11 @@ impl Clustering {
         Density::of(self.0.kde().clone())
     }
 
-    /// The column that each of the estimate's coordinates comes from.
-    fn coordinates(&self) -> Vec<usize> {
-        self.0.coding().map_or_else(|| (0..self.0.dimension()).collect(), Coding::columns)
+    /// The column that each of the estimate's coordinates comes from, unless they are principal components.
+    fn coordinates(&self) -> Option<Vec<usize>> {
+        let columns =
+            || self.0.coding().map_or_else(|| (0..self.0.dimension()).collect(), Coding::columns);
+        (!self.0.is_of_components()).then(columns)
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> Vector<'py, i64> {

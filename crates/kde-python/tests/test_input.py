@@ -265,3 +265,18 @@ def test_an_error_has_its_column_as_data(make):
         with pytest.raises(ValueError) as caught:
             make(**parameters).fit(frame(WHOLE), np.arange(40) % 2)
         assert caught.value.column == at
+
+
+def test_float32_queries_are_converted_in_blocks():
+    rows = normals(50, 64)
+    queries = np.random.default_rng(2).standard_normal((300_000, 64), np.float32)
+    kde = KernelDensity(bandwidth=1.0).fit(rows)
+    tracemalloc.start()
+    logs = kde.score_samples(queries)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < queries.nbytes
+    assert_allclose(logs[::997], kde.score_samples(queries[::997].astype(float)), 1e-6)
+    queries[250_000, 3] = np.inf
+    with pytest.raises(ValueError, match="row 250000"):
+        kde.score_samples(queries)

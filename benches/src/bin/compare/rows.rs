@@ -1,6 +1,6 @@
 //! The jobs of the table, each with its target and the peers that might be fastest at it.
 
-use kde_benches::{Job, Workload};
+use kde_benches::{Job, Shape, Workload};
 use kde_core::Kernel::{Cauchy, Epanechnikov, Gaussian};
 
 use crate::analysis::Analysis;
@@ -37,7 +37,7 @@ const LEAST_PYTHON_ROWS: usize = 10_000;
 const SINGLE_QUERIES: usize = 10_000;
 
 pub(crate) fn all() -> Vec<Row> {
-    kernel_sums().into_iter().chain(analyses()).collect()
+    kernel_sums().into_iter().chain(wide_sums()).chain(analyses()).collect()
 }
 
 fn kernel_sums() -> Vec<Row> {
@@ -68,6 +68,22 @@ fn kernel_sums() -> Vec<Row> {
         row(Density, Epanechnikov, 5, 100_000, 15.0, &["mlpack", "scikit-learn"]),
         row(Density, Cauchy, 2, 100_000, 50.0, &["KeOps", "NumPy"]),
         row(OneQuery, Gaussian, 2, 100_000, 500.0, &["scikit-learn", "NumPy"]),
+    ]
+}
+
+/// Each has a shape of its own, and takes the bandwidth of greatest likelihood.
+fn wide_sums() -> Vec<Row> {
+    let row = |shape, dimension, rows, target| Row {
+        workload: Workload { shape, ..Workload::new(Job::LogDensity, dimension, rows) },
+        analysis: None,
+        target: Some(target),
+        peers: &["NumPy float32"],
+    };
+    vec![
+        row(Shape::Embeddings, 512, 2500, 1.5),
+        row(Shape::Embeddings, 512, 15_000, 3.0),
+        row(Shape::Normal, 300, 15_000, 1.2),
+        row(Shape::Normal, 48, 25_000, 3.0),
     ]
 }
 

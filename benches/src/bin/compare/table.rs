@@ -76,7 +76,10 @@ pub(crate) fn run(options: &Options, python: Option<&Path>) -> Result<()> {
     for row in rows {
         let package_python = options.package_python.as_deref().filter(|_| row.runs_from_python());
         let (rows, queries) = (shrunk(row.workload.rows), shrunk(row.workload.queries));
-        let workload = Workload { shape, bandwidth_factor, rows, queries, ..row.workload };
+        let workload = match row.workload.shape {
+            Shape::Mixture => Workload { shape, bandwidth_factor, rows, queries, ..row.workload },
+            _ => Workload { rows, queries, ..row.workload }.at_best_bandwidth()?,
+        };
         let row = Row { workload, ..row };
         let Some(arena) = arena(&row, options.data.as_deref())? else {
             skipped.push(row.name());

@@ -11,6 +11,7 @@
 //! | [`candidates`] | Score each at several widths, by the [`loss`] of its [`sums`] at the held-out rows. |
 //! | [`mixture`] | Choose up to three candidates, and their weights. |
 //! | [`assemble`] | Fit those to all rows of each class, as `Kde`s in the data's units. |
+//! | [`condense`] | Merge a large class's rows into fewer centres, if that costs nothing. |
 //!
 //! If some columns are skewed, the grid is tried in two scales: on the columns as they are, and after their
 //! [maps](kde_core::columns::Johnson). The mixture may take candidates from both.
@@ -22,6 +23,7 @@
 mod assemble;
 mod candidates;
 mod column;
+mod condense;
 mod fold;
 mod grid;
 mod learn;
@@ -33,7 +35,9 @@ mod sums;
 mod table;
 
 use crate::training::{Fitted, Training};
-use crate::{Choice, ClassDensity, ClassifierRepair, Component, Result, Validation, priors, rules};
+use crate::{
+    Choice, ClassDensity, ClassifierRepair, Component, Recipe, Result, Validation, priors, rules,
+};
 use assemble::Assembly;
 use fold::Fold;
 use grid::CandidateGrid;
@@ -87,10 +91,13 @@ pub(crate) fn fit(training: &Training) -> Result<Option<Fitted>> {
             density.components.push(Component::of_mapped(log_weight, estimates, &assembly.maps));
         }
     }
+    let recipes = mixture.parts.iter().zip(condense::condense(training, &mut densities)?);
     let validation = Validation {
         rows: candidates.loss.rows(),
         log_loss: candidates.loss.mean(&mixture.predictions),
-        recipes: mixture.parts.iter().map(|(candidate, _)| candidate.recipe.clone()).collect(),
+        recipes: recipes
+            .map(|(part, centres)| Recipe { centres, ..part.0.recipe.clone() })
+            .collect(),
     };
     let mut repairs =
         Vec::from_iter(constant.map(|column| ClassifierRepair::ConstantColumn { column }));

@@ -3,14 +3,14 @@
 
 use std::ops::Range;
 
-use kde_core::data::{Sample, Subsample};
-use kde_core::{FittedBandwidth, Weights};
+use kde_core::FittedBandwidth;
+use kde_core::data::Subsample;
 
 use super::column::{Coordinate, Units, coordinates};
 use crate::nalgebra::{DMatrix, DVector};
 use crate::rules::is_constant;
 use crate::training::{Class, Training};
-use crate::{Adaptive, Points, Result};
+use crate::{Adaptive, Result};
 
 /// The most rows, and the most values, that a search works on. With more, a bandwidth's shape
 /// changes little, and its size can be extrapolated.
@@ -191,9 +191,7 @@ fn class_cap(training: &Training) -> usize {
 pub(super) fn draw(training: &Training) -> Result<Vec<Subsample>> {
     let (dimension, count) = (training.dimension(), class_cap(training));
     let of_class = |class: &Class| {
-        let weights = class.weights.as_ref().map(|all| Weights::from(&all[..class.size]));
-        let rows = Points::from_row_major(&class.values[..class.size * dimension], dimension)?;
-        let sample = Sample::new(rows, weights.as_ref())?;
+        let sample = class.own_rows(dimension)?;
         let mut drawn = sample.subsample(count);
         drawn.merge_copies(&sample);
         Ok(drawn)

@@ -5,6 +5,7 @@ mod cases;
 mod costs;
 mod errors;
 mod forms;
+mod large;
 mod laws;
 mod messy;
 mod rules;

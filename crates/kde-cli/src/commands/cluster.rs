@@ -85,8 +85,11 @@ impl Task for Cluster {
                     true => clustering.labels()[batch.start..][..batch.points.len()].to_vec(),
                     false => clustering.predict(batch.points)?,
                 };
-                if let Some(marks) = &mut marks {
-                    marks.add(batch.points, |row| labels[row])?;
+                match &mut marks {
+                    Some(marks) if clustering.is_of_components() => clustering
+                        .with_coordinates(batch.points, |at| marks.add(at, |row| labels[row]))?,
+                    Some(marks) => marks.add(batch.points, |row| labels[row])?,
+                    None => {}
                 }
                 let densities = clustering.density(batch.points)?;
                 Ok(move |row: usize, cells: &mut Cells| {
@@ -95,7 +98,11 @@ impl Task for Cluster {
                 })
             })?;
         }
-        outputs.plot(|| plot::clusters(clustering, &Shown::of(sheet)?, marks.as_ref()))
+        let shown = || match clustering.is_of_components() {
+            true => Ok(Shown::components(clustering.kde().dimension())),
+            false => Shown::of(sheet),
+        };
+        outputs.plot(|| plot::clusters(clustering, &shown()?, marks.as_ref()))
     }
 }
 

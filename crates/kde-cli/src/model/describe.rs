@@ -39,7 +39,13 @@ impl Model {
             }
             Self::Classifier(classifier) => describe_classifier(classifier, sheet),
             Self::Clustering(clustering) => {
-                describe_estimate(clustering.kde(), &sheet.numeric_names());
+                match clustering.is_of_components() {
+                    true => report::line(format_args!(
+                        "principal components: {}",
+                        clustering.kde().dimension()
+                    )),
+                    false => describe_estimate(clustering.kde(), &sheet.numeric_names()),
+                }
                 describe_coding(clustering.coding(), sheet);
                 let (count, level) = (clustering.cluster_count(), rounded(clustering.level()));
                 report::line(format_args!(

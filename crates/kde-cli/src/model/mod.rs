@@ -36,7 +36,9 @@ impl Model {
         match self {
             Self::Density(density) => Some(density.clone()),
             Self::Mixture(density) => Some(density.textbook().clone()),
-            Self::Clustering(it) if it.coding().is_none() => Some(it.kde().clone().into()),
+            Self::Clustering(it) if it.coding().is_none() && !it.is_of_components() => {
+                Some(it.kde().clone().into())
+            }
             Self::Classifier(_) | Self::Clustering(_) => None,
             Self::Novelty(detector) => Some(detector.density().clone()),
         }

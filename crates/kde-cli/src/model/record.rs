@@ -78,7 +78,7 @@ fn restore(name: &str, body: &[u8]) -> Result<(Model, Sheet)> {
         }
         (Model::Clustering(it), None) => {
             (it.labels().len(), it.dimension()) == (len, width)
-                && it.coding().is_some_and(|it| it.numeric_columns() == numeric)
+                && it.coding().map_or(numeric.len() == width, |it| it.numeric_columns() == numeric)
         }
         (_, density) => density.is_some_and(|it| {
             (it.rows(), it.dimension(), it.numeric_columns()) == (len, width, numeric)

@@ -14,6 +14,8 @@ use kde_core::columns::Coding;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::components::Components;
+use crate::nalgebra::DMatrix;
 use crate::regions::Regions;
 use crate::table::Input;
 use crate::{Clustering, Cut, Kde};
@@ -29,7 +31,7 @@ enum Record {
     V1 { density: Kde, cut: SavedCut, found: Option<NonZeroUsize> },
     #[serde(rename = "clustering/2")]
     V2(Box<Saved>),
-    /// It may also have an `input`.
+    /// It may also have an `input` and `components`.
     #[serde(rename = "clustering/3")]
     V3(Box<Saved>),
 }
@@ -45,6 +47,39 @@ struct Saved {
     /// The table's coding, and the places of the density's values that were filled.
     #[serde(default)]
     input: Option<(Coding, Vec<usize>)>,
+    /// If the density is of the coordinates' principal components, those.
+    #[serde(default)]
+    components: Option<SavedComponents>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedComponents {
+    centres: Vec<f64>,
+    spreads: Vec<f64>,
+    /// One component's direction after another.
+    axes: Vec<f64>,
+}
+
+impl SavedComponents {
+    fn new(Components { centres, spreads, axes, .. }: &Components) -> Self {
+        let [centres, spreads, axes] =
+            [centres.as_slice(), spreads.as_slice(), axes.as_slice()].map(Vec::from);
+        Self { centres, spreads, axes }
+    }
+
+    fn restore(self, count: usize) -> Restored<Components> {
+        let (Self { centres, spreads, axes }, fault) =
+            (self, "the components do not match the rows");
+        require(spreads.len() == centres.len() && axes.len() == centres.len() * count, fault)?;
+        require(
+            centres.iter().chain(&spreads).all(|x| x.is_finite())
+                && axes.iter().all(|x| x.abs() < 2.0),
+            fault,
+        )?;
+        let axes = DMatrix::from_vec(centres.len(), count, axes);
+        Ok(Components { centres: centres.into(), spreads: spreads.into(), axes, rest: 0.0 })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,10 +139,13 @@ impl Record {
                 Ok(v1::restore(density, found, cut, log_level)?)
             }
             Self::V2(saved) | Self::V3(saved) => {
-                let Saved { density, cut, found, tree, clusters, input } = *saved;
-                let input = input.map(|(coding, gaps)| Input { coding, gaps });
-                let is_sound = |Input { coding, gaps }: &Input| {
-                    coding.dimension() == density.dimension()
+                let Saved { density, cut, found, tree, clusters, input, components } = *saved;
+                let components =
+                    components.map(|it| it.restore(density.dimension())).transpose()?;
+                let input = input.map(|(coding, gaps)| Input { coding, gaps, components });
+                let is_sound = |Input { coding, gaps, components }: &Input| {
+                    coding.dimension()
+                        == components.as_ref().map_or(density.dimension(), |it| it.centres.len())
                         && gaps.iter().all(|&at| at < density.data().values().len())
                 };
                 require(input.as_ref().is_none_or(is_sound), "the coding does not match the rows")?;
@@ -145,6 +183,11 @@ impl Serialize for Clustering {
         };
         let saved = Saved {
             input: self.input.as_ref().map(|input| (input.coding.clone(), input.gaps.clone())),
+            components: self
+                .input
+                .as_ref()
+                .and_then(|it| it.components.as_ref())
+                .map(SavedComponents::new),
             density: self.kde().clone(),
             cut,
             found: self.found.and_then(NonZeroUsize::new),

@@ -5,8 +5,6 @@
 //! Perone-Pacifico, Verdinelli and Wasserman, 2016). Correlated columns are searched again on their
 //! principal [`Components`], whose kernel is taken if it shows more clusters.
 
-mod components;
-mod rounding;
 mod sample;
 
 use std::ops::RangeInclusive;
@@ -14,12 +12,12 @@ use std::ops::RangeInclusive;
 use kde_core::Repair;
 use kde_core::data::median;
 
+use crate::components::Components;
 use crate::graph::Rules;
 use crate::hierarchy::{Hierarchy, Need};
 use crate::noise::{Prominence, Sampling};
 use crate::significance::Scores;
-use crate::{Bandwidth, Kde, Kernel, Result, height};
-use components::Components;
+use crate::{Bandwidth, Kde, Kernel, Result, Shape, height};
 use sample::SearchSample;
 
 /// The grid of bandwidths. Step `k` is `2^(k/2)` times the likelihood's bandwidth. Below these the
@@ -54,10 +52,10 @@ struct Candidate {
 }
 
 /// Chooses a bandwidth for the rows, kernel and supports of `pilot`, whose own is a rule of thumb.
-/// It suits the `wanted` number of clusters, or else the number found.
-pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>) -> Result<Selection> {
+/// It suits the `wanted` number of clusters, or else the number found. The search starts from `shape`.
+pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>, shape: Shape) -> Result<Selection> {
     let (rule, deviation) = (pilot.bandwidth(), pilot.kernel().deviation());
-    let Some(mut columns) = SearchSample::of_columns(pilot)? else {
+    let Some(mut columns) = SearchSample::of_columns(pilot, shape)? else {
         return Ok(Selection { bandwidth: rule.into(), repairs: rule.repairs().into() });
     };
     let ratio = pilot.effective_size() / columns.kde.effective_size();

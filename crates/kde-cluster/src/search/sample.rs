@@ -5,11 +5,11 @@ use std::f64::consts::SQRT_2;
 use kde_core::data::{equal_rows, median, winsorised_residuals};
 use kde_core::{KdeBuilder, Repair, Shape};
 
-use super::components::Components;
-use super::rounding::Values;
+use crate::components::Components;
 use crate::graph::{Graph, Rules};
 use crate::grid::Grid;
 use crate::noise::{self, Sampling};
+use crate::rounding::Values;
 use crate::significance::Scores;
 use crate::{Kde, Points, Result, Rule, Support};
 
@@ -38,11 +38,11 @@ pub(super) struct SearchSample {
 
 impl SearchSample {
     /// `None` if the rows drawn are all the same.
-    pub(super) fn of_columns(pilot: &Kde) -> Result<Option<Self>> {
+    pub(super) fn of_columns(pilot: &Kde, shape: Shape) -> Result<Option<Self>> {
         let most = MOST_ROWS[usize::from(pilot.dimension() > Grid::MAX_DIMENSION)];
         let drawn = pilot.data().subsample(most);
         let values = pilot.data().select(&drawn.rows);
-        let kde = match by_likelihood(&values, &drawn.weights, &periods(pilot), Shape::Scaled) {
+        let kde = match by_likelihood(&values, &drawn.weights, &periods(pilot), shape) {
             Err(kde_core::Error::NoSpread) => return Ok(None),
             fitted => fitted?,
         };

@@ -75,3 +75,41 @@ proptest! {
         prop_assert_eq!(&converted.labels()[..300], original.labels());
     }
 }
+
+/// Groups of 40, which differ by one deviation in a third of 1200 columns.
+fn very_wide(draw: &mut Draw, groups: usize) -> Vec<[f64; 1200]> {
+    let centre = |group: usize| std::array::from_fn(|at| f64::from(at % 3 == group));
+    (0..groups).flat_map(|group| draw.blob(40, centre(group), 1.0)).collect()
+}
+
+#[test]
+fn a_very_wide_table_is_clustered_on_its_components() {
+    let draw = &mut Draw::seeded(1);
+    assert_eq!(Clustering::fit(&very_wide(draw, 1)).unwrap().cluster_count(), 1);
+
+    let mut rows = very_wide(draw, 3);
+    rows.iter_mut().for_each(|row| row[7] *= 1e9);
+    (rows[3][5], rows[119]) = (f64::NAN, [f64::NAN; 1200]);
+    let clustering = Clustering::fit(&rows).unwrap();
+    let labels = clustering.labels();
+    assert!(clustering.is_of_components() && clustering.kde().dimension() < 5);
+    assert_eq!((clustering.cluster_count(), clustering.dimension(), labels[119]), (3, 1200, None));
+    assert!((0..119).all(|row| labels[row].is_some() && labels[row] == labels[row / 40 * 40]));
+    assert_eq!(clustering.predict(&rows).unwrap(), labels);
+    assert!(clustering.contours().is_err());
+    for (number, cluster) in clustering.clusters().unwrap().iter().enumerate() {
+        assert_eq!(clustering.predict_at(&cluster.mode).unwrap(), Some(number));
+    }
+
+    let mut fresh = very_wide(draw, 3);
+    fresh.iter_mut().for_each(|row| row[7] *= 1e9);
+    let found = clustering.predict(&fresh).unwrap();
+    assert!((0..120).filter(|&row| found[row] != labels[row / 40 * 40]).count() <= 6, "{found:?}");
+
+    #[cfg(feature = "serde")]
+    {
+        let loaded: Clustering =
+            serde_json::from_slice(&serde_json::to_vec(&clustering).unwrap()).unwrap();
+        assert_eq!(loaded.predict(&fresh).unwrap(), found);
+    }
+}

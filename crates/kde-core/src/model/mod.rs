@@ -1,6 +1,7 @@
 //! [`Kde`], [`TableKde`] and [`Mixture`]: their settings, their fits, their densities and their saved forms.
 
 mod builder;
+mod condense;
 mod grid;
 mod kde;
 mod leave_one_out;
@@ -14,6 +15,7 @@ mod settings;
 mod table;
 
 pub use builder::KdeBuilder;
+pub use condense::Condenser;
 pub use kde::Kde;
 pub(crate) use mixture::map_points;
 pub use mixture::{Mixture, Term};

@@ -19,6 +19,7 @@ mod sampling;
 #[cfg(feature = "serde")]
 mod saving;
 mod separable;
+mod shortcuts;
 #[cfg(feature = "parallel")]
 mod stopping;
 mod subsamples;

@@ -13,7 +13,7 @@ proptest! {
 
     #[test]
     fn the_nearest_rows_are_found(
-        (seed, dimension, len, count) in (any::<u32>(), 1..7usize, 1..600usize, 1..15usize),
+        (seed, dimension, len, count) in (any::<u32>(), prop_oneof![1..5usize, 5..40usize], 1..900usize, 1..15usize),
         (is_periodic, is_tied, shear) in (any::<bool>(), any::<bool>(), prop_oneof![Just(0.0), -2.0..2.0]),
     ) {
         let mut values = normals(len * dimension, seed.into());
@@ -35,9 +35,9 @@ proptest! {
 
         let rows = Vec::from_iter((0..len).rev().step_by(2));
         let count = count.min(rows.len());
-        let queries = normals(20 * dimension, u64::from(seed) + 1);
+        let queries = normals(50 * dimension, u64::from(seed) + 1);
         let found = kde.index_rows(&rows)?.nearest(Points::from_row_major(&queries, dimension)?, count)?;
-        prop_assert_eq!(found.len(), 20 * count);
+        prop_assert_eq!(found.len(), 50 * count);
         for (query, found) in queries.chunks(dimension).zip(found.chunks(count)) {
             let mut all = Vec::from_iter(rows.iter().map(|&row| distance(query, row)));
             all.sort_by(f64::total_cmp);
@@ -59,6 +59,22 @@ fn timestamps_and_extremes_keep_their_order() {
     let pairs = Vec::from_iter(found.iter().map(|found| (found.row, found.distance)));
     assert_eq!(pairs[..3], [(2, 2.0), (1, 4.0), (0, f64::INFINITY)]);
     assert!(pairs[3..].iter().all(|pair| pair.1 == f64::INFINITY));
+}
+
+#[test]
+fn wide_rows_keep_their_order_far_from_the_origin_and_from_each_other() {
+    let rows = [f64::MIN, 1.7e15, 1.7e15 + 3.0, 0.0].map(|x| [x, 1.0, 1.0, 1.0, 1.0, 1.0]);
+    let index =
+        Kde::builder().bandwidth(0.5).fit(&rows).unwrap().index_rows(&[0, 1, 2, 3]).unwrap();
+    let found =
+        index.nearest(&[[1.7e15 + 2.0, 1.0, 1.0, 1.0, 1.0, 1.0], [f64::MAX; 6]], 4).unwrap();
+    let rows = Vec::from_iter(found.iter().map(|found| found.row));
+    assert_eq!(rows, [2, 1, 3, 0, 0, 1, 2, 3]);
+    assert_eq!(
+        [found[0].distance, found[1].distance, found[7].distance],
+        [2.0, 4.0, f64::INFINITY]
+    );
+    assert_eq!(index.nearest(&[[0.0; 6]; 0], 1), Ok(Vec::new()));
 }
 
 #[test]

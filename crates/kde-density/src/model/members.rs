@@ -72,6 +72,8 @@ impl<'a> Member<'a> {
 
     /// A line that says what it is, with the columns called by `name`.
     pub fn describe(self, name: impl Fn(usize) -> String) -> String {
+        const MOST_NAMED: usize = 12;
+
         let what = match self.recipe {
             Recipe::Textbook => "kernels of one bandwidth".into(),
             Recipe::Outliers => format!("kernels on outliers: {}", self.terms[0].estimate.rows()),
@@ -91,8 +93,10 @@ impl<'a> Member<'a> {
             format!("{percent:.0}% {what}")
         };
         let mapped = Vec::from_iter(self.mapped_columns().into_iter().map(name));
-        if !mapped.is_empty() {
-            line += &format!(", on a log-like scale of {}", mapped.join(", "));
+        match mapped.len() {
+            0 => {}
+            1..=MOST_NAMED => line += &format!(", on a log-like scale of {}", mapped.join(", ")),
+            count => line += &format!(", on a log-like scale of {count} columns"),
         }
         line
     }

@@ -191,3 +191,8 @@ pub fn to_index(whole: f64) -> u32 {
 
 /// Adding this rounds a small number to an integer, and leaves that in the sum's lowest bits.
 pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// Whether a [`Vector`] is one register. There are then enough registers for several sums at once.
+pub(crate) const fn fills_registers<S: Simd>() -> bool {
+    S::f64s::LEN == WIDTH
+}

@@ -22,6 +22,8 @@ pub(super) enum Shape {
     Sorted,
     Line,
     Timestamps,
+    /// Each row is one of a few, moved by a millionth.
+    NearCopies,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +95,7 @@ impl Settings {
             Sorted,
             Line,
             Timestamps,
+            NearCopies,
         ];
         let dimension = prop_oneof![2 => 1..=most_columns.min(3), 2 => 1..=most_columns.min(8), 1 => 1..=most_columns];
         let rows = prop_oneof![1 => 1..=most_rows.min(40), 4 => 1..=most_rows];
@@ -227,6 +230,7 @@ fn draw(settings: &Settings, count: usize, rng: &mut Pcg64) -> Vec<f64> {
                 Shape::OneValue => 0.1,
                 Shape::Line => shared * centres[values.len() % settings.dimension],
                 Shape::Timestamps => x + 1.7e9,
+                Shape::NearCopies => centre * (row % 7) as f64 + 1e-6 * x,
             });
         }
     }

@@ -188,6 +188,18 @@ proptest! {
         check_points(settings, Some(Engine::Tree))?;
     }
 
+    /// Bandwidths go from where only the nearest row counts to where all do.
+    #[test]
+    fn the_screen_keeps_the_bound(
+        settings in Settings::any(Kernel::BUILT_IN.to_vec(), 1, 700),
+        dimension in prop_oneof![4 => 24..80usize, 1 => 80..400usize],
+        engine in prop::sample::select(vec![Engine::Tile, Engine::Tree]),
+        is_gaussian in any::<bool>(),
+    ) {
+        let kernel = if is_gaussian { Kernel::Gaussian } else { settings.kernel.clone() };
+        check_points(Settings { kernel, dimension, ..settings }, Some(engine))?;
+    }
+
     #[test]
     fn a_lazy_tree_keeps_the_bound(settings in Settings::any(Kernel::BUILT_IN.to_vec(), 3, 6000)) {
         check_points(Settings { rows: 4100 + settings.rows / 4, ..settings }, Some(Engine::Tree))?;
@@ -265,6 +277,7 @@ fn threads_do_not_change_the_bits() {
     use Kernel::{Cauchy, Epanechnikov, Gaussian};
 
     let mut runs = vec![(Tile, Gaussian, 5, 3000), (Tree, Gaussian, 6, 10_000)];
+    runs.extend([(Tile, Gaussian, 100, 3000), (Tree, Gaussian, 40, 5000)]);
     for dimension in 1..=3 {
         runs.extend([
             (Tree, Epanechnikov, dimension, 20_000),

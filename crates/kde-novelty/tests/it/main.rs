@@ -4,6 +4,7 @@ mod cases;
 mod constants;
 mod discoveries;
 mod false_alarms;
+mod large;
 mod laws;
 mod messy;
 mod overlap;

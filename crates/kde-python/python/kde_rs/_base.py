@@ -1,11 +1,12 @@
 """What the four estimators share: their density's settings, and the check of their input."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from numbers import Real
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -24,6 +25,10 @@ from ._settings import (
 )
 
 Model = TypeVar("Model")
+Result = TypeVar("Result", bound=NDArray[Any])
+
+# Queries are converted to float64 about this many values at a time, which take 32 MB.
+_BLOCK_VALUES = 2**22
 
 # What a smaller `rtol` stands for. 0 is scikit-learn's word for an exact sum.
 _LEAST_TOLERANCE = 1e-12
@@ -151,6 +156,18 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
             validate_data(self, checked, reset=False, skip_check_array=True)
             check_columns(labels, self._labels, "X")
         return rows
+
+    def _at_each(self, X: Data, function: Callable[[Floats], Result]) -> Result:
+        """The function's results for each point. A large array of another type, such as
+        float32, is converted one block at a time."""
+        is_large = type(X) is np.ndarray and X.ndim == 2 and X.size > _BLOCK_VALUES
+        if is_large and X.dtype != np.float64 and self._plain_width == X.shape[1]:
+            blocks = np.array_split(X, min(len(X), -(-X.size // _BLOCK_VALUES)))
+            # An error is raised again below, with its row's place among all the rows.
+            with suppress(ValueError):
+                parts: list[Any] = [function(self._queries(block)) for block in blocks]
+                return cast(Result, np.concatenate(parts))
+        return function(self._queries(X))
 
     def _repairs(self, repairs: list[tuple[int | None, str]]) -> list[Repair]:
         return [

@@ -207,16 +207,16 @@ class KernelClassifier(ClassifierMixin, Estimator[Classifier]):  # type: ignore[
 
         Of classes that tie within `rtol`, it is the first.
         """
-        positions = self._fitted.predict(self._queries(X))
+        positions = self._at_each(X, self._fitted.predict)
         return self.classes_[positions]
 
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each of `classes_`, in a row for each row."""
-        return self._fitted.probabilities(self._queries(X))
+        return self._at_each(X, self._fitted.probabilities)
 
     def predict_log_proba(self, X: Data) -> Floats:
         """The logs of `predict_proba`, which stay finite where that underflows."""
-        return self._fitted.log_probabilities(self._queries(X))
+        return self._at_each(X, self._fitted.log_probabilities)
 
     def class_log_density(self, X: Data) -> Floats:
         """The log density of each of `classes_`, in a row for each row."""

@@ -162,9 +162,12 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
     @property
     def kde_(self) -> KernelDensity:
         """The density, as a fitted estimator. Its columns are the numeric ones, and then
-        coordinates of 0 or 1 for the categories."""
-        model = self._fitted
-        return around(model.kde(), coordinate_labels(self._labels, model.coordinates()))
+        coordinates of 0 or 1 for the categories. Above 512 columns, they are the table's
+        leading principal components."""
+        kde, columns = self._fitted.kde(), self._fitted.coordinates()
+        if columns is None:
+            return around(kde, range(len(kde.widths())))
+        return around(kde, coordinate_labels(self._labels, columns))
 
     @property
     def n_clusters_(self) -> int:
@@ -183,7 +186,7 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
 
     def predict(self, X: Data) -> NDArray[np.int64]:
         """Each row's cluster, or -1. For the training rows, it is `labels_`."""
-        return self._fitted.predict(self._queries(X))
+        return self._at_each(X, self._fitted.predict)
 
     def clusters(self) -> list[Cluster]:
         """Each cluster's mode, size and evidence. `pandas.DataFrame` takes the list."""

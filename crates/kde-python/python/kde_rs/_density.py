@@ -202,9 +202,9 @@ class KernelDensity(Estimator[Density]):
 
     def score_samples(self, X: Data) -> Floats:
         """The log density at each row. It is -inf beyond a compact kernel or a bound."""
-        if not is_plain(X, self._plain_width):  # Saves a call on one-row queries.
-            X = self._queries(X)
-        return self._model.log_density(X)
+        if is_plain(X, self._plain_width):  # Saves two calls on one-row queries.
+            return self._model.log_density(X)
+        return self._at_each(X, self._fitted.log_density)
 
     def score(self, X: Data, y: object = None) -> float:
         """The total log density of the rows. `y` is ignored."""
@@ -212,13 +212,12 @@ class KernelDensity(Estimator[Density]):
 
     def density(self, X: Data) -> Floats:
         """The density at each row. Far out it underflows, where its log does not."""
-        return self._fitted.density(self._queries(X))
+        return self._at_each(X, self._fitted.density)
 
     def log_density_reaches(self, X: Data, log_level: float) -> NDArray[np.bool_]:
         """`score_samples(X) >= log_level`, with each sum stopped once that is settled."""
-        return self._fitted.log_density_reaches(
-            self._queries(X), as_number(log_level, "log_level")
-        )
+        model, level = self._fitted, as_number(log_level, "log_level")
+        return self._at_each(X, lambda rows: model.log_density_reaches(rows, level))
 
     def plan(self, X: Data) -> str:
         """The name of the algorithm that would evaluate these rows."""

@@ -145,7 +145,7 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
         self._fit(X, weights, fit)
 
     def with_alpha(self, alpha: float) -> Self:
-        """A fitted copy at another false-alarm rate, with no new calibration."""
+        """A fitted copy at another false-alarm rate, with the same density."""
         model, other = self._fitted.with_alpha(as_number(alpha, "alpha")), copy(self)
         other.alpha, other.threshold = alpha, None
         return other._adopt(model, self._labels)
@@ -178,7 +178,7 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
 
     def predict(self, X: Data) -> NDArray[np.int64]:
         """-1 for each new row that is novel, and 1 for each that is nominal."""
-        return _signs(self._fitted.is_novel(self._queries(X)))
+        return _signs(self._at_each(X, self._fitted.is_novel))
 
     def score_samples(self, X: Data) -> Floats:
         """Each new row's score. Lower is more novel.
@@ -187,21 +187,24 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
         density on a log-like scale. A row with gaps gets the score of a complete row
         that has the same p-value.
         """
-        return self._fitted.score(self._queries(X))[4]
+        return self._at_each(X, lambda rows: self._fitted.score(rows)[4])
 
     def decision_function(self, X: Data) -> Floats:
         """`score_samples(X) - offset_`, which is negative for a novel row.
 
         Where both are -inf, it is -inf for a novel row and 0 for a nominal one.
         """
-        _, _, flags, offset, logs = self._fitted.score(self._queries(X))
+        return self._at_each(X, self._margins)
+
+    def _margins(self, rows: Floats) -> Floats:
+        _, _, flags, offset, logs = self._fitted.score(rows)
         margins: Floats = np.where(flags, -np.inf, 0.0)
         np.subtract(logs, offset, out=margins, where=logs != offset)
         return margins
 
     def p_values(self, X: Data) -> Floats:
         """For each new row, how often a nominal one would score as low."""
-        return self.score_rows(X).p_values
+        return self._at_each(X, lambda rows: self._fitted.score(rows)[1])
 
     def score_rows(self, X: Data) -> Scores:
         """The log density, p-value and flag of each new row, from one evaluation."""

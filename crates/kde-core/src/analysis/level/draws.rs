@@ -17,6 +17,10 @@ use crate::{Kde, Mixture, Points, Result, Term, parallel};
 /// Independent draws would leave a standard error of at most 0.0014 in a probability.
 const DRAWS: usize = 1 << 17;
 
+/// The draws that find a ceiling, and the most mass below it for which that saves time.
+const PILOT_DRAWS: usize = 1 << 11;
+const MOST_BELOW: f64 = 0.6;
+
 /// A mixture's terms share the draws by weight, but each gets this many.
 const LEAST_DRAWS: usize = 1 << 10;
 
@@ -37,10 +41,30 @@ const STRIDES: [f64; 4] = [GOLDEN_RATIO, SQRT_2, 1.732_050_807_568_877, 2.645_75
 pub(super) struct Draws(Vec<(f64, f64)>);
 
 impl Draws {
-    pub(super) fn new(mixture: &Mixture) -> Result<Self> {
-        let mut draws = Vec::with_capacity(DRAWS);
+    /// Draws that give every [quantile](Self::log_quantile) up to this part.
+    ///
+    /// In many dimensions a few draws first find a level that is surely above that quantile. The sum
+    /// at any other draw then stops once it is known to reach that level.
+    pub(super) fn up_to(mixture: &Mixture, part: f64) -> Result<Self> {
+        let error = (part * (1.0 - part) / PILOT_DRAWS as f64).sqrt();
+        let surely_more = part + 4.0 * (error + 1.0 / PILOT_DRAWS as f64);
+        if mixture.dimension() > FEW_COLUMNS
+            && mixture.terms().len() == 1
+            && surely_more < MOST_BELOW
+        {
+            let ceiling = Self::new(mixture, PILOT_DRAWS, None)?.log_quantile(surely_more);
+            let draws = Self::new(mixture, DRAWS, Some(ceiling))?;
+            if draws.log_quantile(part) < ceiling {
+                return Ok(draws);
+            }
+        }
+        Self::new(mixture, DRAWS, None)
+    }
+
+    fn new(mixture: &Mixture, count: usize, ceiling: Option<f64>) -> Result<Self> {
+        let mut draws = Vec::with_capacity(count);
         for term in mixture.terms() {
-            draws.extend(draws_of(term, mixture)?);
+            draws.extend(draws_of(term, mixture, count, ceiling)?);
         }
         draws.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut total = 0.0;
@@ -60,11 +84,16 @@ impl Draws {
 }
 
 /// The mixture's log density at points from one term, each with its part of the term's weight.
-fn draws_of(term: &Term, mixture: &Mixture) -> Result<Vec<(f64, f64)>> {
+fn draws_of(
+    term: &Term,
+    mixture: &Mixture,
+    count: usize,
+    ceiling: Option<f64>,
+) -> Result<Vec<(f64, f64)>> {
     let (kde, columns, weight) =
         (term.estimate.numbers(), term.estimate.columns(), term.log_weight.exp());
     let definition @ Definition { sample, kernel, bandwidth, supports, .. } = kde.definition();
-    let count = LEAST_DRAWS.max((weight * DRAWS as f64) as usize);
+    let count = LEAST_DRAWS.max((weight * count as f64) as usize);
     let (rows, radii, dimension) = (rows_in_turn(kde, count)?, Radii::new(kernel), kde.dimension());
     let rng = &mut Pcg64::seed_from_u64(0);
     let mut draws = Vec::with_capacity(count);
@@ -87,12 +116,24 @@ fn draws_of(term: &Term, mixture: &Mixture) -> Result<Vec<(f64, f64)>> {
             }
             weights.push(weight);
         }
-        let logs = mixture.log_density(Points::whole_rows(&points, dimension))?;
+        let logs = capped_log_density(mixture, Points::whole_rows(&points, dimension), ceiling)?;
         // Rounding can put a point just outside a compact kernel, or a bound.
         draws.extend(logs.into_iter().zip(weights).filter(|(log, _)| log.is_finite()));
     }
     let total: f64 = draws.iter().map(|draw| draw.1).sum();
     Ok(draws.into_iter().map(|(log, part)| (log, weight * part / total)).collect())
+}
+
+/// The lesser of the log density and the ceiling, at each point.
+fn capped_log_density(mixture: &Mixture, points: Points, ceiling: Option<f64>) -> Result<Vec<f64>> {
+    let Some(ceiling) = ceiling else { return mixture.log_density(points) };
+    let reaches = mixture.log_density_reaches(points, ceiling)?;
+    let below = Vec::from_iter((0..reaches.len()).filter(|&at| !reaches[at]));
+    let found =
+        mixture.log_density(Points::whole_rows(&points.select(&below), points.dimension()))?;
+    let mut logs = vec![ceiling; reaches.len()];
+    below.into_iter().zip(found).for_each(|(at, log)| logs[at] = log);
+    Ok(logs)
 }
 
 /// Numbers from 0 up to 1 for a draw's radius, its two angles and its row.
@@ -111,7 +152,10 @@ fn write_direction(turn: f64, rise: f64, direction: &mut [f64]) {
 fn rows_in_turn(kde: &Kde, count: usize) -> Result<Vec<usize>> {
     let sample = kde.data();
     let mut rows = Vec::from_iter(sample.counted_rows());
-    if rows.len() <= DRAWS || kde.dimension() <= FEW_COLUMNS {
+    if kde.dimension() > FEW_COLUMNS && rows.len() > count / 8 {
+        // The density at every row would cost more than their order gains.
+        rows = sample.subsample(usize::MAX).rows;
+    } else {
         let (logs, log_peak) = (kde.log_density(kde.points())?, kde.log_kernel_peak());
         rows.sort_by_cached_key(|&row| ((logs[row] - log_peak) / ORDER_STEP).round() as i32);
     }

@@ -34,7 +34,7 @@ impl Kde {
     /// | Columns | The probability held is within | Method |
     /// |---|---|---|
     /// | 1 to 3 | 2e-3 of the one asked for, and usually 3e-4 | A grid in one or two, where one resolves the kernel. Otherwise 131,072 evenly spread draws |
-    /// | More | 6e-3, which is four standard deviations | As many draws. They cost what the density at as many points does |
+    /// | More | 6e-3, which is four standard deviations | As many draws. The sums stop early at those that lie well inside every region |
     ///
     /// Near 1, the probability left outside is also good to about a fifth of itself, down to 1e-6.
     ///
@@ -83,7 +83,9 @@ impl Mixture {
         Ok(match mixture.plain()?.and_then(Cells::new) {
             Some(cells) => levels(&|outside| cells.log_quantile(outside)),
             None => {
-                let draws = Draws::new(&mixture)?;
+                let most_outside =
+                    probabilities.iter().fold(0.0, |most, p| f64::max(most, 1.0 - p));
+                let draws = Draws::up_to(&mixture, most_outside)?;
                 levels(&|outside| draws.log_quantile(outside))
             }
         })

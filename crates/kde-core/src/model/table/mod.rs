@@ -3,6 +3,7 @@
 //! [`fit`] fills the gaps, maps the columns and chooses the smoothing. A query goes to the
 //! [projection](TableKde::projection) on the columns that it has, and there to the [`sums`].
 
+mod bound;
 mod fit;
 mod sums;
 

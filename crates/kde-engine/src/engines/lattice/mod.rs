@@ -18,6 +18,7 @@ mod line;
 mod onto_grid;
 mod single_query;
 mod sparse;
+mod strip;
 mod windows;
 
 pub(crate) use cauchy::GaussianMixture;

@@ -10,10 +10,12 @@ use std::f64::consts::LOG2_E;
 use fearless_simd::prelude::*;
 
 use super::design::Design;
+use super::strip::Strip;
 use crate::engines::buckets::{self, LONGEST_RUN, MAX_AXES, Run};
 use crate::input::coordinates::Coordinates;
 use crate::simd::{
-    Exp2, Four, LEAST_EXPONENT, Quad, between, dispatch, out_of_line, powers, to_index, update,
+    Exp2, Four, LEAST_EXPONENT, Quad, between, dispatch, fills_registers, out_of_line, powers,
+    to_index, update,
 };
 use crate::{Model, parallel};
 
@@ -296,22 +298,11 @@ impl<'a> Windows<'a> {
                         *factors = *(y.load(simd) * z);
                     }
                 }
-                for line in (0..lines.min(4 * (FOURS - 1)) / 2).map(|pair| 2 * pair) {
-                    let mut sums = [[Quad::splat(simd, 0.0); FOURS]; 2];
-                    for ([x, ..], factors) in taps.iter().zip(&factors) {
-                        let factors = &factors.as_flattened()[line..line + 2];
-                        for four in 0..FOURS {
-                            let x = x[four].load(simd);
-                            sums[0][four] = x.mul_add(factors[0], sums[0][four]);
-                            sums[1][four] = x.mul_add(factors[1], sums[1][four]);
-                        }
-                    }
-                    let nodes = &mut patch.0[plane * plane_size + batch.start + line * line_size..];
-                    let nodes = &mut nodes[..line_size + FOURS];
-                    for four in 0..FOURS {
-                        nodes[four].add(sums[0][four]);
-                        nodes[line_size + four].add(sums[1][four]);
-                    }
+                let nodes = &mut patch.0[plane * plane_size + batch.start..];
+                let shape = [lines.min(4 * (FOURS - 1)), line_size];
+                match fills_registers::<S>() {
+                    true => spread_plane::<S, FOURS, 4>(simd, taps, &factors, nodes, shape),
+                    false => spread_plane::<S, FOURS, 2>(simd, taps, &factors, nodes, shape),
                 }
             }
             from += batch.planes.len();
@@ -337,25 +328,19 @@ impl<'a> Windows<'a> {
                 for first in points.clone().step_by(2) {
                     let pair = [first, (first + 1).min(points.end - 1)];
                     let taps = [&batch.taps[pair[0]], &batch.taps[pair[1]]];
-                    let mut columns = [[Quad::splat(simd, 0.0); FOURS]; 2];
+                    let mut columns = [Strip::<S, FOURS>::zero(simd); 2];
                     let groups = taps[0][1][..FOURS - 1].iter().zip(&taps[1][1]).take(lines / 4);
                     for (group, (first, second)) in groups.enumerate() {
                         let factors = first.0.iter().zip(&second.0);
                         for (line, (&y0, &y1)) in (4 * group..).zip(factors) {
-                            for (four, nodes) in
-                                nodes[line * line_size..][..FOURS].iter().enumerate()
-                            {
-                                columns[0][four] = nodes.load(simd).mul_add(y0, columns[0][four]);
-                                columns[1][four] = nodes.load(simd).mul_add(y1, columns[1][four]);
-                            }
+                            let nodes = Strip::load(simd, &nodes[line * line_size..]);
+                            columns[0].add(&nodes, y0);
+                            columns[1].add(&nodes, y1);
                         }
                     }
                     let before = [totals[pair[0]].load(simd), totals[pair[1]].load(simd)];
                     for (at, [x, _, z]) in taps.into_iter().enumerate() {
-                        let mut total = columns[at][0] * x[0].load(simd);
-                        for four in 1..FOURS {
-                            total = columns[at][four].mul_add(x[four].load(simd), total);
-                        }
+                        let total = columns[at].dot(&Strip::load(simd, x));
                         totals[pair[at]].0 =
                             *total.mul_add(tap(z, plane - batch.planes[pair[at]]), before[at]);
                     }
@@ -384,6 +369,33 @@ impl<const FOURS: usize> LineBatch<'_, FOURS> {
             points.end += planes[points.end..].iter().take_while(|&&first| first <= plane).count();
             (plane, points.clone())
         })
+    }
+}
+
+/// Adds some points' windows on `x` to so many lines of one plane, `N` lines at a time. `factors`
+/// has each point's weight on each line.
+#[inline(always)]
+fn spread_plane<S: Simd, const FOURS: usize, const N: usize>(
+    simd: S,
+    taps: &[[[Four; FOURS]; MAX_AXES]],
+    factors: &[[[f64; 4]; FOURS]],
+    nodes: &mut [Four],
+    [lines, line_size]: [usize; 2],
+) {
+    for line in (0..lines / N).map(|group| N * group) {
+        let nodes = &mut nodes[line * line_size..][..(N - 1) * line_size + FOURS];
+        let mut sums = [Strip::<S, FOURS>::zero(simd); N];
+        for ([x, ..], factors) in taps.iter().zip(factors) {
+            let (x, factors) = (Strip::load(simd, x), &factors.as_flattened()[line..line + N]);
+            for at in 0..N {
+                sums[at].add(&x, factors[at]);
+            }
+        }
+        for (at, sums) in sums.iter().enumerate() {
+            let mut strip = Strip::load(simd, &nodes[at * line_size..]);
+            strip.add(sums, 1.0);
+            strip.store(&mut nodes[at * line_size..]);
+        }
     }
 }
 

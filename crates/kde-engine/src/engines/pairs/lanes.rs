@@ -10,11 +10,6 @@ pub(super) type Lanes = Packed<LANE_VECTORS>;
 pub(super) const LANE_VECTORS: usize = 4;
 pub(super) const LANES: usize = LANE_VECTORS * WIDTH;
 
-/// Whether a [`Vector`] is one register. There are then enough registers for several queries' sums.
-pub(super) const fn fills_registers<S: Simd>() -> bool {
-    S::f64s::LEN == WIDTH
-}
-
 /// Some of the queries, as one bit for each lane.
 #[derive(Clone, Copy, Default)]
 pub(super) struct LaneSet(u64);

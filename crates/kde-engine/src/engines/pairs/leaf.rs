@@ -8,17 +8,18 @@
 //! *absolute* error of up to `(d + 4) eps (|u| + |v|)^2 / 2`. With `|v| <= R` and `|u| <= r + R`
 //! that is at most `(d + 4) eps (r^2 + 4 R^2)`, whose first part is again relative. So a leaf takes
 //! the product form where the kernel's log has a bounded slope in `r^2`, and the second part times
-//! that slope fits in its part of the tolerance.
+//! that slope fits in its part of the tolerance. The exponential kernel's slope is `1 / (2 r)`, so
+//! its [nearest rows](remeasured_square) are measured again by differences.
 
 use super::ROUNDING_FRACTION;
 use super::screen::{self, Origin, Panel};
-use crate::Model;
 use crate::engines::profile::VectorProfile;
 use crate::input::coordinates::Coordinates;
 use crate::input::model::MOST_NARROWING;
 use crate::numeric::accurate_sum;
 use crate::parallel::Cache;
 use crate::simd::{Packed, WIDTH};
+use crate::{Kernel, Model};
 
 /// One value for each of 32 rows: enough independent sums to hide the latency of a multiply-add.
 pub(super) type RowRun = Packed<RUN_VECTORS>;
@@ -87,6 +88,13 @@ pub(crate) fn is_screened(model: &Model) -> bool {
         && VectorProfile::new(model).has_inverse()
 }
 
+/// The squared distance under which the product form is not accurate enough, if there is one. In few
+/// columns differences cost no more.
+#[inline(always)]
+pub(super) fn remeasured_square(model: &Model) -> Option<f64> {
+    (matches!(model.kernel.kernel(), Kernel::Exponential) && model.dimension() > 3).then_some(1e-4)
+}
+
 /// Packs a model's rows into leaves.
 #[derive(Clone)]
 pub(super) struct Packer<'a> {
@@ -101,7 +109,9 @@ pub(super) struct Packer<'a> {
 impl<'a> Packer<'a> {
     pub(super) fn new(model: &'a Model) -> Self {
         let rounding = 4.0 * (model.sources.dimension() + 4) as f64 * f64::EPSILON;
-        let slope = VectorProfile::new(model).log_slope()
+        let beyond = |square: f64| 0.5 / square.sqrt();
+        let slope = remeasured_square(model)
+            .map_or_else(|| VectorProfile::new(model).log_slope(), beyond)
             * model.narrowing.as_ref().map_or(1.0, |_| MOST_NARROWING);
         let product_limit = ROUNDING_FRACTION * model.tolerance / (rounding * slope);
         Self { model, coordinates: model.rows(), product_limit, origin: None }
@@ -239,6 +249,12 @@ pub(super) fn corners(coordinates: Coordinates, rows: &[usize]) -> Box<[f64]> {
         greatest.iter_mut().for_each(|x| *x += 2.0 * f64::EPSILON * x.abs());
     }
     corners.into()
+}
+
+/// The corners of the box around two others.
+pub(super) fn around_both(first: &[f64], second: &[f64]) -> Box<[f64]> {
+    let pairs = first.iter().zip(second).enumerate();
+    pairs.map(|(at, (a, &b))| if at < first.len() / 2 { a.min(b) } else { a.max(b) }).collect()
 }
 
 /// The middle of a box.

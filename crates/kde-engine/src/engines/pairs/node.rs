@@ -115,10 +115,7 @@ impl Node {
 
     fn fork(model: &Model, axis: usize, value: f64, children: [Self; 2]) -> Self {
         let [below, above] = &children;
-        let pairs = below.corners.iter().zip(&above.corners).enumerate();
-        let corners = pairs
-            .map(|(at, (a, &b))| if at < model.dimension() { a.min(b) } else { a.max(b) })
-            .collect();
+        let corners = leaf::around_both(&below.corners, &above.corners);
         let (weight, count) = (below.weight + above.weight, below.count + above.count);
         let kind = Kind::Fork { axis, value, children: Box::new(children) };
         Self::new(model, weight, count, corners, kind)

@@ -22,14 +22,14 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, i16x32, i32x16};
 
-use super::lanes::{LANES, LaneSet, Lanes, fills_registers};
+use super::lanes::{LANES, LaneSet, Lanes};
 use super::leaf::{LEAF_RUNS, RUN_ROWS, RowRun};
 use crate::input::coordinates::Coordinates;
 use crate::probes;
-use crate::simd::{ROUNDER, Vector, dispatch, out_of_line};
+use crate::simd::{ROUNDER, Vector, dispatch, fills_registers, out_of_line};
 
 /// With fewer columns, a distance in `f64` costs no more than the work around this product.
-pub(crate) const LEAST_DIMENSION: usize = 12;
+pub(crate) const LEAST_DIMENSION: usize = 24;
 
 /// At most this many rows of a tree share an origin. Each query is rounded once for all of them.
 pub(super) const ORIGIN_ROWS: usize = 2048;
@@ -226,10 +226,10 @@ impl Screen {
                 }
                 for at in 0..N {
                     let Length { square, unit, .. } = self.lengths[group[at] % LANES];
-                    for half in 0..2 {
+                    for (half, &product) in products[at].iter().enumerate() {
                         let scale = f32x16::load_array_ref(simd, &units.0[half]) * unit;
                         let sum = f32x16::load_array_ref(simd, &squares.0[half]) + square;
-                        let bounds = f32x16::float_from(products[at][half]).mul_add(scale, sum);
+                        let bounds = f32x16::float_from(product).mul_add(scale, sum);
                         bounds.max(0.0).store_array(&mut self.bounds[group[at]][run].0[half]);
                     }
                 }

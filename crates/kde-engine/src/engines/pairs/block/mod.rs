@@ -7,15 +7,15 @@ use fearless_simd::prelude::*;
 use screening::Screening;
 
 use super::gradient_sums::{Derivative, GradientLoop, GradientSums, Places};
-use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes, fills_registers};
-use super::leaf::{Leaf, RUN_ROWS, is_screened};
+use super::lanes::{LANE_VECTORS, LANES, LaneSet, Lanes};
+use super::leaf::{Leaf, RUN_ROWS, is_screened, remeasured_square};
 use super::moments::{Moments, Monomials};
 use super::node::Node;
 use super::squares::Squares;
 use super::sums::Sums;
 use super::{FAR_SQUARED, ROUNDING_FRACTION, SCREEN_FRACTION, distances};
 use crate::engines::profile::VectorProfile;
-use crate::simd::{Vector, out_of_line};
+use crate::simd::{Vector, fills_registers, out_of_line};
 use crate::{Model, Queries};
 
 /// `2^32`. The reference moves to a row whose ratio would be larger. It then moves seldom, and sums
@@ -289,6 +289,9 @@ impl<'a> Block<'a> {
                 squares.fill::<S, 4>(simd, lanes.without(singles), layout, #[inline(always)] |run, lanes| distances::by_product(simd, run, queries, lanes));
             }
             squares.fill::<S, 1>(simd, singles, layout, #[inline(always)] |run, lanes| distances::by_product(simd, run, queries, lanes));
+            if let Some(limit) = remeasured_square(self.model) {
+                self.remeasure(simd, lanes, leaf, limit);
+            }
         } else if self.model.metric.whitening().is_some() {
             squares.fill(simd, lanes, layout, #[inline(always)] |run, [lane]| [distances::by_split_difference(simd, run, high, low, lane)]);
         } else if self.has_common_scale {
@@ -297,6 +300,27 @@ impl<'a> Block<'a> {
             squares.fill(simd, lanes, layout, #[inline(always)] |run, [lane]| [distances::by_difference::<S, false>(simd, run, high, scale, lane)]);
         }
         lanes
+    }
+
+    /// Measures again, by differences, each squared distance that is under `limit`.
+    #[inline(always)]
+    fn remeasure<S: Simd>(&mut self, simd: S, lanes: LaneSet, leaf: &Leaf, limit: f64) {
+        let (queries, rows) = (self.queries.coordinates(), self.model.rows());
+        for lane in lanes {
+            if self.squares.least(simd, lane) < limit {
+                let runs = self.squares.runs_mut(lane);
+                for (slot, &row) in
+                    leaf.rows.iter().enumerate().take(if leaf.merged { 1 } else { usize::MAX })
+                {
+                    let square = &mut runs[slot / RUN_ROWS][slot % RUN_ROWS];
+                    if *square < limit {
+                        *square =
+                            distances::between(simd, (queries, self.points[lane]), (rows, row));
+                    }
+                }
+                self.squares.find_least(simd, lane, leaf);
+            }
+        }
     }
 
     /// Takes out of `squares` any row to be left out, and returns each lane's least `r^2`.

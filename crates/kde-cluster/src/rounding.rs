@@ -18,14 +18,14 @@ const ON_TWO_VALUES: f64 = 0.5;
 const APART: f64 = 0.125;
 
 /// One column's distinct values.
-pub(super) struct Values {
+pub(crate) struct Values {
     gaps: Vec<f64>,
     step: f64,
     has_ties: bool,
 }
 
 impl Values {
-    pub(super) fn of_column(sample: &Sample, column: usize) -> Self {
+    pub(crate) fn of_column(sample: &Sample, column: usize) -> Self {
         let counts = Vec::from_iter(Ties::of_column(sample, column).counts());
         let gaps = counts.array_windows().map(|[low, high]| high.0 - low.0).collect();
         let has_ties = counts.iter().any(|&(_, count)| count > 1);
@@ -33,7 +33,7 @@ impl Values {
     }
 
     /// The least standard deviation that the kernel may have along this column, or 0.
-    pub(super) fn least_width(&self) -> f64 {
+    pub(crate) fn least_width(&self) -> f64 {
         // A few values with no gap in common are categories, and not the result of rounding.
         let steps = self.gaps.iter().filter(|&&gap| gap <= 1.01 * self.step);
         match self.gaps[..] {
@@ -44,7 +44,7 @@ impl Values {
     }
 
     /// A standard deviation that separates all the values, if there are several.
-    pub(super) fn separating_width(&self) -> Option<f64> {
+    pub(crate) fn separating_width(&self) -> Option<f64> {
         Some(APART * self.gaps.iter().copied().reduce(f64::min)?)
     }
 }

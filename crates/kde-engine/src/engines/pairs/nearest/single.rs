@@ -1,44 +1,20 @@
-//! Nearest neighbours by a kd-tree (Friedman, Bentley and Finkel, 1977), with periodic columns.
+//! The search for one query at a time, which allows periodic columns.
 //!
-//! It is split as the tree engine's is, but holds any set of points and no weights. The distance to
-//! a box is rounded as the distance to a point is, so it never exceeds that of a point inside.
+//! The distance to a box is rounded as the distance to a point is, so it never exceeds that of a
+//! point inside.
 
-use std::borrow::Cow;
-
-use fearless_simd::Level;
-
-use super::leaf::RUN_ROWS;
-use super::partition::{self, THREADED_POINTS};
-use crate::input::coordinates::{Coordinates, Whitened};
+use super::super::leaf::RUN_ROWS;
+use super::super::partition::{self, THREADED_POINTS};
+use super::{Neighbour, Space};
+use crate::input::coordinates::Coordinates;
+use crate::parallel;
 use crate::simd::dispatch;
-use crate::{Metric, parallel};
 
 /// Queries are shared out this many at a time.
 const PIECE: usize = 256;
 
-/// A row of the sample, near some point.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Neighbour {
-    /// Its index in the sample.
-    pub row: usize,
-    /// In bandwidths, and the shorter way around each period.
-    /// Past about 1e154 it is infinite.
-    pub distance: f64,
-}
-
-/// Some points, arranged for finding those nearest to a query.
-pub struct NearestTree {
-    space: Space,
+pub(super) struct PeriodicTree {
     root: NearestNode,
-}
-
-struct Space {
-    bandwidth: Metric,
-    level: Level,
-    /// Bandwidths per unit of each coordinate.
-    scale: Vec<f64>,
-    /// Infinite where there is none.
-    periods: Vec<f64>,
 }
 
 struct NearestNode {
@@ -52,49 +28,36 @@ enum Content {
     Fork(Box<[NearestNode; 2]>),
 }
 
-impl NearestTree {
-    /// Indexes the finite points in `values`, and labels them with `rows`. A column that is not
-    /// periodic has an infinite period; in a periodic one, all points and queries must lie within
-    /// one period.
-    ///
-    /// # Panics
-    ///
-    /// It may panic unless `rows` is not empty, `values` holds one point for each, and `periods`
-    /// has one entry for each of the bandwidth's columns.
-    pub fn new(values: &[f64], rows: &[usize], bandwidth: &Metric, periods: Vec<f64>) -> Self {
-        let (level, scale) = (Level::new(), bandwidth.coordinate_scales());
-        let space = Space { bandwidth: bandwidth.clone(), level, scale, periods };
-        let values = space.transformed(values);
-        let coordinates = Coordinates::new(&values, None, &space.scale);
-        let root = NearestNode::new(coordinates, rows, &mut Vec::from_iter(0..rows.len()), 0);
-        Self { space, root }
+impl PeriodicTree {
+    pub(super) fn new(space: &Space, values: &[f64], rows: &[usize]) -> Self {
+        let points = &mut Vec::from_iter(0..rows.len());
+        Self { root: NearestNode::new(space.coordinates(values), rows, points, 0) }
     }
 
-    /// For each query in turn, its `count` nearest rows, from near to far. The tree must hold at
-    /// least that many, or the rest are meaningless.
-    ///
-    /// # Panics
-    ///
-    /// If `count` is 0. It may also panic unless `queries` holds whole points.
-    pub fn nearest(&self, queries: &[f64], count: usize) -> Vec<Neighbour> {
-        let (queries, dimension) = (self.space.transformed(queries), self.space.scale.len());
+    /// Each query's nearest rows, with squared distances.
+    pub(super) fn nearest_squares(
+        &self,
+        space: &Space,
+        queries: &[f64],
+        count: usize,
+    ) -> Vec<Neighbour> {
+        let dimension = space.scale.len();
         let mut found =
             vec![Neighbour { row: 0, distance: 0.0 }; queries.len() / dimension * count];
         let pieces = queries.chunks(PIECE * dimension).zip(found.chunks_mut(PIECE * count));
         parallel::map(queries.len() > PIECE * dimension, pieces, |(queries, found)| {
             let mut pending = Vec::new();
             for (query, found) in queries.chunks(dimension).zip(found.chunks_mut(count)) {
-                dispatch!(self.space.level, _ => self.search(query, &mut pending, found));
-                found.iter_mut().for_each(|square| square.distance = square.distance.sqrt());
+                dispatch!(space.level, _ => self.search(space, query, &mut pending, found));
             }
         });
         found
     }
 
-    /// Fills `found`, with squared distances.
     #[inline(always)]
     fn search<'a>(
         &'a self,
+        space: &Space,
         query: &[f64],
         pending: &mut Vec<(f64, &'a NearestNode)>,
         found: &mut [Neighbour],
@@ -106,11 +69,11 @@ impl NearestTree {
                 _ if filled > last && bound >= found[last].distance => {}
                 Content::Fork(children) => {
                     let [a, b] =
-                        [0, 1].map(|at| (self.space.to_box(query, &children[at]), &children[at]));
+                        [0, 1].map(|at| (space.to_box(query, &children[at]), &children[at]));
                     pending.extend(if a.0 <= b.0 { [b, a] } else { [a, b] });
                 }
                 Content::Leaf { rows, axes } => {
-                    for (&row, distance) in rows.iter().zip(self.space.to_points(query, axes)) {
+                    for (&row, distance) in rows.iter().zip(space.to_points(query, axes)) {
                         if filled > last && distance >= found[last].distance {
                             continue;
                         }
@@ -129,12 +92,6 @@ impl NearestTree {
 }
 
 impl Space {
-    fn transformed<'a>(&self, values: &'a [f64]) -> Cow<'a, [f64]> {
-        let Some(matrix) = self.bandwidth.whitening() else { return values.into() };
-        let whitened = Whitened::new(values, matrix, self.level);
-        Coordinates::new(values, Some(&whitened), &self.scale).values().to_vec().into()
-    }
-
     #[inline(always)]
     fn to_points(&self, query: &[f64], axes: &[[f64; RUN_ROWS]]) -> [f64; RUN_ROWS] {
         let mut squares = [0.0; RUN_ROWS];

@@ -4,18 +4,29 @@
 //! leading principal components. The other directions only add to every distance, until no row is
 //! near another. A kernel that is flat along them estimates the density of the components alone.
 //! In a narrow table they serve instead to turn the kernel along groups that lie in slanting bands.
+//! A very wide table is replaced by its [leading](Components::leading) components.
 
 use std::ops::RangeInclusive;
 
-use kde_core::data::winsorised_residuals;
+use kde_core::data::{Sample, internal_rng, winsorised_residuals};
 use kde_core::nalgebra::{DMatrix, DVector};
-use kde_core::{Repair, Shape};
+use kde_core::rand::RngExt;
+use kde_core::{Repair, Shape, parallel};
 
 use crate::grid::Grid;
-use crate::{Kde, Support};
+use crate::rounding::Values;
+use crate::{Kde, Points, Result, Support};
 
 /// Past this many columns, a bandwidth matrix costs too much to find and to use.
-const MOST_COLUMNS: usize = 512;
+pub(crate) const MOST_COLUMNS: usize = 512;
+
+/// A wider table keeps at most this many components, which are found on so many of its rows.
+const MOST_KEPT: usize = 32;
+const MOST_ROWS: usize = 4096;
+
+/// Subspace iteration carries this many more directions than are kept, for so many steps.
+const SPARE_DIRECTIONS: usize = 8;
+const ITERATIONS: usize = 4;
 
 /// A matrix holds the squares of the columns' spreads, which must fit in an `f64` with room to
 /// spare.
@@ -32,20 +43,21 @@ const ELONGATED: f64 = 4.0;
 /// their kernel by `1 - exp(-1/16)`, or 6%. Only a row that is far out along them stands apart.
 const FLAT: f64 = 4.0;
 
-pub(super) struct Components {
+#[derive(Clone)]
+pub(crate) struct Components {
     /// Each column's median, and its winsorised standard deviation, which is 0 if it is constant.
-    centres: DVector<f64>,
-    spreads: DVector<f64>,
+    pub(crate) centres: DVector<f64>,
+    pub(crate) spreads: DVector<f64>,
     /// The components' directions in standardised units, one in each column of the matrix.
-    axes: DMatrix<f64>,
+    pub(crate) axes: DMatrix<f64>,
     /// The variance in all other directions together.
-    rest: f64,
+    pub(crate) rest: f64,
 }
 
 impl Components {
     /// `None` if the columns are no more correlated than chance makes them, or the
     /// bandwidth cannot be a matrix.
-    pub(super) fn of(kde: &Kde, minima: &[f64], supports: &[Support]) -> Option<Self> {
+    pub(crate) fn of(kde: &Kde, minima: &[f64], supports: &[Support]) -> Option<Self> {
         let dimension = kde.dimension();
         if !(2..=MOST_COLUMNS).contains(&dimension)
             || supports.iter().any(|support| support.ends() != Support::Unbounded.ends())
@@ -72,9 +84,7 @@ impl Components {
         let variances = eigen.eigenvalues;
         let mut order = Vec::from_iter((0..dimension).filter(|&at| variances[at] > LEAST_VARIANCE));
         order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
-        // Independent columns give no eigenvalue above `(1 + sqrt(d / n))^2`, the upper edge of the
-        // law of Marchenko and Pastur (1967).
-        let by_chance = (1.0 + (variances.sum() / kde.effective_size()).sqrt()).powi(2);
+        let by_chance = most_by_chance(variances.sum(), kde.effective_size());
         let real = order.iter().filter(|&&at| variances[at] > by_chance).count();
         // At least two are kept: the first often measures overall size, and groups differ in the
         // second. With few columns all are kept, which is of use only if their variances differ.
@@ -89,34 +99,91 @@ impl Components {
         })
     }
 
-    pub(super) fn count(&self) -> usize {
+    /// The components that stand above chance, and at least two. `None` if no column varies.
+    ///
+    /// They come from randomised subspace iteration (Halko, Martinsson and Tropp, 2011), which never
+    /// forms a covariance matrix.
+    pub(crate) fn leading(whole: &Sample) -> Result<Option<Self>> {
+        let (drawn, dimension) = (whole.subsample(MOST_ROWS), whole.dimension());
+        let (values, weights) = (whole.select(&drawn.rows), &drawn.weights);
+        let mut table = DMatrix::from_row_slice(weights.len(), dimension, &values);
+        let columns = table.as_mut_slice().chunks_exact_mut(weights.len());
+        let scales = parallel::map(true, columns, |column| {
+            let least =
+                Values::of_column(&Sample::new(Points::from(&*column), None)?, 0).least_width();
+            Ok(standardise(column, weights, least))
+        });
+        let (centres, spreads): (Vec<f64>, Vec<f64>) = scales.into_iter().collect::<Result<_>>()?;
+
+        let (mut rng, count) = (internal_rng(0), weights.len().min(MOST_KEPT + SPARE_DIRECTIONS));
+        let mut scores = DMatrix::from_fn(weights.len(), count, |_, _| rng.random_range(-1.0..1.0));
+        for _ in 0..ITERATIONS {
+            parallel::check_stop();
+            scores = (&table * (scores.transpose() * &table).transpose()).qr().q();
+        }
+        let loadings = (scores.transpose() * &table).transpose();
+        let eigen = (loadings.transpose() * &loadings).symmetric_eigen();
+        let (variances, total) = (eigen.eigenvalues, table.norm_squared());
+        let mut kept = Vec::from_iter((0..count).filter(|&at| variances[at] > LEAST_VARIANCE));
+        kept.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+        let by_chance = most_by_chance(total, drawn.effective_size());
+        kept.truncate(kept.partition_point(|&at| variances[at] > by_chance).clamp(2, MOST_KEPT));
+        let mut axes = loadings * eigen.eigenvectors.select_columns(&kept);
+        axes.column_iter_mut().for_each(|mut axis| axis /= axis.norm());
+        let rest = total - kept.iter().map(|&at| variances[at]).sum::<f64>();
+        Ok((!kept.is_empty()).then(|| Self {
+            centres: centres.into(),
+            spreads: spreads.into(),
+            axes,
+            rest,
+        }))
+    }
+
+    pub(crate) fn count(&self) -> usize {
         self.axes.ncols()
     }
 
     /// The kernel's shape on the components. Unless they are all there are, the leading ones count
     /// for more.
-    pub(super) fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> Shape {
         if self.rest > 0.0 { Shape::Scalar } else { Shape::Scaled }
     }
 
-    /// The components of one row after another.
-    pub(super) fn project(&self, rows: &[f64]) -> Vec<f64> {
-        let project = |row: &[f64]| {
-            let offsets = DVector::from_column_slice(row) - &self.centres;
-            Vec::from(self.axes.tr_mul(&self.in_spreads(&offsets)).data)
+    /// The components of one row after another. The columns that a row has stand in for its gaps,
+    /// and one with only gaps has only gaps.
+    pub(crate) fn project(&self, rows: &[f64]) -> Vec<f64> {
+        const PIECE: usize = 64;
+
+        let (dimension, onto) = (self.centres.len(), self.axes.transpose());
+        let project = |rows: &[f64]| {
+            let mut rows = DMatrix::from_column_slice(dimension, rows.len() / dimension, rows);
+            for mut row in rows.column_iter_mut() {
+                let present = row.iter().filter(|x| !x.is_nan()).count() as f64;
+                let offsets = row
+                    .zip_map(&self.centres, |x, centre| if x.is_nan() { 0.0 } else { x - centre });
+                row.copy_from(&(self.in_spreads(&offsets) * (dimension as f64 / present)));
+            }
+            Vec::from((&onto * rows).data)
         };
-        rows.chunks_exact(self.centres.len()).flat_map(project).collect()
+        parallel::map(rows.len() > PIECE * dimension, rows.chunks(PIECE * dimension), project)
+            .concat()
+    }
+
+    /// The row that has these components, and no part in any other direction.
+    pub(crate) fn row_of(&self, components: &[f64]) -> Vec<f64> {
+        let offsets = &self.axes * DVector::from_column_slice(components);
+        (&self.centres + offsets.component_mul(&self.spreads)).data.into()
     }
 
     /// The deviation along each component of a kernel with these deviations along the columns.
-    pub(super) fn widths(&self, of_columns: &[f64]) -> Vec<f64> {
+    pub(crate) fn widths(&self, of_columns: &[f64]) -> Vec<f64> {
         let widths = self.in_spreads(&DVector::from_column_slice(of_columns));
         self.axes.column_iter().map(|axis| axis.component_mul(&widths).norm()).collect()
     }
 
     /// The covariance, in the data's units, of a kernel with these deviations along the components.
     /// A constant column takes its deviation from `of_columns`.
-    pub(super) fn covariance(&self, widths: &[f64], of_columns: &[f64]) -> DMatrix<f64> {
+    pub(crate) fn covariance(&self, widths: &[f64], of_columns: &[f64]) -> DMatrix<f64> {
         let flat = widths.iter().copied().fold(FLAT * self.rest.sqrt(), f64::max).powi(2);
         let mut matrix = DMatrix::identity(of_columns.len(), of_columns.len()) * flat;
         for (axis, width) in self.axes.column_iter().zip(widths) {
@@ -139,6 +206,12 @@ impl Components {
             _ => (length / spread).clamp(-FARTHEST, FARTHEST),
         })
     }
+}
+
+/// The greatest eigenvalue that so many independent columns give on so many rows: the upper edge of
+/// the law of Marchenko and Pastur (1967).
+fn most_by_chance(columns: f64, rows: f64) -> f64 {
+    (1.0 + (columns / rows).sqrt()).powi(2)
 }
 
 /// Returns a column's median and winsorised standard deviation. It replaces the values by their
