@@ -67,6 +67,9 @@ pub(crate) fn table(args: &TableArgs) -> Result<()> {
     if let Some(peers) = peers {
         peers.python("benches/peers/chart.py").args([&results, &chart]).run()?;
     }
+    if let Some(package) = package.filter(|_| args.filter.is_empty()) {
+        package.python("benches/peers/scipy_interface.py").run()?;
+    }
     println!("The results are in {}", directory.display());
     Ok(())
 }

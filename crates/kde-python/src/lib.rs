@@ -11,6 +11,7 @@ mod density;
 mod novelty;
 mod pickle;
 mod run;
+mod scipy;
 mod settings;
 mod threads;
 
@@ -20,7 +21,7 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::arrays::is_plain;
+    use crate::{arrays::is_plain, scipy::normal_sums};
     #[pymodule_export]
     use crate::{
         classifier::Classifier, clustering::Clustering, density::Density, novelty::Detector,

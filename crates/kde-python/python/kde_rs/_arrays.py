@@ -24,6 +24,17 @@ Labels: TypeAlias = Sequence[Hashable]
 _EXACT_INTEGER_LIMIT = 2.0**53
 
 
+def series_as_table(X: Data) -> Data:
+    """A series as a frame of one column, or as an array if it has no name. Any other
+    input stays as it is."""
+    if not nw.dependencies.is_into_series(X):
+        return X
+    series = nw.from_native(X, series_only=True)
+    if series.name in (None, "") and series.dtype.is_numeric():
+        return floats_of(series, "X")[:, None]
+    return series.to_frame().to_native()
+
+
 def as_table(X: Data, name: str = "X") -> tuple[Floats, Labels]:
     """The points, one row after another, and the labels of their columns."""
     labels = None

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._arrays import Data, Floats, Labels, as_number, as_vector
+from ._arrays import Data, Floats, Labels, as_number, as_vector, series_as_table
 from ._categories import Categories, Columns, encode, find_categories
 from ._checksum import Checksummed
 from ._native import is_plain
@@ -109,6 +109,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
 
     def _fit(self, X: Data, weights: Data, fit: Callable[[Sample], Model]) -> Self:
         """Fits a model and adopts it. If that fails or is stopped, nothing changes."""
+        X = series_as_table(X)
         categories = find_categories(X, self.categorical)
         rows, labels = encode(X, categories)
         if isinstance(weights, Real):
@@ -150,6 +151,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
         if is_plain(X, self._plain_width):
             return X  # type: ignore[no-any-return]
         self._check_fitted()
+        X = series_as_table(X)
         rows, labels = encode(X, self._categories)
         if labels != self._labels:
             checked = X if _are_names(labels) else rows

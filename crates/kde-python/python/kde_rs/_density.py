@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from . import _plot
 from ._arrays import Data, Floats, Labels, as_count, as_floats, as_number
 from ._base import Estimator, Repair
 from ._categories import Categories, Columns, decode, numbers_of, some_categories
@@ -259,6 +260,35 @@ class KernelDensity(Estimator[Density]):
         layout = lay_out_grid(size, limits, self._labels, model.default_limits)
         axes, values = model.density_on(layout)
         return Grid(axes, values.reshape([len(axis) for axis in axes]))
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        masses: Data = (0.25, 0.5, 0.75, 0.9, 0.99),
+        limits: Intervals = None,
+        **style: Any,
+    ) -> Any:
+        """Draws the density with matplotlib, and returns the axes.
+
+        One column gives a curve. Two give the contours that enclose these `masses`, each
+        labelled by its mass. `ax` is by default the current axes, and `limits` are as for
+        `grid`. Other keywords, such as `color`, go to matplotlib's `plot` or `contour`.
+        """
+        self._check_fitted()
+        if self._categories or self.n_features_in_ not in _plot.NODES:
+            raise ValueError(
+                "plot draws one or two numeric columns: choose them with marginal or "
+                "conditional"
+            )
+        grid = self.grid(_plot.NODES[self.n_features_in_], limits)
+        ax = _plot.current_axes() if ax is None else ax
+        if self.n_features_in_ == 1:
+            _plot.draw_curve(ax, grid, self._labels, style)
+        else:
+            masses, levels = as_floats(masses, "masses").ravel(), self.levels_holding
+            _plot.draw_contours(ax, grid, self._labels, masses, levels, style)
+        return ax
 
     def sample(
         self,

@@ -27,6 +27,7 @@ __all__ = [
     "is_plain",
     "merge_partials",
     "merge_surveys",
+    "normal_sums",
     "partial_at",
     "partial_on",
     "read_partial",
@@ -36,6 +37,9 @@ __all__ = [
 __version__: str
 
 def is_plain(points: object, width: int | None, /) -> bool: ...
+def normal_sums(
+    rows: Floats, weights: Floats, queries: Floats, log_volume: float, is_log: bool, /
+) -> Floats: ...
 def survey(
     rows: Floats, weights: Floats | None, settings: Settings, number: int
 ) -> bytes: ...

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
-from ._arrays import Data, Floats, as_number
+from ._arrays import Data, Floats, as_number, series_as_table
 from ._base import Sample, check_columns
 from ._categories import Columns, encode
 from ._native import Detector
@@ -130,7 +130,9 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
         def fit(on: Sample) -> Detector:
             rows = None
             if calibration is not None:
-                rows, labels = encode(calibration, on.categories, "X_calibration")
+                rows, labels = encode(
+                    series_as_table(calibration), on.categories, "X_calibration"
+                )
                 check_columns(labels, on.labels, "X_calibration")
             return Detector.fit(
                 on.rows,

@@ -1,0 +1,96 @@
+"""SciPy's `gaussian_kde`, with its sums over pairs of points done in Rust."""
+
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import cholesky
+from scipy.linalg.blas import dtrsm
+from scipy.stats._kde import gaussian_kde as scipys_kde
+
+from ._native import normal_sums
+
+# Data beyond this many bandwidths from 0 are shifted towards it, to keep their digits.
+_FAR = 1000
+
+
+class gaussian_kde(scipys_kde):  # type: ignore[misc]
+    """A faster `scipy.stats.gaussian_kde`, with the same arguments and methods.
+
+    `dataset` has the shape (d, n), with a column for each point. Each density is within
+    a relative 1e-6 of the exact sum. It is at full precision in a call with at most 16
+    points, or with at most 2**19 pairs of a point and a data point.
+
+    Like SciPy's, each call reads `dataset`, `weights` and `cho_cov` afresh. So it pays to
+    ask for many points in one call.
+
+    Examples
+    --------
+    >>> kde = gaussian_kde([0.0, 1.0, 3.0], bw_method=0.5)
+    >>> kde([1.0, 2.0]).round(4).tolist()
+    [0.2536, 0.1534]
+    """
+
+    def evaluate(self, points: ArrayLike) -> NDArray[Any]:
+        """The density at each column of `points`."""
+        sums = self._sums(points, self.cho_cov, is_log=False)
+        return super().evaluate(points) if sums is None else sums
+
+    __call__ = evaluate
+
+    def logpdf(self, x: ArrayLike) -> NDArray[Any]:
+        """The log density at each column of `x`."""
+        logs = self._sums(x, self.cho_cov, is_log=True)
+        return super().logpdf(x) if logs is None else logs
+
+    def integrate_kde(self, other: scipys_kde) -> Any:
+        """The integral of the product of this estimate and another."""
+        if other.d == self.d:
+            # Two Gaussians convolve to one, whose covariance is the sum of theirs.
+            factor = cholesky(self.covariance + other.covariance, lower=True)
+            if (sums := self._sums(other.dataset, factor, is_log=False)) is not None:
+                return sums @ other.weights
+        return super().integrate_kde(other)
+
+    def marginal(self, dimensions: ArrayLike) -> Self:
+        """The estimate of these dimensions, with the others integrated out."""
+        marginal: Self = super().marginal(dimensions)
+        marginal.__class__ = gaussian_kde
+        return marginal
+
+    def _sums(
+        self, points: ArrayLike, factor: NDArray[Any], is_log: bool
+    ) -> NDArray[np.float64] | None:
+        """The density or its log, under a kernel whose covariance has this Cholesky factor.
+
+        None leaves the call to SciPy, which has its own errors for bad input, and its
+        own sums for long doubles.
+        """
+        points = np.atleast_2d(np.asarray(points))
+        if points.shape == (1, self.d):
+            points = points.T
+        diagonal, dataset = np.diagonal(factor), np.asarray(self.dataset)
+        if (
+            points.shape[:-1] == (self.d,)
+            and np.common_type(self.covariance, points) is np.float64
+            and diagonal.min() > 0
+        ):
+            first = dataset[:, 0].astype(np.float64)
+            origin = (first * (np.abs(first) > _FAR * diagonal))[:, None]
+            rows, queries = (
+                dtrsm(
+                    1.0,
+                    factor,
+                    np.subtract(x, origin, order="F"),
+                    lower=1,
+                    overwrite_b=1,
+                ).T
+                for x in (dataset, points)
+            )
+            weights = np.ascontiguousarray(self.weights, np.float64)
+            with suppress(ValueError):
+                return normal_sums(
+                    rows, weights, queries, np.log(diagonal).sum(), is_log
+                )
+        return None
