@@ -1,5 +1,5 @@
-//! Merges the rows of large classes into fewer centres, where held-out rows show that this costs
-//! nothing. Classifying then takes a time that no longer grows with the sample.
+//! Merges the rows of large classes into fewer centres: as few as held-out rows
+//! show to be enough. Classifying then takes a time that no longer grows with the sample.
 
 use kde_core::numeric::log_sum_exp;
 use kde_core::{Condenser, parallel};
@@ -13,8 +13,12 @@ const MOST_KEPT: usize = 100_000;
 /// In fewer columns, the engine's time already grows with rows plus queries.
 const LEAST_DIMENSION: usize = 3;
 
-/// The centres for each class start at this many, and double while they save three quarters of the rows.
+/// The centres for each class start at this many, and double while they save half of the rows.
 const LEAST_CENTRES: usize = 1 << 10;
+
+/// The most centres of all classes together. A sample of over twice as many rows is merged into these
+/// even at some loss: they still classify better than as many rows would.
+const MOST_CENTRES: usize = 1 << 17;
 
 /// The rows to hold out: this many in proportion to the priors, and a few of any rare class.
 const HELD_OUT: f64 = 8192.0;
@@ -58,10 +62,12 @@ pub(super) fn condense(
         let (all, some) = (estimates(densities, at), of_training(densities, at)?);
         let (before, mut condensers) =
             (losses(&scores), Vec::from_iter(some.iter().map(Condenser::new)));
-        for most in counts(&all) {
+        let (counts, rows) = (counts(&all), all.iter().map(|kde| kde.data().len()).sum::<usize>());
+        let forced = counts.last().filter(|_| rows > 2 * MOST_CENTRES).copied();
+        for most in counts {
             let mut tried = scores.clone();
             tried[at] = held_out.scores(densities, at, condensed(&some, &mut condensers, most)?)?;
-            if held_out.is_as_good(&losses(&tried), &before) {
+            if forced == Some(most) || held_out.is_as_good(&losses(&tried), &before) {
                 condensers = all.iter().map(Condenser::new).collect();
                 for (density, kde) in
                     densities.iter_mut().zip(condensed(&all, &mut condensers, most)?)
@@ -86,7 +92,7 @@ fn counts(estimates: &[Kde]) -> Vec<usize> {
     let kept = |most: usize| estimates.iter().map(|kde| kde.data().len().min(most)).sum::<usize>();
     (0..)
         .map(|step| LEAST_CENTRES << step)
-        .take_while(|&most| 4 * kept(most) <= kept(usize::MAX))
+        .take_while(|&most| kept(most) <= MOST_CENTRES.min(kept(usize::MAX) / 2))
         .collect()
 }
 

@@ -11,7 +11,7 @@
 //! | [`candidates`] | Score each at several widths, by the [`loss`] of its [`sums`] at the held-out rows. |
 //! | [`mixture`] | Choose up to three candidates, and their weights. |
 //! | [`assemble`] | Fit those to all rows of each class, as `Kde`s in the data's units. |
-//! | [`condense`] | Merge a large class's rows into fewer centres, if that costs nothing. |
+//! | [`condense`] | Merge a large class's rows into fewer centres. |
 //!
 //! If some columns are skewed, the grid is tried in two scales: on the columns as they are, and after their
 //! [maps](kde_core::columns::Johnson). The mixture may take candidates from both.
