@@ -54,9 +54,7 @@ def main() -> None:
         with kde_rs.patch_scipy():
             ours = seconds(work)
         theirs = seconds(work)
-        cells = (
-            f"{1e3 * ours:.3g} ms | {theirs:.2g} s | {theirs / ours:.1f}x | {target}"
-        )
+        cells = f"{1e3 * ours:.3g} ms | {1e3 * theirs:,.2f} ms | {theirs / ours:.1f}x | {target}"
         print(f"| `{name}`, d = {columns}, n = {rows:,} | {cells} |")
 
 

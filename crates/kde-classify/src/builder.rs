@@ -113,6 +113,9 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         }
         // Check the input, turn it into plain numbers, and split the rows by class.
         let (settings, table) = (&self.settings, self.settings.check_table(sample)?);
+        if self.is_naive && settings.supports.values().any(|support| support.sphere().is_some()) {
+            return Err(kde_core::Error::NotForPlaces { what: "naive Bayes".into() }.into());
+        }
         let members = Members::new(labels, table.sample().given_weights());
         let costs = self.costs.as_ref().map(|cells| Costs::given(cells, &members)).transpose()?;
         let given_priors =

@@ -5,7 +5,7 @@ use kde_core::{FittedBandwidth, Repair};
 
 use crate::nalgebra::DMatrix;
 use crate::training::{Class, Fitted, Training};
-use crate::{Adaptive, Bandwidth, Choice, ClassifierRepair, Kde, Points, Result, Rule};
+use crate::{Adaptive, Bandwidth, Choice, ClassifierRepair, Points, Result, Rule};
 
 /// A bandwidth for each column, and the repairs that they needed.
 type Widths = (Vec<f64>, Vec<ClassifierRepair>);
@@ -106,7 +106,7 @@ pub(crate) fn fit_fallback(training: &Training) -> Result<Fitted> {
     let (rows, count) = (Points::from_row_major(&rows, widths.len())?, training.classes.len());
     let probes = Vec::from_iter((0..count).step_by(count.div_ceil(PROBES)));
     for _ in 0..MOST_STEPS {
-        let kde = Kde::builder().kernel(training.kernel()).bandwidth(&widths).fit(rows)?;
+        let kde = training.unbounded().bandwidth(&widths).fit(rows)?;
         let least = kde.log_kernel_peak() - (ODDS * count as f64).ln();
         let others = kde.leave_one_out_log_sums_at(&probes)?;
         if count == 1 || 2 * others.iter().filter(|&&log| log >= least).count() >= probes.len() {

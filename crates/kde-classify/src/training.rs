@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kde_core::columns::Johnson;
 use kde_core::data::Sample;
 use kde_core::numeric::log_sum_exp;
-use kde_core::{Error as CoreError, FittedBandwidth, KdeBuilder, Settings, Weights};
+use kde_core::{Error as CoreError, FittedBandwidth, KdeBuilder, Place, Settings, Weights};
 
 use crate::density::columns;
 use crate::{Adaptive, Bandwidth, Choice, ClassDensity, ClassifierRepair, Component, Error, Kde};
@@ -158,9 +158,22 @@ impl Training {
         (0..self.dimension()).step_by(width).map(move |start| start..start + width)
     }
 
+    /// The columns that are a longitude and a latitude, if any are.
+    pub(crate) fn place(&self) -> Option<Place> {
+        Place::of(&Vec::from_iter((0..self.dimension()).map(|column| self.support(column))))
+    }
+
+    /// A builder with the kernel and any place, but no bounds or periods.
+    pub(crate) fn unbounded(&self) -> KdeBuilder {
+        let columns = self.place().into_iter().flat_map(Place::columns);
+        columns.fold(Kde::builder().kernel(self.kernel()), |builder, at| {
+            builder.support(at, self.support(at))
+        })
+    }
+
     /// Silverman's bandwidth for all rows together. It tells which columns are constant.
     pub(crate) fn overall_bandwidth(&self) -> Result<FittedBandwidth> {
-        let builder = Kde::builder().kernel(self.kernel()).bandwidth(Rule::Silverman);
+        let builder = self.unbounded().bandwidth(Rule::Silverman);
         let builder = self.whole.given_weights().into_iter().fold(builder, KdeBuilder::weights);
         Ok(builder.even_if_constant().fit(self.whole.points())?.bandwidth().clone())
     }

@@ -3,6 +3,10 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use anyhow::ensure;
+use kde_core::Support;
+
+use crate::report::rounded;
 use crate::table::check_exact;
 
 /// `KEY=VALUE`, or only `VALUE`. The key may itself hold `=`.
@@ -62,6 +66,35 @@ impl FromStr for Coordinate {
 pub(crate) struct Span {
     pub(crate) low: f64,
     pub(crate) high: f64,
+}
+
+impl Span {
+    /// The ends of an axis, with those of `usual` for any that is left out. Longitudes run east, so
+    /// `170..-170` crosses the date line.
+    pub(crate) fn over(self, usual: (f64, f64), support: Support) -> anyhow::Result<(f64, f64)> {
+        let pick = |given: f64, usual: f64| if given.is_finite() { given } else { usual };
+        let (low, mut high) = (pick(self.low, usual.0), pick(self.high, usual.1));
+        match support {
+            Support::Longitude(sphere) => {
+                let turns = ((high - low) / sphere.turn()).ceil() - 1.0;
+                high -= if low == high { 0.0 } else { turns * sphere.turn() };
+            }
+            Support::Latitude(_) => {
+                ensure!(
+                    support.contains(low) && support.contains(high),
+                    "--limits has a latitude beyond 90"
+                );
+            }
+            _ => {}
+        }
+        ensure!(
+            low < high,
+            "--limits leaves an axis from {} to {}, which is empty",
+            rounded(low),
+            rounded(high)
+        );
+        Ok((low, high))
+    }
 }
 
 impl FromStr for Span {

@@ -13,7 +13,7 @@ use kde_core::Settings;
 
 use crate::data::{Data, FITTING, Fitting, Wanted, explain};
 use crate::model::{self, Kind};
-use crate::output::{OutputPaths, Outputs, is_closed_pipe};
+use crate::output::{MapFormat, OutputPaths, Outputs, is_closed_pipe};
 use crate::progress;
 use crate::source::{Source, is_standard_stream};
 use crate::table::{Dialect, Sheet, Stream};
@@ -26,9 +26,9 @@ pub(crate) trait Task: clap::Args {
         Needs::default()
     }
 
-    /// Refuses at once what cannot be done for queries of this many columns.
-    fn check(&self, _columns: usize) -> Result<()> {
-        Ok(())
+    /// Refuses at once what cannot be done for queries of this many columns, or in this kind of map.
+    fn check(&self, _columns: usize, map: Option<MapFormat>) -> Result<()> {
+        map.map_or(Ok(()), |format| Err(format.refusal()))
     }
 
     fn fit(&self, sheet: &Sheet, settings: Settings, dialect: &Dialect) -> Result<Self::Model>;
@@ -51,6 +51,9 @@ pub(crate) struct Needs<'a> {
     pub(crate) uses_text: bool,
     /// Columns that the model has and the queries lack.
     pub(crate) given: Vec<&'a str>,
+    /// The column whose categories each get a model. It becomes the last feature.
+    pub(crate) by: Option<&'a str>,
+    pub(crate) has_grid: bool,
 }
 
 /// What a command answers from, and where it writes.
@@ -69,7 +72,8 @@ pub(crate) struct Invocation<T: Task> {
     data: PathBuf,
 
     /// The columns to use, by name or by position from 1 [default: every numeric one that is not
-    /// an ID or a label, and has no other role; for `classify`, also those of text]
+    /// an ID or a label, and has no other role; for `classify`, also those of text; for a map file,
+    /// those of --geo]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Vec<String>,
 
@@ -95,17 +99,24 @@ impl<T: Task> Invocation<T> {
     /// `refits` are the flags in use that only make sense when DATA is a table.
     pub(crate) fn run(&self, refits: &[String]) -> Result<()> {
         let Self { data, columns, exclude, task, fitting, outputs, dialect } = self;
-        let Needs { at, other_input, label, uses_text, given } = task.needs();
+        let Needs { at, other_input, label, uses_text, given, by, has_grid } = task.needs();
         let inputs: Vec<&Path> = [Some(&**data), at, other_input].into_iter().flatten().collect();
         let piped = inputs.iter().filter(|path| is_standard_stream(path)).count();
         ensure!(piped <= 1, "two inputs cannot both be standard input");
         let mut outputs = Outputs::open(outputs, &inputs)?;
 
+        let map = outputs.results.map_format();
+        outputs.appearance.check_use(has_grid || outputs.has_picture())?;
+
+        // A map is of the place alone, unless other columns are asked for.
+        let columns = if map.is_some() && columns.is_empty() { &fitting.geo } else { columns };
         let wanted =
-            Wanted { columns, excluded: exclude, given: &given, label, uses_text, fitting };
+            Wanted { columns, excluded: exclude, given: &given, by, label, uses_text, fitting };
         let Data { mut sheet, saved } = Data::read(data, dialect, &wanted, refits)?;
         let queried = queried_columns(&sheet, &given)?;
-        task.check(queried.len())?;
+        let is_grouped = by.is_some() || saved.as_ref().is_some_and(Kind::is_grouped);
+        task.check(queried.len() - usize::from(is_grouped), map)?;
+        outputs.appearance.axes(&sheet)?;
         let open =
             |path| Stream::open_like(Source::open(path)?, dialect, &sheet, &queried, uses_text);
         let at = at.map(open).transpose()?;

@@ -100,7 +100,11 @@ impl Clustering {
     /// is returned keeps that tree for later cuts.
     pub fn with_cut(&self, cut: Cut) -> Result<Self> {
         cut.check()?;
-        let log_level = cut.log_level(self.kde())?;
+        self.cut_at(cut, cut.log_level(self.kde())?)
+    }
+
+    /// The same, given [the cut's level](Cut::log_level).
+    pub(crate) fn cut_at(&self, cut: Cut, log_level: Option<f64>) -> Result<Self> {
         let recut = if self.hierarchy.serves(Need::of(self.kde(), log_level))? {
             Self::on(Arc::clone(&self.hierarchy), self.found, cut, log_level)
         } else {

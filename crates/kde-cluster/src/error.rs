@@ -37,6 +37,9 @@ pub enum Error {
     #[error("contours need 1 or 2 columns, but the sample has {found}")]
     NoContours { found: usize },
 
+    #[error("regions need 2 columns, but the sample has {found}")]
+    NoRegions { found: usize },
+
     #[error(transparent)]
     Density(#[from] kde_core::Error),
 }

@@ -24,7 +24,7 @@ mod tree;
 
 pub use builder::ClusteringBuilder;
 pub use clustering::Clustering;
-pub use contour::{Contour, Outline};
+pub use contour::{Contour, Outline, Region};
 pub use cut::Cut;
 pub use error::Error;
 pub use kde_core::{

@@ -135,7 +135,7 @@ impl Clustering {
             return label(&values);
         }
         let (values, counted) =
-            (points.checked_with_gaps(width)?, Vec::from_iter(rows::counted(kde)));
+            (TableKde::from(kde.clone()).checked(points)?, Vec::from_iter(rows::counted(kde)));
         let nearest = by_pattern(&patterns(&values, width), |pattern| -> Result<_> {
             if [0, width].contains(&pattern.columns.len()) {
                 return Ok(vec![counted[0]; pattern.rows.len()]);

@@ -23,6 +23,6 @@ pub use nalgebra;
 pub use rand;
 pub use select::recording_step;
 pub use types::{
-    Adaptive, Bandwidth, Error, FittedBandwidth, Grid, Points, Repair, Result, Rule, Shape,
-    Support, Weights,
+    Adaptive, Bandwidth, Error, FittedBandwidth, Grid, Place, Points, Repair, Result, Rule, Shape,
+    Sphere, Support, Weights,
 };

@@ -7,7 +7,7 @@ use crate::{Density, fit};
 
 /// The settings of a [`Density`]. No setter fails: [`fit`](Self::fit) checks everything.
 ///
-/// A bandwidth, a kernel other than the Gaussian, or adaptive widths give the textbook estimate with
+/// A bandwidth, a kernel other than the Gaussian, adaptive widths or a place give the textbook estimate with
 /// those settings, exactly as [`KdeBuilder::fit_table`](kde_core::KdeBuilder::fit_table) does.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -46,7 +46,8 @@ impl DensityBuilder {
     pub fn fit<'a>(&self, rows: impl Into<Points<'a>>) -> Result<Density> {
         let Settings { kernel, bandwidth, adaptive, .. } = &self.settings;
         let is_gaussian = matches!(kernel, None | Some(Kernel::Gaussian));
-        let is_default = is_gaussian && bandwidth.is_none() && adaptive.is_none();
+        let has_place = self.settings.supports.values().any(|support| support.sphere().is_some());
+        let is_default = is_gaussian && bandwidth.is_none() && adaptive.is_none() && !has_place;
         if self.is_chain && !is_default && matches!(bandwidth, None | Some(Bandwidth::Rule(_))) {
             return Err(Error::ChainWithRule);
         }

@@ -9,6 +9,7 @@ use crate::{
     built_in::Family,
     geometry::{draw_normal, log_ball_volume, norm},
     profile::Relative,
+    quadrature::Quadrature,
     shells::Shells,
 };
 
@@ -137,6 +138,38 @@ impl UnitKernel {
     /// ```
     pub fn log_roughness(&self) -> f64 {
         self.log_roughness
+    }
+
+    /// The probability that the first two coordinates lie within `radius` of 0. The kernel must have
+    /// at least two dimensions, and be compact, Gaussian or exponential.
+    ///
+    /// ```
+    /// let kernel = kde_kernels::Kernel::Uniform.in_dimension(2)?;
+    /// assert!((kernel.mass_in_disc(0.5) - 0.25).abs() < 1e-12);
+    /// # Ok::<(), kde_kernels::KernelError>(())
+    /// ```
+    pub fn mass_in_disc(&self, radius: f64) -> f64 {
+        const PIECES: u32 = 16;
+
+        let d = self.dimension as f64;
+        // Under 1e-19 of an exponential kernel's mass lies further out.
+        let reach = if self.kernel.is_compact() { 1.0 } else { 50.0 + 4.0 * d };
+        if self.kernel == Kernel::Gaussian {
+            return -(-0.5 * radius * radius).exp_m1();
+        } else if radius >= reach {
+            return 1.0;
+        }
+        // The mass outside is that of the profile `p(sqrt(s^2 + radius^2))` over all space.
+        let log_unit = self.log_peak + log_ball_volume(d) + d.ln();
+        let shell = |s: f64| {
+            (log_unit + (d - 1.0) * s.ln() + self.log_profile(s.hypot(radius).min(reach))).exp()
+        };
+        let length = (reach * reach - radius * radius).sqrt() / f64::from(PIECES);
+        let mut quadrature = Quadrature::with_budget(usize::MAX);
+        let pieces = (0..PIECES).map(|piece| f64::from(piece) * length);
+        1.0 - pieces
+            .filter_map(|from| quadrature.integrate(shell, from, from + length, 1e-15))
+            .sum::<f64>()
     }
 
     /// Draws one point from the kernel, exactly, in time proportional to the dimension.

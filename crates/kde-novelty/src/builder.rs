@@ -107,7 +107,7 @@ impl NoveltyDetectorBuilder {
             && !kernel.as_ref().is_some_and(Kernel::is_compact)
             && adaptive.is_none();
         let map = |(column, profile): (usize, Option<_>)| {
-            let is_line = !supports.get(&column).is_some_and(|of| of.is_periodic());
+            let is_line = supports.get(&column).is_none_or(|of| of.is_linear());
             Johnson::fit(&profile.filter(|_| is_line)?)
         };
         if is_free {
@@ -123,8 +123,8 @@ impl NoveltyDetectorBuilder {
         settings.categorical = self.settings.categorical.clone();
         let prepare = || {
             let points = Points::from_row_major(&values, width)?;
-            points.checked_with_gaps(density.dimension())?;
-            let set = settings.check_table(points)?;
+            let values = density.checked(points)?;
+            let set = settings.check_table(Points::from_row_major(&values, width)?)?;
             set.check_no_column_is_empty()?;
             Sample::new(Points::from_row_major(&set.filled(1, None).values, width)?, None)
         };

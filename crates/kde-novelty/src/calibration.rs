@@ -106,7 +106,7 @@ impl Calibration {
     /// The points, checked, as the densities are to see them.
     pub(crate) fn prepared<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
         let width = self.density().dimension();
-        Ok(self.constants.moved(points.checked_with_gaps(width)?, width))
+        Ok(self.constants.moved(self.density().checked(points)?, width))
     }
 
     /// Rates new points. For those with gaps, a p-value under `least_rate` may be rounded up.

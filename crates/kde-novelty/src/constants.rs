@@ -34,7 +34,7 @@ impl Constants {
         let is_constant =
             |column: &usize| repairs.contains(&Repair::ConstantColumn { column: *column });
         // A period is a scale of its own, and no distance around it is far.
-        let is_line = |&column: &usize| !kde.supports()[column].is_periodic();
+        let is_line = |&column: &usize| kde.supports()[column].is_linear();
         let (constant, varying): (Vec<_>, Vec<_>) =
             (0..kde.dimension()).filter(is_line).partition(is_constant);
         if constant.is_empty() {

@@ -42,7 +42,7 @@ pub(crate) fn check(density: &TableKde, set: &Sample) -> Result<()> {
     for (at, (&column, support)) in numeric.iter().zip(supports).enumerate() {
         let (low, high) = kde.data().range(at);
         // A constant column has no scale to judge a drift by, and a period has no outside.
-        if difference(high, low) == 0.0 || support.is_periodic() {
+        if difference(high, low) == 0.0 || !support.is_linear() {
             continue;
         }
         let margin = MARGIN * (high - low);

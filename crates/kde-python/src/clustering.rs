@@ -103,6 +103,10 @@ impl Clustering {
         Ok(peaks.collect())
     }
 
+    fn regions(&self, py: Python<'_>) -> PyResult<Vec<Polygons>> {
+        Ok(run(py, || self.0.regions())?.into_iter().map(polygons).collect())
+    }
+
     fn contours<'py>(&self, py: Python<'py>) -> PyResult<Vec<Border<'py>>> {
         run(py, || self.0.contours())?.into_iter().map(|contour| border(py, contour)).collect()
     }
@@ -116,6 +120,13 @@ fn cut(cuts: Cuts) -> PyResult<Cut> {
         (None, None, Some(mass)) => Ok(Cut::Mass(mass)),
         _ => Err(value_error("give at most one of n_clusters, level and mass")),
     }
+}
+
+/// A region's level, area and polygons.
+pub(crate) type Polygons = (f64, f64, Vec<Vec<Vec<[f64; 2]>>>);
+
+pub(crate) fn polygons(region: kde_cluster::Region) -> Polygons {
+    (region.level, region.area, region.polygons)
 }
 
 /// Noise is -1.

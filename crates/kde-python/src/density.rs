@@ -1,14 +1,15 @@
 //! The model behind `KernelDensity`. Each method is that of [`kde_density::Density`] with the same name.
 
-use kde_core::{Grid, Mixture, Mode, Support, TableKde, seeded_rng};
+use kde_cluster::Region;
+use kde_core::{Grid, Mixture, Mode, Sphere, Support, TableKde, seeded_rng};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::arrays::{Matrix, Numbers, Table, Vector, at_each, from_matrix, from_rows, points};
-use crate::pickle;
 use crate::run::{run, value_error};
 use crate::settings::{self, Ends};
+use crate::{clustering, pickle};
 
 /// A column, if the repair is of one, and what was done.
 pub(crate) type Repair = (Option<usize>, String);
@@ -103,7 +104,7 @@ impl Density {
 
     fn supports(&self) -> Vec<Ends> {
         let ends = |(column, support): (usize, &Support)| match *support {
-            Support::Unbounded => None,
+            Support::Unbounded | Support::Longitude(_) | Support::Latitude(_) => None,
             Support::Bounded { low, high } => Some((column, low, high, false)),
             Support::Periodic { start, end } => Some((column, start, end, true)),
         };
@@ -114,6 +115,32 @@ impl Density {
             .zip(self.0.textbook().numbers().supports())
             .filter_map(ends)
             .collect()
+    }
+
+    /// The columns of a longitude and a latitude, and whether those are on the Earth.
+    fn place(&self) -> Option<(usize, usize, bool)> {
+        let place = self.0.textbook().place()?;
+        Some((place.longitude, place.latitude, place.sphere == Sphere::Earth))
+    }
+
+    /// At each latitude, the area of one square unit of angle.
+    fn unit_areas<'py>(&self, latitudes: Numbers<'py>) -> PyResult<Vector<'py>> {
+        let sphere =
+            self.0.textbook().place().ok_or_else(|| value_error("there is no place"))?.sphere;
+        let area = |latitude: &f64| sphere.arc().powi(2) * (latitude * sphere.radians()).cos();
+        Ok(Vec::from_iter(latitudes.as_slice()?.iter().map(area)).into_pyarray(latitudes.py()))
+    }
+
+    fn regions(&self, masses: Numbers<'_>) -> PyResult<Vec<clustering::Polygons>> {
+        let kde = self.0.plain().map_err(value_error)?.filter(|_| self.0.is_textbook());
+        let kde = kde.ok_or_else(|| {
+            value_error("regions need geographic=, or a bandwidth such as 'auto'")
+        })?;
+        let (py, masses) = (masses.py(), masses.as_slice()?);
+        Ok(run(py, || Region::holding(kde, masses))?
+            .into_iter()
+            .map(clustering::polygons)
+            .collect())
     }
 
     fn repairs(&self) -> Vec<Repair> {

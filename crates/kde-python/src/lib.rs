@@ -21,7 +21,10 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::{arrays::is_plain, scipy::normal_sums};
+    use crate::{
+        arrays::is_plain,
+        scipy::{covariance, normal_sums, whitened},
+    };
     #[pymodule_export]
     use crate::{
         classifier::Classifier, clustering::Clustering, density::Density, novelty::Detector,

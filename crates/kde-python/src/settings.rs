@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kde_core::nalgebra::DMatrix;
-use kde_core::{Adaptive, Bandwidth, Settings, Support};
+use kde_core::{Adaptive, Bandwidth, Settings, Sphere, Support};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
@@ -19,6 +19,18 @@ pub(crate) fn read(given: &Bound<'_, PyAny>, weights: Option<Numbers<'_>>) -> Py
     settings.bandwidth = asked.as_ref().map(bandwidth).transpose()?;
     settings.tolerance = given.getattr("tolerance")?.extract()?;
     settings.supports = supports(&given.getattr("supports")?)?;
+    if let Some((longitude, latitude, is_on_earth)) = given.getattr("place")?.extract()? {
+        let sphere = if is_on_earth { Sphere::Earth } else { Sphere::Unit };
+        for (column, support) in
+            [(longitude, Support::Longitude(sphere)), (latitude, Support::Latitude(sphere))]
+        {
+            if settings.supports.insert(column, support).is_some() {
+                return Err(value_error(format!(
+                    "column {column} is part of a place, so it can have no other role, bounds or period"
+                )));
+            }
+        }
+    }
     settings.categorical =
         given.getattr("categorical")?.extract::<Vec<usize>>()?.into_iter().collect();
     settings.adaptive = adaptive(&given.getattr("adaptive")?)?;

@@ -26,6 +26,7 @@ const APPLICATION_ONLY: &[&str] = &[
     "console",
     "csv",
     "encoding_rs",
+    "geojson",
     "image",
     "indicatif",
     "kuva",
@@ -36,6 +37,7 @@ const APPLICATION_ONLY: &[&str] = &[
     "rmp",
     "serde_json",
     "tempfile",
+    "tiff",
 ];
 
 fn layer(name: &str) -> Option<Layer> {

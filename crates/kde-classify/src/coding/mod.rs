@@ -52,7 +52,7 @@ impl<'a> Coded<'a> {
         let (mut coding, mut maps) = (Coding::of_numbers(table), Vec::new());
         let profiles = if searches { table.profiles() } else { vec![None; table.dimension()] };
         for Feature { column, code } in &mut coding.features {
-            let is_line = !settings.supports.get(column).is_some_and(|of| of.is_periodic());
+            let is_line = settings.supports.get(column).is_none_or(|of| of.is_linear());
             let profile = profiles[*column].as_ref().filter(|_| is_line);
             let masses = profile.into_iter().flat_map(ColumnProfile::far_masses);
             *code = Code::Number(

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use kde_core::Place;
 use kde_core::data::{difference, median, winsorised_residuals};
 
 use crate::Support;
@@ -63,6 +64,30 @@ pub(super) fn coordinates(
         class.residuals.iter_mut().for_each(|residual| *residual /= units.unit);
     }
     (units, vec![classes])
+}
+
+/// The three coordinates in space of a place, from each class's rows, which have `width` columns. A
+/// Gaussian on those is the kernel on the sphere.
+pub(super) fn in_space(
+    classes: &[Vec<f64>],
+    width: usize,
+    place: Place,
+    unit: f64,
+) -> Vec<Vec<Coordinate>> {
+    let embedded = Vec::from_iter(classes.iter().map(|rows| place.embedded(rows, width)));
+    let axis = |axis: usize| {
+        let class = |points: &Vec<f64>| {
+            Coordinate::new(
+                points[axis..]
+                    .iter()
+                    .step_by(width + 1)
+                    .map(|x| (x - embedded[0][axis]) / unit)
+                    .collect(),
+            )
+        };
+        embedded.iter().map(class).collect()
+    };
+    [place.longitude, place.latitude, width].map(axis).into()
 }
 
 impl Units {

@@ -44,6 +44,7 @@ pub(super) fn condense(
     if training.classes.iter().map(|class| class.size).sum::<usize>() <= MOST_KEPT
         || first.dimension() < LEAST_DIMENSION
         || first.factors().is_some()
+        || first.place().is_some()
         || (0..centres.len()).all(|at| counts(&estimates(densities, at)).is_empty())
     {
         return Ok(centres);

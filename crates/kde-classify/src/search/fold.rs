@@ -102,7 +102,7 @@ impl<'a> Fold<'a> {
     /// Each coordinate's pooled within-class variance, as a column vector; 1 where it is 0.
     pub(super) fn variances(&self) -> DMatrix<f64> {
         let mut variances = self.pooled(Entries::Diagonal);
-        self.table.average_periodic(variances.as_mut_slice());
+        self.table.average_by_column(variances.as_mut_slice());
         variances.map(|variance| if variance > 1e-100 { variance } else { 1.0 })
     }
 
@@ -114,7 +114,7 @@ impl<'a> Fold<'a> {
             let (low, high) = ends.fold((f64::MAX, f64::MIN), |a, b| (a.0.min(b.0), a.1.max(b.1)));
             (high - low).powi(2).max(variance)
         });
-        self.table.average_periodic(squares.as_mut_slice());
+        self.table.average_by_column(squares.as_mut_slice());
         let scale = variances.component_div(&squares).mean();
         squares * scale
     }

@@ -131,7 +131,7 @@ fn gradients(
         gradients[class % metrics.len()] += gradient;
     }
     for gradient in gradients.iter_mut().filter(|gradient| gradient.ncols() == 1) {
-        fold.table.average_periodic(gradient.as_mut_slice());
+        fold.table.average_by_column(gradient.as_mut_slice());
     }
     Ok(gradients)
 }

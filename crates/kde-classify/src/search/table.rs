@@ -6,7 +6,7 @@ use std::ops::Range;
 use kde_core::FittedBandwidth;
 use kde_core::data::Subsample;
 
-use super::column::{Coordinate, Units, coordinates};
+use super::column::{Coordinate, Units, coordinates, in_space};
 use crate::nalgebra::{DMatrix, DVector};
 use crate::rules::is_constant;
 use crate::training::{Class, Training};
@@ -74,7 +74,33 @@ impl Table {
             sizes.iter().map(|&size| cap.min(size) as f64 / size as f64).fold(0.0, f64::max);
 
         let (mut columns, mut axes) = (Vec::new(), Vec::new());
-        for index in (0..dimension).filter(|&column| !is_constant(overall, column)) {
+        let place = training.place().filter(|place| !is_constant(overall, place.longitude));
+        if let Some(place) = place {
+            let rows = |(class, drawn): (&Class, &Subsample)| {
+                drawn
+                    .rows
+                    .iter()
+                    .flat_map(|&row| &class.values[row * dimension..][..dimension])
+                    .copied()
+                    .collect()
+            };
+            let units = Units { centre: 0.0, unit: overall.per_axis()[place.longitude] };
+            axes = in_space(
+                &Vec::from_iter(training.classes.iter().zip(drawn).map(rows)),
+                dimension,
+                place,
+                units.unit,
+            );
+            columns.extend(place.columns().map(|index| Column {
+                index,
+                coordinates: 0..axes.len(),
+                units,
+            }));
+        }
+        let is_own = |&column: &usize| {
+            !is_constant(overall, column) && training.support(column).sphere().is_none()
+        };
+        for index in (0..dimension).filter(is_own) {
             let values = |(class, drawn): (&Class, &Subsample)| {
                 drawn.rows.iter().map(|&row| class.values[row * dimension + index]).collect()
             };
@@ -158,13 +184,11 @@ impl Table {
         self.columns.iter().filter(is_constant).map(|column| column.index)
     }
 
-    /// Gives the two coordinates of each periodic column the mean of their values.
-    pub(super) fn average_periodic(&self, values: &mut [f64]) {
+    /// Gives the coordinates of a period, and those of a place, the mean of their values.
+    pub(super) fn average_by_column(&self, values: &mut [f64]) {
         for column in &self.columns {
-            if let [first, second] = &mut values[column.coordinates.clone()] {
-                *first = first.midpoint(*second);
-                *second = *first;
-            }
+            let own = &mut values[column.coordinates.clone()];
+            own.fill(own.iter().map(|value| value / own.len() as f64).sum());
         }
     }
 }

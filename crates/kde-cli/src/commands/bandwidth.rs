@@ -4,7 +4,7 @@ use anyhow::Result;
 use kde_core::{Kde, Settings, TableKde};
 
 use crate::columnar::ColumnType::{Number, Text};
-use crate::plot::{self, Shown};
+use crate::plot;
 use crate::table::{Dialect, Sheet};
 use crate::task::{Job, Task};
 
@@ -40,6 +40,6 @@ impl Task for Bandwidth {
                 cells.end_row();
             }
         })?;
-        outputs.plot(|| plot::bandwidth(kde.numbers(), &Shown::of(sheet)?))
+        outputs.plot(sheet, |shown| plot::bandwidth(kde.numbers(), &shown))
     }
 }

@@ -9,7 +9,7 @@ use crate::arguments::{Keyed, Named};
 use crate::columnar::ColumnType::{Number, Text};
 use crate::data::FITTING;
 use crate::output::Cells;
-use crate::plot::{self, Marks, Shown};
+use crate::plot::{self, Marks};
 use crate::queries::Queries;
 use crate::report::{self, list, quoted};
 use crate::table::{Dialect, Label, Sheet};
@@ -109,7 +109,7 @@ impl Task for Classify {
                 "rows beyond every kernel, so given the priors: {unreached}"
             ));
         }
-        outputs.plot(|| plot::classes(classifier, &Shown::of(sheet)?, marks.as_ref()))
+        outputs.plot(sheet, |shown| plot::classes(classifier, &shown, marks.as_ref()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! `kde cluster`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kde_cluster::{Clustering, Cut, Outline};
 use kde_core::Settings;
 
-use super::At;
+use super::{At, NEEDS_PLACE};
 use crate::columnar::ColumnType::{Boolean, Index, Number};
-use crate::output::{Cells, Results};
+use crate::output::{Cells, Feature, MapFormat, Results, geojson};
 use crate::plot::{self, Marks, Shown};
 use crate::queries::Queries;
 use crate::table::{Dialect, Sheet};
@@ -16,7 +16,8 @@ pub(super) const EXAMPLES: &str = "\
 Examples:
   kde cluster birds.csv --save groups.kde
   kde cluster groups.kde --summary
-  kde cluster groups.kde --mass 0.8 --at sightings.csv";
+  kde cluster groups.kde --mass 0.8 --at sightings.csv
+  kde cluster events.csv --geo lon,lat --output zones.geojson";
 
 #[derive(clap::Args)]
 pub(super) struct Cluster {
@@ -59,6 +60,18 @@ impl Task for Cluster {
         Needs { at: self.queries.at.as_deref(), ..Needs::default() }
     }
 
+    fn check(&self, columns: usize, map: Option<MapFormat>) -> Result<()> {
+        let Some(format) = map else { return Ok(()) };
+        if format != MapFormat::GeoJson || self.tree || self.queries.at.is_some() {
+            return Err(format.refusal());
+        }
+        ensure!(
+            columns == 2,
+            "outlines are of a longitude and a latitude alone, but there are {columns} columns: pass --geo LON,LAT"
+        );
+        Ok(())
+    }
+
     fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<Clustering> {
         let builder = Clustering::builder().settings(settings);
         Ok(builder.cut(self.cut().unwrap_or_default()).fit(sheet.points())?)
@@ -70,7 +83,9 @@ impl Task for Cluster {
 
     fn answer(&self, clustering: &Clustering, Job { sheet, at, outputs }: Job) -> Result<()> {
         let mut marks: Option<Marks> = at.as_ref().and(outputs.for_picture());
-        if self.summary {
+        if outputs.results.map_format().is_some() {
+            write_outlines(clustering, &mut outputs.results)?;
+        } else if self.summary {
             write_summary(clustering, sheet, &mut outputs.results)?;
         } else if self.tree {
             write_tree(clustering, sheet, &mut outputs.results)?;
@@ -98,11 +113,12 @@ impl Task for Cluster {
                 })
             })?;
         }
-        let shown = || match clustering.is_of_components() {
-            true => Ok(Shown::components(clustering.kde().dimension())),
-            false => Shown::of(sheet),
-        };
-        outputs.plot(|| plot::clusters(clustering, &shown()?, marks.as_ref()))
+        outputs.plot(sheet, |mut shown| {
+            if clustering.is_of_components() {
+                shown = Shown::components(clustering.kde().dimension());
+            }
+            plot::clusters(clustering, &shown, marks.as_ref())
+        })
     }
 }
 
@@ -136,6 +152,21 @@ fn write_summary(clustering: &Clustering, sheet: &Sheet, results: &mut Results) 
             cells.end_row();
         }
     })
+}
+
+fn write_outlines(clustering: &Clustering, results: &mut Results) -> Result<()> {
+    ensure!(clustering.kde().place().is_some(), NEEDS_PLACE);
+    let feature = |(number, (region, cluster)): (usize, (_, kde_cluster::Cluster))| {
+        let properties = [
+            ("cluster", number.into()),
+            ("mass", cluster.mass.into()),
+            ("share", cluster.share.into()),
+            ("p_value", cluster.p_value.into()),
+        ];
+        Feature { region, properties: properties.map(|(name, value)| (name.into(), value)).into() }
+    };
+    let each = clustering.regions()?.into_iter().zip(clustering.clusters()?);
+    results.write(&geojson(each.enumerate().map(feature).collect()))
 }
 
 fn write_contours(clustering: &Clustering, sheet: &Sheet, results: &mut Results) -> Result<()> {

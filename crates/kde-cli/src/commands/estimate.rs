@@ -1,11 +1,9 @@
 //! What `density` and `sample` share: the estimate, and `--chain`.
 
-use anyhow::Result;
-use kde_core::Settings;
+use kde_core::{Points, Result, Settings};
 use kde_density::Density;
 
 use crate::data::FITTING;
-use crate::table::Sheet;
 
 #[derive(clap::Args)]
 pub(super) struct Estimate {
@@ -15,7 +13,7 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn fit(&self, sheet: &Sheet, settings: Settings) -> Result<Density> {
-        Ok(Density::builder().settings(settings).chain(self.chain).fit(sheet.points())?)
+    pub(super) fn fit(&self, rows: Points, settings: Settings) -> Result<Density> {
+        Density::builder().settings(settings).chain(self.chain).fit(rows)
     }
 }

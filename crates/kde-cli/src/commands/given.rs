@@ -3,9 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::{Result, anyhow, ensure};
-use kde_density::Density;
 
 use crate::arguments::{Coordinate, Named};
+use crate::model::Estimates;
 use crate::report::{self, list, quoted, rounded};
 use crate::table::Sheet;
 
@@ -38,20 +38,27 @@ impl Given {
         self.given.iter().map(|it| it.0.name.as_str()).collect()
     }
 
-    /// The conditional estimate. The given columns cease to be features of the sheet.
-    pub(super) fn apply(&self, kde: &Density, sheet: &mut Sheet) -> Result<Density> {
+    /// The conditional estimates. The given columns cease to be features of the sheet.
+    pub(super) fn apply(&self, estimates: &Estimates, sheet: &mut Sheet) -> Result<Estimates> {
         if self.given.is_empty() {
-            return Ok(kde.clone());
+            return Ok(estimates.clone());
         }
         let (values, words): (Vec<_>, Vec<_>) =
             self.given.iter().map(|it| it.read(sheet)).collect::<Result<_>>()?;
-        let conditional = kde.conditional(&values)?;
-        let (conditions, rows) = (list(words), conditional.textbook().numbers().effective_size());
+        let is_own = values.iter().all(|(at, _)| *at < estimates.supports().len());
+        ensure!(is_own, "--given cannot name the column that the groups are in");
+        let conditional = estimates.map(|kde| kde.conditional(&values))?;
+        let sizes = conditional
+            .each
+            .iter()
+            .map(|kde| format!("{:.0}", kde.textbook().numbers().effective_size()));
         report::line(format_args!(
-            "given: {conditions}, with an effective sample size of {rows:.0}"
+            "given: {}, with an effective sample size of {}",
+            list(words),
+            list(sizes)
         ));
         let is_free = |at: &usize| values.iter().all(|(given, _)| given != at);
-        sheet.keep_features(&(0..kde.dimension()).filter(is_free).collect::<Vec<_>>());
+        sheet.keep_features(&(0..sheet.features().len()).filter(is_free).collect::<Vec<_>>());
         Ok(conditional)
     }
 }

@@ -6,7 +6,6 @@ mod cluster;
 mod density;
 mod estimate;
 mod given;
-mod grid;
 mod novelty;
 mod sample;
 
@@ -120,6 +119,8 @@ fn fitting_flags(definition: &clap::Command, matches: &ArgMatches) -> Vec<String
     let flags = definition.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
     flags.filter(is_in_use).filter_map(Arg::get_long).map(|long| format!("--{long}")).collect()
 }
+
+const NEEDS_PLACE: &str = "GeoJSON holds only longitudes and latitudes: pass --geo LON,LAT";
 
 #[derive(clap::Args)]
 struct At {

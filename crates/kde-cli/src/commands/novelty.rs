@@ -11,7 +11,7 @@ use super::At;
 use crate::columnar::ColumnType::{Boolean, Number};
 use crate::data::FITTING;
 use crate::output::Cells;
-use crate::plot::{self, Scored, Shown};
+use crate::plot::{self, Scored};
 use crate::queries::Queries;
 use crate::report::{self, rounded};
 use crate::source::Source;
@@ -128,6 +128,6 @@ impl Task for Novelty {
         let score = detector.mapped_density().map_or("log density", |_| "score");
         report::line(format_args!("novel: {novel} of {all} rows, below the {score} {level}"));
         let scored = scored.unwrap_or_default();
-        outputs.plot(|| plot::novelty(detector, &Shown::of(sheet)?, &scored, are_queries))
+        outputs.plot(sheet, |shown| plot::novelty(detector, &shown, &scored, are_queries))
     }
 }

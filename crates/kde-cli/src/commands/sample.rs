@@ -7,7 +7,7 @@ use kde_density::Density;
 use super::estimate::Estimate;
 use super::given::Given;
 use crate::output::{Cells, numeric};
-use crate::plot::{self, Marks, Shown};
+use crate::plot::{self, Marks};
 use crate::queries::Queries;
 use crate::table::{Dialect, Sheet};
 use crate::task::{Job, Needs, Task};
@@ -42,11 +42,11 @@ impl Task for Draw {
     }
 
     fn fit(&self, sheet: &Sheet, settings: Settings, _: &Dialect) -> Result<Density> {
-        self.estimate.fit(sheet, settings)
+        Ok(self.estimate.fit(sheet.points(), settings)?)
     }
 
     fn answer(&self, kde: &Density, Job { sheet, outputs, .. }: Job) -> Result<()> {
-        let kde = self.conditions.apply(kde, sheet)?;
+        let kde = self.conditions.apply(&kde.clone().into(), sheet)?.each.remove(0);
         let mut rng = seeded_rng(self.seed);
         let drawn = Queries::made(sheet, self.count, |rows| {
             Ok(Points::from(&kde.sample(rows.len(), &mut rng)?).to_row_major().into_owned())
@@ -58,6 +58,6 @@ impl Task for Draw {
             }
             Ok(|_, _: &mut Cells| {})
         })?;
-        outputs.plot(|| plot::sample(&kde, &Shown::of(sheet)?, &marks.unwrap_or_default()))
+        outputs.plot(sheet, |shown| plot::sample(&kde, &shown, &marks.unwrap_or_default()))
     }
 }

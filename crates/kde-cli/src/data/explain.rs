@@ -38,6 +38,14 @@ fn density_error(error: &anyhow::Error) -> Option<&Error> {
 fn reword(error: &Error, sheet: &Sheet) -> Option<String> {
     let (header, roles) = (sheet.header(), sheet.roles());
     let file = header.file();
+    // A row of the queries is not one of this table's.
+    let locate = |row: usize, column: usize, value: f64| {
+        let (feature, width) = (*roles.features.get(column)?, roles.features.len());
+        Some(match sheet.points().to_row_major().get(row * width + column) == Some(&value) {
+            true => sheet.locate(row, feature),
+            false => format!("the queries' column {}", quoted(header.name(feature))),
+        })
+    };
     Some(match *error {
         Error::InvalidWeight { row, value } => {
             format!("{}: the weight {value:?} is negative", sheet.locate(row, roles.weights?))
@@ -48,6 +56,13 @@ fn reword(error: &Error, sheet: &Sheet) -> Option<String> {
         Error::OutsideSupport { row, column, value, support } => {
             let place = sheet.locate(row, *roles.features.get(column)?);
             format!("{place}: {value:?} is outside the {support}")
+        }
+        Error::InvalidLatitude { row, column, value, .. } => format!(
+            "{}: the latitude {value:?} is beyond 90: are the columns swapped? --geo takes LON,LAT, in degrees",
+            locate(row, column, value)?
+        ),
+        Error::InvalidLongitude { row, column, value } => {
+            format!("{}: the longitude {value:?} is beyond 360", locate(row, column, value)?)
         }
         Error::ZeroWeights => {
             format!("{file}, column {}: {error}", quoted(header.name(roles.weights?)))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use kde_core::{Adaptive, Bandwidth, Kernel, Rule, Settings, Shape, Support};
+use kde_core::{Adaptive, Bandwidth, Kernel, Rule, Settings, Shape, Sphere, Support};
 
 use crate::arguments::{Keyed, Span};
 use crate::report::{list, quoted};
@@ -19,6 +19,11 @@ pub(crate) struct Fitting {
     /// be named by --columns
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) categorical: Vec<String>,
+
+    /// The columns of a longitude and a latitude, in degrees. They count as a place on the Earth:
+    /// its bandwidth is in km, and densities are per km^2
+    #[arg(long, value_name = "LON,LAT", value_delimiter = ',')]
+    pub(crate) geo: Vec<String>,
 
     /// The column that holds each row's relative weight
     #[arg(long, value_name = "COL")]
@@ -61,7 +66,7 @@ fn bandwidth_help() -> String {
     format!(
         "A rule ({}), one width for all numeric columns, or one for each, in the data's units. The last \
          two rules may be followed by a colon and a shape ({}) [default: {}; but `density` and `sample` then \
-         choose scales and kernel shapes too, unless --kernel, --adaptive or --factors changes the kernels]",
+         choose scales and kernel shapes too, unless --geo, --kernel, --adaptive or --factors changes the kernels]",
         list(Rule::ALL.map(Rule::name)),
         list(Shape::ALL.map(Shape::name)),
         Rule::default()
@@ -92,15 +97,31 @@ impl Fitting {
             (key, Support::Periodic { start: *low, end: *high })
         });
         let mut supports = BTreeMap::new();
+        let roles = [Support::Longitude(Sphere::Earth), Support::Latitude(Sphere::Earth)];
+        for (name, support) in self.geo.iter().zip(roles) {
+            let at = sheet.find_feature(name)?;
+            ensure!(
+                sheet.categories()[at].is_none(),
+                "--geo needs decimal degrees, but column {} holds text",
+                quoted(name)
+            );
+            supports.insert(at, support);
+        }
+        ensure!(
+            self.geo.is_empty() || (self.geo.len(), supports.len()) == (2, 2),
+            "--geo takes two different columns: LON,LAT"
+        );
+        let mut others = sheet.numeric_features();
+        others.retain(|at| !supports.contains_key(at));
         for (name, support) in bounds.chain(periods) {
             let features = match name {
                 Some(name) => sheet.find_feature(name).map(|at| vec![at])?,
-                None => sheet.numeric_features(),
+                None => others.clone(),
             };
             for at in features {
                 ensure!(
                     supports.insert(at, support).is_none(),
-                    "column {} is given bounds or a period twice",
+                    "column {} is given bounds or a period twice, or is part of --geo",
                     quoted(&sheet.feature_names()[at])
                 );
             }

@@ -21,6 +21,7 @@ pub(crate) struct Wanted<'a> {
     pub(crate) excluded: &'a [String],
     /// Columns that the model must have, whether or not they are among those.
     pub(crate) given: &'a [&'a str],
+    pub(crate) by: Option<&'a str>,
     pub(crate) label: Option<&'a str>,
     pub(crate) uses_text: bool,
     pub(crate) fitting: &'a Fitting,
@@ -86,7 +87,8 @@ impl Wanted<'_> {
     fn features(&self, header: &Header) -> Result<Vec<usize>> {
         let named = self.columns.iter().map(|name| header.find(name));
         let mut features = named.collect::<Result<Vec<_>>>()?;
-        for name in self.given {
+        let place = self.fitting.geo.iter().map(String::as_str);
+        for name in place.chain(self.given.iter().copied()).chain(self.by) {
             let column = header.find(name)?;
             if !features.contains(&column) {
                 features.push(column);
@@ -108,14 +110,18 @@ fn read_table(source: Source, dialect: &Dialect, wanted: &Wanted) -> Result<Shee
     let find_all = |names: &[String]| {
         names.iter().map(|name| table.header().find(name)).collect::<Result<_>>()
     };
+    let (by, mut categorical): (_, Vec<_>) =
+        (find(wanted.by)?, find_all(&wanted.fitting.categorical)?);
+    categorical.extend(by);
     let request = Request {
         named: wanted.features(table.header())?,
         is_whole: !wanted.columns.is_empty(),
-        categorical: find_all(&wanted.fitting.categorical)?,
+        categorical,
         excluded: find_all(wanted.excluded)?,
         uses_text: wanted.uses_text,
     };
     table.choose_features(&mut roles, &request)?;
+    roles.features.sort_by_key(|&column| Some(column) == by);
     let sheet = table.parse(roles)?;
     ensure!(sheet.len() > 0, "{} has no rows to use", sheet.header().file());
     Ok(sheet)

@@ -2,10 +2,10 @@
 
 use kde_classify::{Choice, Classifier, ClassifierRepair};
 use kde_core::columns::{Code, Coding};
-use kde_core::{Kde, Repair, Support, TableKde};
+use kde_core::{Kde, Place, Repair, Support, TableKde};
 use kde_density::{Density, Recipe};
 
-use super::Model;
+use super::{Model, group_names};
 use crate::report::{self, equations, list, quoted, rounded};
 use crate::table::{Label, Sheet};
 
@@ -24,6 +24,16 @@ impl Model {
         match self {
             Self::Density(density) => describe_density(density, sheet),
             Self::Mixture(density) => describe_mixture(density, sheet),
+            Self::Groups(each) => {
+                for (density, name) in each.iter().zip(group_names(sheet)) {
+                    report::line(format_args!(
+                        "group: {} ({} rows)",
+                        quoted(name),
+                        density.textbook().rows()
+                    ));
+                    describe_mixture(density, sheet);
+                }
+            }
             Self::Novelty(detector) => {
                 describe_density(detector.density(), sheet);
                 if let Some(mapped) = detector.mapped_density() {
@@ -124,11 +134,22 @@ fn describe_columns(kde: &Kde, names: &[String]) {
     for repair in repairs.filter(|it| is_noted(it.description())) {
         note_repair(repair.column(), repair.description(), names);
     }
-    let supports = names.iter().zip(kde.supports()).filter(|(_, it)| **it != Support::Unbounded);
+    if let Some(place) = kde.place() {
+        describe_place(place, names);
+    }
+    let is_plain = |support: &Support| *support == Support::Unbounded || support.sphere().is_some();
+    let supports = names.iter().zip(kde.supports()).filter(|(_, it)| !is_plain(it));
     let supports = list(supports.map(|(name, support)| format!("{name} has the {support}")));
     if !supports.is_empty() {
         report::line(format_args!("support: {supports}"));
     }
+}
+
+fn describe_place(place: Place, names: &[String]) {
+    let [longitude, latitude] = place.columns().map(|at| &names[at]);
+    report::line(format_args!(
+        "place: {longitude}, {latitude} (bandwidth in km, density per km^2)"
+    ));
 }
 
 fn describe_classifier(classifier: &Classifier<Label>, sheet: &Sheet) {
@@ -144,6 +165,10 @@ fn describe_classifier(classifier: &Classifier<Label>, sheet: &Sheet) {
         }
     } else {
         report::line(format_args!("bandwidth: {choice}"));
+    }
+    let mut components = classifier.densities().iter().flat_map(|density| density.components());
+    if let Some(place) = components.find_map(|component| component.estimates()[0].place()) {
+        describe_place(place, names);
     }
     for repair in classifier.repairs() {
         if !matches!(repair, ClassifierRepair::InRule { .. }) || is_noted(repair.description()) {

@@ -2,6 +2,7 @@
 
 mod describe;
 mod envelope;
+mod estimates;
 mod record;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::Label;
 pub(crate) use envelope::MAGIC;
+pub(crate) use estimates::{Estimates, group_names};
 pub(crate) use record::{decode, encode};
 
 /// Each library saves its own model, and checks it on loading.
@@ -24,6 +26,8 @@ pub(crate) enum Model {
     Density(TableKde),
     /// The default estimate.
     Mixture(Density),
+    /// An estimate for each category of the last feature, in their order.
+    Groups(Vec<Density>),
     Classifier(Classifier<Label>),
     Clustering(Clustering),
     Novelty(NoveltyDetector),
@@ -39,7 +43,7 @@ impl Model {
             Self::Clustering(it) if it.coding().is_none() && !it.is_of_components() => {
                 Some(it.kde().clone().into())
             }
-            Self::Classifier(_) | Self::Clustering(_) => None,
+            Self::Groups(_) | Self::Classifier(_) | Self::Clustering(_) => None,
             Self::Novelty(detector) => Some(detector.density().clone()),
         }
     }
@@ -48,6 +52,7 @@ impl Model {
     pub(crate) fn kind(&self) -> (&'static str, &'static str) {
         match self {
             Self::Density(_) | Self::Mixture(_) => ("density", "density"),
+            Self::Groups(_) => ("density of groups", "density"),
             Self::Classifier(_) => ("classifier", "classify"),
             Self::Clustering(_) => ("clustering", "cluster"),
             Self::Novelty(_) => ("novelty detector", "novelty"),
@@ -61,6 +66,11 @@ pub(crate) trait Kind: Sized {
 
     /// Returns `None` if the saved model cannot serve as this kind.
     fn from_model(model: &Model) -> Option<Self>;
+
+    /// Whether the table's last feature only says which of several models a row is for.
+    fn is_grouped(&self) -> bool {
+        false
+    }
 
     /// The model of only these of its columns.
     fn marginal(&self, _columns: &[usize]) -> Result<Self> {

@@ -1,9 +1,10 @@
 //! What a saved model holds. `docs/model-format.md` describes it.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use kde_density::Density;
 use serde::{Deserialize, Serialize};
 
-use super::{Model, envelope};
+use super::{Model, envelope, group_names};
 use crate::output::csv_pieces;
 use crate::table::{Categories, Roles, Sheet};
 
@@ -44,14 +45,10 @@ pub(crate) fn encode(model: Model, sheet: &Sheet) -> Result<Vec<u8>> {
             .collect(),
     };
     let version = match record.model {
-        Model::Mixture(_) => envelope::VERSION,
-        _ => {
-            if record.categories.is_empty() {
-                1
-            } else {
-                2
-            }
-        }
+        Model::Groups(_) => envelope::VERSION,
+        Model::Mixture(_) => 3,
+        _ if record.categories.is_empty() => 1,
+        _ => 2,
     };
     Ok(envelope::seal(version, &rmp_serde::to_vec_named(&record)?))
 }
@@ -73,6 +70,13 @@ fn restore(name: &str, body: &[u8]) -> Result<(Model, Sheet)> {
     let (len, width) = (sheet.len(), sheet.features().len());
     let numeric = sheet.numeric_features();
     let is_match = match (&model, model.density()) {
+        (Model::Groups(each), _) => {
+            let is_alike = |it: &Density| {
+                (it.dimension() + 1, it.textbook().numeric_columns(), it.supports())
+                    == (width, numeric.clone(), each[0].supports())
+            };
+            !each.is_empty() && each.len() == group_names(&sheet).len() && each.iter().all(is_alike)
+        }
         (Model::Classifier(it), _) => {
             (it.dimension(), it.densities()[0].numeric_columns()) == (width, numeric)
         }

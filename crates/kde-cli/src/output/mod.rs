@@ -5,6 +5,8 @@ mod delimited;
 mod destination;
 mod draft;
 mod format;
+mod geojson;
+mod geotiff;
 mod pieces;
 mod results;
 
@@ -12,23 +14,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub(crate) use self::geojson::{Feature, geojson};
 pub(crate) use cells::Cells;
 use delimited::Delimited;
 pub(crate) use destination::is_closed_pipe;
 use destination::{Claims, Destination, despite_closed_pipe};
-use format::TableFormat;
+pub(crate) use format::MapFormat;
+use format::ResultFormat;
+pub(crate) use geotiff::{Crs, Raster};
 use pieces::Piece;
 pub(crate) use pieces::csv_pieces;
 pub(crate) use results::{Results, numeric};
 
-use crate::plot::{Figure, Format};
+use crate::plot::{Appearance, Figure, Format, Shown};
 use crate::progress;
+use crate::table::Sheet;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output (each file is replaced whole or not at all)")]
 pub(crate) struct OutputPaths {
-    /// Write the results here: as Parquet if the name ends in .parquet, with tabs if in .tsv, and
-    /// otherwise as CSV [default: standard output]
+    /// Write the results here: as Parquet if the name ends in .parquet, with tabs if in .tsv, as
+    /// a map if in .tif or .geojson, and otherwise as CSV [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -40,10 +46,14 @@ pub(crate) struct OutputPaths {
     /// draws pairs from at most five of them
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+
+    #[command(flatten)]
+    appearance: Appearance,
 }
 
 pub(crate) struct Outputs {
     pub(crate) results: Results,
+    pub(crate) appearance: Appearance,
     model: Option<Destination>,
     picture: Option<(Format, Destination)>,
 }
@@ -53,17 +63,21 @@ impl Outputs {
     pub(crate) fn open(paths: &OutputPaths, inputs: &[&Path]) -> Result<Self> {
         let mut claims = Claims::new(inputs.iter().copied());
         let output = paths.output.as_deref().unwrap_or(Path::new("-"));
-        let (format, destination) = (TableFormat::of(output)?, claims.open(output)?);
+        let (format, destination) = (ResultFormat::of(output)?, claims.open(output)?);
         let model = paths.save.as_deref().map(|path| claims.open(path)).transpose()?;
         let open_picture = |path| anyhow::Ok((Format::of(path)?, claims.open(path)?));
         let picture = paths.plot.as_deref().map(open_picture).transpose()?;
         let results = Results { destination, format, outlasts_reader: picture.is_some() };
-        Ok(Self { results, model, picture })
+        Ok(Self { results, appearance: paths.appearance.clone(), model, picture })
     }
 
     /// Writes the model's file, if one was asked for.
     pub(crate) fn save(&mut self, encode: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
         self.model.as_mut().map_or(Ok(()), |file| despite_closed_pipe(file.write(&encode()?)))
+    }
+
+    pub(crate) fn has_picture(&self) -> bool {
+        self.picture.is_some()
     }
 
     /// Somewhere to gather rows for the picture, if one was asked for.
@@ -72,10 +86,15 @@ impl Outputs {
     }
 
     /// Writes the picture's file, if one was asked for.
-    pub(crate) fn plot(&mut self, draw: impl FnOnce() -> Result<Figure>) -> Result<()> {
+    pub(crate) fn plot(
+        &mut self,
+        sheet: &Sheet,
+        draw: impl FnOnce(Shown) -> Result<Figure>,
+    ) -> Result<()> {
         let Some((format, file)) = &mut self.picture else { return Ok(()) };
         progress::begin("drawing", None);
-        file.write(&draw()?.render(*format)?)
+        let figure = draw(Shown::of(sheet, &self.appearance)?)?;
+        file.write(&self.appearance.titled(figure).render(*format)?)
     }
 
     /// Puts every file in its place, or none.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::destination::{Destination, despite_closed_pipe};
-use super::{Cells, Delimited, Piece, TableFormat};
+use super::{Cells, Delimited, MapFormat, Piece, ResultFormat};
 use crate::columnar::{ColumnType, Writer};
 use crate::queries::{Batch, Queries};
 use crate::report::{self, quoted};
@@ -18,7 +18,7 @@ type Column = (String, ColumnType);
 
 pub(crate) struct Results {
     pub(super) destination: Destination,
-    pub(super) format: TableFormat,
+    pub(super) format: ResultFormat,
     /// Whether another output needs every query, even once nobody reads the results.
     pub(super) outlasts_reader: bool,
 }
@@ -34,10 +34,11 @@ impl Results {
     ) -> Result<()> {
         let columns = beside(queries.columns(), added);
         match self.format {
-            TableFormat::Delimited(delimiter) => {
+            ResultFormat::Delimited(delimiter) => {
                 self.write_text(queries, header(&columns, delimiter), added.len(), answer)
             }
-            TableFormat::Parquet => self.write_parquet(queries, &columns, added.len(), answer),
+            ResultFormat::Parquet => self.write_parquet(queries, &columns, added.len(), answer),
+            ResultFormat::Map(format) => Err(format.refusal()),
         }
     }
 
@@ -50,18 +51,24 @@ impl Results {
     ) -> Result<()> {
         let columns = beside(own, added);
         match self.format {
-            TableFormat::Delimited(delimiter) => {
+            ResultFormat::Delimited(delimiter) => {
                 let mut text = header(&columns, delimiter);
                 fill(&mut Cells::of_text(&mut text));
                 self.write(text.bytes())
             }
-            TableFormat::Parquet => {
+            ResultFormat::Parquet => {
                 let mut writer = Writer::new(None, &columns)?;
                 let mut leaves = writer.empty_leaves();
                 fill(&mut Cells::of_leaves(&mut leaves));
                 self.write(&[writer.add(&[leaves])?, writer.finish()?].concat())
             }
+            ResultFormat::Map(format) => Err(format.refusal()),
         }
+    }
+
+    /// The format, if the results are to be a map and not a table.
+    pub(crate) fn map_format(&self) -> Option<MapFormat> {
+        if let ResultFormat::Map(format) = self.format { Some(format) } else { None }
     }
 
     fn write_text<Add: Fn(usize, &mut Cells) + Sync>(
@@ -116,7 +123,8 @@ impl Results {
         ready.iter_mut().try_for_each(|text| self.write(text.bytes()).map(|()| text.clear()))
     }
 
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    /// Writes bytes that are already in the results' format.
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let outcome = self.destination.write(bytes);
         if self.outlasts_reader { despite_closed_pipe(outcome) } else { outcome }
     }

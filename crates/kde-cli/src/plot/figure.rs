@@ -35,28 +35,54 @@ impl Panel {
     }
 }
 
-/// A linear axis.
+/// An axis.
 #[derive(Clone)]
 pub(super) struct Scale {
     pub(super) label: String,
     pub(super) low: f64,
     pub(super) high: f64,
-    pub(super) has_ticks: bool,
+    pub(super) graduation: Graduation,
+}
+
+/// How an axis is divided. All but the logarithmic one are linear.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Graduation {
+    None,
+    Numbers,
+    Logarithmic,
+    Longitudes,
+    Latitudes,
 }
 
 impl Scale {
     pub(super) fn new(label: impl Into<String>, low: f64, high: f64) -> Self {
-        Self { label: label.into(), low, high, has_ticks: true }
+        Self { label: label.into(), low, high, graduation: Graduation::Numbers }
+    }
+
+    pub(super) fn is_log(&self) -> bool {
+        self.graduation == Graduation::Logarithmic
+    }
+
+    /// A value, or its log: the quantity that grows evenly along the axis.
+    pub(super) fn position(&self, value: f64) -> f64 {
+        if self.is_log() { value.max(f64::MIN_POSITIVE).ln() } else { value }
+    }
+
+    /// The inverse of [`position`](Self::position).
+    pub(super) fn value(&self, position: f64) -> f64 {
+        if self.is_log() { position.exp() } else { position }
     }
 
     /// 0 at the low end and 1 at the high end.
     pub(super) fn fraction(&self, value: f64) -> f64 {
-        (value - self.low) / (self.high - self.low)
+        let [value, low, high] = [value, self.low, self.high].map(|value| self.position(value));
+        (value - low) / (high - low)
     }
 
     /// The inverse of [`fraction`](Self::fraction).
     pub(super) fn at(&self, fraction: f64) -> f64 {
-        self.low + fraction * (self.high - self.low)
+        let [low, high] = [self.low, self.high].map(|value| self.position(value));
+        self.value(low + fraction * (high - low)).max(self.low)
     }
 
     pub(super) fn holds(&self, value: f64) -> bool {

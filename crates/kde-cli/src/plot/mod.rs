@@ -6,6 +6,7 @@
 //!
 //! `pictures/` says what to show, in the data's units, and `draw/` turns that into pixels.
 
+mod appearance;
 mod draw;
 mod figure;
 mod marks;
@@ -18,9 +19,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+pub(crate) use appearance::Appearance;
 pub(crate) use figure::Figure;
 pub(crate) use marks::Marks;
-pub(crate) use pictures::{Scored, bandwidth, classes, clusters, density, novelty, sample};
+pub(crate) use pictures::{Scored, bandwidth, classes, clusters, density, groups, novelty, sample};
 pub(crate) use view::Shown;
 
 /// The kind of file that a picture is written as.

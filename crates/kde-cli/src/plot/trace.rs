@@ -55,28 +55,38 @@ pub(super) fn stretches<'a, G: Copy + PartialEq>(
 }
 
 /// A grid across a panel of two columns. Rings that meet its edge close half a step outside it.
-pub(super) struct Plane(Grid);
+pub(super) struct Plane<'a> {
+    /// In [positions](super::figure::Scale::position) along the axes.
+    grid: Grid,
+    columns: [&'a Column; 2],
+}
 
-impl Plane {
-    pub(super) fn new(x: &Column, y: &Column) -> Result<Self> {
+impl<'a> Plane<'a> {
+    pub(super) fn new(x: &'a Column, y: &'a Column) -> Result<Self> {
         let axis = |Column { scale, smoothing, .. }: &Column| {
-            let nodes = NODES_PER_DEVIATION * (scale.high - scale.low) / smoothing.deviation;
-            (scale.low, scale.high, nodes.clamp(SIDE_NODES.0, SIDE_NODES.1) as usize)
+            let [low, high] = [scale.low, scale.high].map(|end| scale.position(end));
+            let nodes = if scale.is_log() {
+                f64::MAX
+            } else {
+                NODES_PER_DEVIATION * (high - low) / smoothing.deviation
+            };
+            (low, high, nodes.clamp(SIDE_NODES.0, SIDE_NODES.1) as usize)
         };
-        Ok(Self(Grid::new([x, y].map(axis))?))
+        Ok(Self { grid: Grid::new([x, y].map(axis))?, columns: [x, y] })
     }
 
-    /// For each mass, the rings around the highest-density region that holds it.
+    /// For each mass, the rings around the highest-density region that holds it. `kde` is of x and y.
     pub(super) fn contours(&self, kde: &Mixture, masses: &[f64]) -> Result<Vec<Vec<Vec<Point>>>> {
         let log_levels = kde.log_levels_holding(masses)?;
         // In extreme units, only the logs of the densities can be held.
         let is_held = |log: &f64| log.abs() < MAX_LOG_LEVEL;
-        let (densities, log_unit) = if log_levels.iter().all(is_held) {
-            (kde.density_on(&self.0)?, 0.0)
-        } else {
-            let logs = kde.log_density(Points::from_row_major(&self.nodes(), 2)?)?;
-            (logs.into_iter().map(|log| (log - log_levels[0]).exp()).collect(), log_levels[0])
-        };
+        let (densities, log_unit) =
+            if log_levels.iter().all(is_held) && !self.columns.iter().any(|it| it.scale.is_log()) {
+                (kde.density_on(&self.grid)?, 0.0)
+            } else {
+                let logs = kde.log_density(&self.nodes()[..])?;
+                (logs.into_iter().map(|log| (log - log_levels[0]).exp()).collect(), log_levels[0])
+            };
         let contour = |log_level: f64| {
             let rings = self.rings(&densities, (log_level - log_unit).exp(), true)?;
             let in_units = |ring: Vec<Point>| ring.into_iter().map(|at| self.point(at)).collect();
@@ -91,7 +101,15 @@ impl Plane {
         &self,
         decide: impl Fn(Points) -> Result<Vec<G>>,
     ) -> Result<Vec<(G, Vec<Vec<Point>>)>> {
-        let groups = decide(Points::from_row_major(&self.nodes(), 2)?)?;
+        // A map has the longitude across, whichever column of the model that is.
+        let decide = |mut points: Vec<Point>| {
+            points
+                .iter_mut()
+                .filter(|_| self.columns[1].index < self.columns[0].index)
+                .for_each(|at| at.reverse());
+            decide(points[..].into())
+        };
+        let groups = decide(self.nodes())?;
         let mut regions = Vec::new();
         for &group in groups.iter().collect::<BTreeSet<_>>() {
             let is_member: Vec<f64> = groups.iter().map(|&at| f64::from(at == group)).collect();
@@ -99,7 +117,7 @@ impl Plane {
         }
 
         // Each vertex is halfway between a node inside its region and one outside.
-        let [columns, rows] = [0, 1].map(|axis| self.0.axes()[axis].len());
+        let [columns, rows] = [0, 1].map(|axis| self.grid.axes()[axis].len());
         let is_on_grid =
             |[x, y]: Point| x.min(y) >= 0.0 && x <= (columns - 1) as f64 && y <= (rows - 1) as f64;
         let mut moving = Vec::new();
@@ -114,9 +132,7 @@ impl Plane {
         }
         for _ in 0..HALVINGS {
             let points: Vec<Point> = moving.iter().map(|(_, at, _)| self.point(**at)).collect();
-            for ((group, vertex, outward), found) in
-                moving.iter_mut().zip(decide(points[..].into())?)
-            {
+            for ((group, vertex, outward), found) in moving.iter_mut().zip(decide(points)?) {
                 *outward = outward.map(|step| step / 2.0);
                 let side = if found == *group { 1.0 } else { -1.0 };
                 **vertex = [0, 1].map(|axis| vertex[axis] + side * outward[axis]);
@@ -131,17 +147,34 @@ impl Plane {
     /// The rings around the nodes whose value is at least `level`, measured in grid steps.
     fn rings(&self, values: &[f64], level: f64, interpolate: bool) -> Result<Vec<Vec<Point>>> {
         // The tracer's x is the axis that varies fastest, and its nodes are at the halves.
-        let [x, y] = [0, 1].map(|axis| self.0.axes()[axis].len());
+        let [x, y] = [0, 1].map(|axis| self.grid.axes()[axis].len());
         let lines = ContourBuilder::new(y, x, interpolate).lines(values, &[level])?;
         let rings = lines.iter().flat_map(|line| line.geometry());
         Ok(rings.map(|ring| ring.coords().map(|at| [at.y - 0.5, at.x - 0.5]).collect()).collect())
     }
 
-    fn nodes(&self) -> Vec<f64> {
-        self.0.nodes(0..self.0.len())
+    fn nodes(&self) -> Vec<Point> {
+        self.grid
+            .nodes(0..self.grid.len())
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&at| self.values(at))
+            .collect()
     }
 
     fn point(&self, steps: Point) -> Point {
-        [0, 1].map(|axis| self.0.axes()[axis].start() + steps[axis] * self.0.axes()[axis].step())
+        self.values(
+            [0, 1].map(|at| self.grid.axes()[at].start() + steps[at] * self.grid.axes()[at].step()),
+        )
+    }
+
+    /// Rounding must not put a last node past its axis's end, which may be a pole.
+    fn values(&self, positions: Point) -> Point {
+        [0, 1].map(|at| {
+            let scale = &self.columns[at].scale;
+            let value = scale.value(positions[at]);
+            if scale.fraction(value) < 1.0 + 1e-9 { value.min(scale.high) } else { value }
+        })
     }
 }

@@ -27,7 +27,7 @@ fn the_examples_in_the_manual_run() {
     for page in docs.filter(|path| path.extension() == Some("md".as_ref())).chain(readmes.clone()) {
         let mut folder = Folder::with("");
         fs::create_dir_all(folder.path(TABLES)).unwrap();
-        for name in ["birds.csv", "sightings.csv"] {
+        for name in ["birds.csv", "events.csv", "sightings.csv"] {
             let table = fs::read(root.join(TABLES).join(name)).unwrap();
             folder = folder.and(name, &table).and(&format!("{TABLES}/{name}"), &table);
         }

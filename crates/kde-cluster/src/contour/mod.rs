@@ -3,8 +3,10 @@
 mod cores;
 mod march;
 mod refine;
+mod region;
 
 pub(crate) use cores::Cores;
+pub use region::Region;
 
 use crate::Result;
 use crate::grid::Position;

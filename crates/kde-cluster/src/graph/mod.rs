@@ -214,9 +214,13 @@ fn vertex_of(rows: &[usize], row: usize) -> usize {
     rows.partition_point(|&other| other < row)
 }
 
-/// The point halfway from each point to a row, the shorter way around any period.
+/// The point halfway from each point to a row, the shorter way around any period or sphere.
 pub(crate) fn halfway(kde: &Kde, points: &[f64], rows: &[usize]) -> Result<Vec<f64>> {
     let mut middles = kde.points_at(rows)?;
+    if let Some(place) = kde.place() {
+        let pairs = middles.chunks_mut(kde.dimension()).zip(points.chunks(kde.dimension()));
+        pairs.for_each(|(middle, point)| place.halve(middle, point));
+    }
     for ((middle, &x), &support) in
         middles.iter_mut().zip(points).zip(kde.supports().iter().cycle())
     {
@@ -226,6 +230,7 @@ pub(crate) fn halfway(kde: &Kde, points: &[f64], rows: &[usize]) -> Result<Vec<f
                 support.fold(x).midpoint(row) + half
             }
             Support::Periodic { .. } => support.fold(x).midpoint(row),
+            Support::Longitude(_) | Support::Latitude(_) => row,
             _ => x.midpoint(row),
         };
     }

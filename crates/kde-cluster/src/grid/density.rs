@@ -7,10 +7,12 @@ use super::{Position, Spot};
 use crate::{Kde, Points, Result, Support, height, rows};
 
 /// The estimate, fitted again to the rows' positions, since a node may have no `f64` of its own in
-/// the data's units.
+/// the data's units. One with a place stays in those units, where it knows the sphere.
 pub(crate) struct GridDensity {
     pub(crate) frame: Frame,
     pub(super) kde: Kde,
+    /// In steps.
+    pub(super) supports: Vec<Support>,
 }
 
 impl GridDensity {
@@ -25,10 +27,13 @@ impl GridDensity {
             height: row_heights[row],
         };
         let spots: Vec<Spot> = points.zip(&counted).map(spot).collect();
+        let (builder, values) = match kde.place() {
+            Some(_) => (kde.to_builder(), kde.data().select(&counted)),
+            None => (frame.builder(), flatten(spots.iter().map(|spot| spot.position), dimension)),
+        };
 
         // A looser tolerance than the default would make peaks.
-        let mut builder = frame
-            .builder()
+        let mut builder = builder
             .kernel(kde.kernel().kernel().clone())
             .tolerance(kde.tolerance().min(Kde::DEFAULT_TOLERANCE));
         let select = |all: &[f64]| Points::from(all).select(&counted);
@@ -38,7 +43,6 @@ impl GridDensity {
         if let Some(factors) = kde.factors() {
             builder = builder.adaptive(select(factors));
         }
-        let values = flatten(spots.iter().map(|spot| spot.position), dimension);
         let rows = Points::from_row_major(&values, dimension)?;
         let mut kde = builder.fit(rows)?;
         // Mode searches and contours make many small calls. The planner would not build the lattice
@@ -46,7 +50,7 @@ impl GridDensity {
         if kde.factors().is_none() && kde.plan(rows)? == Engine::Lattice {
             kde = builder.engine(Engine::Lattice).fit(rows)?;
         }
-        Ok((Self { frame, kde }, spots))
+        Ok((Self { supports: frame.supports(), frame, kde }, spots))
     }
 
     pub(crate) fn dimension(&self) -> usize {
@@ -55,7 +59,7 @@ impl GridDensity {
 
     /// For each axis, the steps in its period.
     pub(crate) fn periods(&self) -> [Option<i64>; 3] {
-        std::array::from_fn(|axis| match self.kde.supports().get(axis) {
+        std::array::from_fn(|axis| match self.supports.get(axis) {
             Some(&Support::Periodic { end, .. }) => Some(end as i64),
             _ => None,
         })
@@ -67,7 +71,7 @@ impl GridDensity {
         let (mut low, mut high) = rows.iter().fold((first, first), |(low, high), row| {
             (low.inf(&row.position), high.sup(&row.position))
         });
-        for (axis, support) in self.kde.supports().iter().enumerate() {
+        for (axis, support) in self.supports.iter().enumerate() {
             let (start, end) = support.ends();
             low[axis] = if start.is_finite() { start } else { low[axis] };
             high[axis] = if end.is_finite() { end } else { high[axis] };
@@ -87,9 +91,41 @@ impl GridDensity {
         let mut all = Vec::new();
         while positions.peek().is_some() {
             let values = flatten(positions.by_ref().take(BATCH), self.dimension());
-            all.extend(height::at(&self.kde, Points::from_row_major(&values, self.dimension())?)?);
+            all.extend(match self.kde.place() {
+                Some(_) => self.heights_of_places(&values)?,
+                None => height::at(&self.kde, Points::from_row_major(&values, self.dimension())?)?,
+            });
         }
         Ok(all)
+    }
+
+    /// The heights at positions that follow one another, where the estimate is in the data's units.
+    fn heights_of_places(&self, positions: &[f64]) -> Result<Vec<f64>> {
+        let width = self.dimension();
+        let mut values = Vec::with_capacity(positions.len());
+        for position in positions.chunks(width) {
+            let position = self
+                .folded(Position::from_fn(|axis, _| position.get(axis).copied().unwrap_or(0.0)));
+            values.extend((0..width).map(|column| self.frame.coordinate(&position, column)));
+        }
+        let mut heights = height::at(&self.kde, Points::from_row_major(&values, width)?)?;
+        for (height, position) in heights.iter_mut().zip(positions.chunks(width)) {
+            if self
+                .supports
+                .iter()
+                .zip(position)
+                .any(|(of, &x)| !(of.is_periodic() || of.contains(x)))
+            {
+                *height = f64::NEG_INFINITY;
+            }
+        }
+        Ok(heights)
+    }
+
+    /// The position within the supports of which this one is an image.
+    pub(super) fn folded(&self, mut position: Position) -> Position {
+        position.iter_mut().zip(&self.supports).for_each(|(x, support)| *x = support.fold(*x));
+        position
     }
 
     /// The same, but minus infinity past the ends of a period, so that a contour closes there.
@@ -99,7 +135,7 @@ impl GridDensity {
     ) -> Result<Vec<f64>> {
         let mut heights = self.heights(positions.clone())?;
         for (height, position) in heights.iter_mut().zip(positions) {
-            if !self.kde.supports().iter().zip(&position).all(|(support, &x)| support.contains(x)) {
+            if !self.supports.iter().zip(&position).all(|(support, &x)| support.contains(x)) {
                 *height = f64::NEG_INFINITY;
             }
         }

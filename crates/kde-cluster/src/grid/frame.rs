@@ -3,13 +3,13 @@
 //! Along each axis, the rows fall into segments with huge gaps between them. Each segment has its
 //! own origin, and each gap is shortened to [`GAP`]. So positions stay small and keep their digits,
 //! whether the data are timestamps or have an outlier at 1e300. A period is one segment, from 0 to
-//! a whole number of the grid's blocks.
+//! a whole number of the grid's blocks. A place's axes are its longitude and its latitude.
 
-use kde_core::KdeBuilder;
 use kde_core::nalgebra::Matrix3;
+use kde_core::{KdeBuilder, Place};
 
 use super::{Nodes, Position};
-use crate::{Clustering, Error, Kde, Result, Support};
+use crate::{Clustering, Error, Kde, Result, Support, height};
 
 /// In steps. The grid has too few nodes to reach halfway across, and the heaviest built-in tail,
 /// Cauchy's in one dimension, has fallen to 1e-13 of its peak on the far side.
@@ -88,10 +88,11 @@ impl Axis {
         let to_steps = |end: f64| if end.is_finite() { self.to_steps(end) } else { end };
         match self.support {
             Support::Unbounded => Support::Unbounded,
-            Support::Bounded { low, high } => {
+            Support::Bounded { .. } | Support::Latitude(_) => {
+                let (low, high) = self.support.ends();
                 Support::Bounded { low: to_steps(low), high: to_steps(high) }
             }
-            Support::Periodic { .. } => {
+            Support::Periodic { .. } | Support::Longitude(_) => {
                 Support::Periodic { start: 0.0, end: self.segments[0].half_length }
             }
         }
@@ -136,8 +137,14 @@ impl Frame {
             correlations.view_mut((0, 0), scaled.shape()).copy_from(&scaled);
         }
         let factor = correlations.cholesky().ok_or(kde_core::Error::MatrixNotPositiveDefinite)?;
+        let mut widths = widths.to_vec();
+        if let Some(place) = kde.place() {
+            let [longitude, latitude] = place.columns();
+            widths[latitude] /= place.sphere.arc();
+            widths[longitude] = widths[latitude] / longest_parallel(kde, place);
+        }
         let axis = |(column, &width): (usize, &f64)| match kde.supports()[column] {
-            support @ Support::Periodic { .. } => {
+            support if support.is_periodic() => {
                 let side = Nodes::side(widths.len()) as f64;
                 Axis::periodic(width, step, support, side).ok_or(Error::PeriodTooLong { column })
             }
@@ -156,6 +163,11 @@ impl Frame {
         self.axes.iter().enumerate().fold(Kde::builder().bandwidth(widths), support)
     }
 
+    /// Each axis's bounds or period, in steps.
+    pub(super) fn supports(&self) -> Vec<Support> {
+        self.axes.iter().map(Axis::support_in_steps).collect()
+    }
+
     pub(super) fn position(&self, point: &[f64]) -> Position {
         let mut steps = Position::zeros();
         for (column, axis) in self.axes.iter().enumerate() {
@@ -168,4 +180,20 @@ impl Frame {
     pub(crate) fn coordinate(&self, position: &Position, column: usize) -> f64 {
         self.axes[column].to_data((self.shear * position)[column])
     }
+}
+
+/// The length of the longest circle of latitude that the kernels reach, as a fraction of the equator's. It is
+/// rounded up to a power of two, so that a saved grid has the same nodes on any machine.
+fn longest_parallel(kde: &Kde, place: Place) -> f64 {
+    /// In standard deviations.
+    const REACH: f64 = 4.0;
+
+    let (south, north) = kde.data().range(place.latitude);
+    let width = kde.bandwidth().per_axis()[place.latitude] * height::factor_quantile(kde, 1.0);
+    let reach = REACH * kde.kernel().deviation() * width / place.sphere.radius();
+    ((0f64.clamp(south, north) * place.sphere.radians()).cos() + reach)
+        .min(1.0)
+        .log2()
+        .ceil()
+        .exp2()
 }

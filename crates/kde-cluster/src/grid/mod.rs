@@ -86,9 +86,14 @@ impl Grid {
 
     /// Where a node is, in the data's units.
     pub(crate) fn point(&self, node: usize) -> Vec<f64> {
-        let mut position = self.nodes.site(node).cast() + self.nodes.shift(node);
-        let supports = self.density.kde.supports();
-        position.iter_mut().zip(supports).for_each(|(x, support)| *x = support.fold(*x));
-        (0..supports.len()).map(|column| self.density.frame.coordinate(&position, column)).collect()
+        let position = self.density.folded(self.nodes.site(node).cast() + self.nodes.shift(node));
+        let columns = 0..self.density.dimension();
+        let mut point =
+            Vec::from_iter(columns.map(|column| self.density.frame.coordinate(&position, column)));
+        if let Some(place) = self.density.kde.place() {
+            point[place.longitude] =
+                self.density.kde.data().own_longitude(place, point[place.longitude]);
+        }
+        point
     }
 }

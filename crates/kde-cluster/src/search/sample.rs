@@ -50,11 +50,15 @@ impl SearchSample {
         let mut repairs = kde.bandwidth().repairs().to_vec();
         let are_categories = noise::typical_count(&kde).is_none();
         for (column, width) in widths.iter_mut().enumerate() {
+            // A place has one width, which follows its latitudes.
+            let place = kde.place().filter(|place| place.columns().contains(&column));
+            let (source, unit) =
+                place.map_or((column, 1.0), |place| (place.latitude, place.sphere.arc()));
             let (values, rounded) =
-                (Values::of_column(kde.data(), column), Repair::Rounded { column });
-            let mut least = values.least_width();
+                (Values::of_column(kde.data(), source), Repair::Rounded { column });
+            let mut least = unit * values.least_width();
             if are_categories && least == 0.0 {
-                *width = values.separating_width().unwrap_or(*width);
+                *width = values.separating_width().map_or(*width, |width| unit * width);
                 repairs.retain(|repair| *repair != rounded);
             } else if repairs.contains(&rounded) {
                 least = least.max(*width);
@@ -96,7 +100,7 @@ impl SearchSample {
         let factors =
             Vec::from_iter(logs.iter().map(|log| log.map_or(1.0, |log| (mean - log).exp())));
         let widths = Vec::from_iter(bandwidth.per_axis().iter().zip(&factors).map(|(a, b)| a * b));
-        let differs = factors.iter().any(|&factor| factor > SQRT_2);
+        let differs = self.kde.place().is_none() && factors.iter().any(|&factor| factor > SQRT_2);
         differs
             .then(|| Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs()))
             .transpose()
@@ -151,10 +155,7 @@ impl SearchSample {
 
 /// An estimate's supports, without their bounds.
 pub(super) fn periods(kde: &Kde) -> Vec<Support> {
-    kde.supports()
-        .iter()
-        .map(|&of| if of.is_periodic() { of } else { Support::Unbounded })
-        .collect()
+    kde.supports().iter().map(|&of| if of.is_linear() { Support::Unbounded } else { of }).collect()
 }
 
 /// The settings of a Gaussian estimate, with one support for each column.
@@ -189,8 +190,14 @@ pub(super) fn capped(widths: impl IntoIterator<Item = f64>, supports: &[Support]
 /// Each row's cell. The cells are counted from the medians, so neither units nor outliers move
 /// them.
 fn cells(kde: &Kde) -> Vec<f64> {
-    let (mut cells, dimension) = (kde.data().values().to_vec(), kde.dimension());
-    for (column, width) in kde.bandwidth().per_axis().iter().enumerate() {
+    let (mut cells, mut widths) =
+        (kde.data().values().to_vec(), kde.bandwidth().per_axis().to_vec());
+    if let Some(place) = kde.place() {
+        cells = place.embedded(&cells, widths.len());
+        widths.push(widths[place.longitude]);
+    }
+    let dimension = widths.len();
+    for (column, width) in widths.iter().enumerate() {
         let median =
             median(&mut Vec::from_iter(cells[column..].iter().step_by(dimension).copied()));
         cells[column..]

@@ -8,7 +8,8 @@ use std::f64::consts::TAU;
 use crate::estimate::{Definition, FLAT_WIDTHS};
 use crate::model::selected;
 use crate::{
-    Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Points, Result, Support, Weights, select,
+    Bandwidth, Error, FittedBandwidth, Kde, KdeBuilder, Place, Points, Result, Support, Weights,
+    select,
 };
 
 /// Marginals and conditionals, for the Gaussian kernel.
@@ -61,6 +62,11 @@ impl Kde {
         self.check_gaussian("conditional")?;
         let free = other_columns(self.dimension(), &fixed)?;
         let builder = self.builder_for(&free)?;
+        if let Some(place) =
+            self.place().filter(|place| place.columns().iter().any(|at| fixed.contains(at)))
+        {
+            return self.given_place(place, given);
+        }
         let ordered = selected(self.bandwidth(), &[fixed, free.clone()].concat(), 1.0);
         let bandwidth = select::bandwidth(&ordered, sample, kernel)?;
         let condition = Condition::new(definition, given, &bandwidth)?;
@@ -89,6 +95,22 @@ impl Kde {
         builder.settings.weights = Some(Weights::from_logs(log_weights));
         let builder = if self.factors().is_some() { builder.adaptive(factors) } else { builder };
         builder.fit(Points::whole_rows(&values, free.len()))
+    }
+
+    /// The conditional where the place is among what is given. It is that of the embedded rows.
+    fn given_place(&self, place: Place, given: &[(usize, f64)]) -> Result<Self> {
+        let (width, mut point) = (self.dimension(), vec![0.0; self.dimension()]);
+        for column in place.columns() {
+            point[column] =
+                given.iter().find(|it| it.0 == column).ok_or(Error::HalfPlace { column })?.1;
+        }
+        let mut point = place.embedded(&self.checked(Points::single(&point))?, width);
+        given
+            .iter()
+            .filter(|it| !place.columns().contains(&it.0))
+            .for_each(|&(at, value)| point[at] = value);
+        let columns = given.iter().map(|it| it.0).chain([width]);
+        self.euclidean().conditional(&Vec::from_iter(columns.map(|at| (at, point[at]))))
     }
 
     /// A builder with the tolerance, and with these columns' supports.

@@ -111,7 +111,7 @@ impl Kde {
         if self.dimension() != 1 {
             return Err(Error::NotOneDimensional { dimension: self.dimension() });
         }
-        let index = self.estimate.cumulative.get_or_build(|| {
+        let index = self.geometry.euclidean().cumulative.get_or_build(|| {
             let whole = self.definition();
             let bandwidth = |row| whole.bandwidth.per_axis()[0] * whole.factor(row);
             Ok(CdfIndex::new(

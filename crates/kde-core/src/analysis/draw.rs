@@ -57,14 +57,16 @@ impl Kde {
                 }
                 None => rng.random_range(0..sample.len()),
             };
-            kernel.sample_into(rng, point);
-            bandwidth.metric.to_data_units(point);
-            row
+            loop {
+                kernel.sample_into(rng, point);
+                bandwidth.metric.to_data_units(point);
+                if definition.admits(row, point) {
+                    return row;
+                }
+            }
         }));
         for (point, &row) in points.chunks_mut(supports.len()).zip(&rows) {
-            for ((x, centre), support) in point.iter_mut().zip(sample.row(row)).zip(supports) {
-                *x = support.fold(centre + *x * definition.factor(row));
-            }
+            definition.displace(row, point);
         }
         rows
     }

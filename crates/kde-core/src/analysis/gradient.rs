@@ -24,7 +24,7 @@ impl Kde {
     /// The Gaussian, Cauchy, biweight and triweight kernels are differentiable everywhere. The
     /// Epanechnikov and cosine kernels are too, except at their edge, where a row counts as
     /// outside. Where the density is 0, the gradient is 0. On a reflecting bound, it runs along the
-    /// bound.
+    /// bound. Along a longitude or a latitude, it is per unit of that angle.
     ///
     /// # Error bound
     ///
@@ -56,7 +56,7 @@ impl Kde {
     }
 
     pub(crate) fn check_differentiable(&self) -> Result<()> {
-        match self.estimate.main_sum().is_differentiable() {
+        match self.geometry.euclidean().main_sum().is_differentiable() {
             true => Ok(()),
             false => {
                 Err(Error::NotDifferentiable { kernel: self.kernel().kernel().name().to_owned() })
@@ -87,7 +87,7 @@ impl Mixture {
         self.terms()[0].estimate.numbers().check_differentiable()?;
         let dimension = self.dimension();
         let LogGradients { logs, gradients, .. } =
-            self.log_gradients(&points.checked(dimension)?, |_, _| 1.0);
+            self.log_gradients(&self.terms()[0].estimate.numbers().checked(points)?, |_, _| 1.0);
         let entry = |row, column| scale(logs[row], gradients[row * dimension + column]);
         Ok(DMatrix::from_fn(logs.len(), dimension, entry))
     }
@@ -127,14 +127,12 @@ impl Term {
         let (mapped, log_jacobians) = map_points(columns, points);
         let log_backgrounds = log_backgrounds.map(|logs| self.own_logs(logs, &log_jacobians));
         let call = Call::at(&mapped).with_log_backgrounds(log_backgrounds.as_deref());
-        let mut found = kde.estimate.log_gradients(call, &kde.estimate.plans(&mapped));
-        found.logs.iter_mut().zip(log_jacobians).for_each(|(log, of)| *log += of + self.log_weight);
-        let (metric, mut in_bandwidths) = (&kde.bandwidth().metric, vec![0.0; columns.len()]);
-        let gradients = found.gradients.chunks_mut(columns.len());
-        for (gradient, point) in gradients.zip(points.chunks(columns.len())) {
-            in_bandwidths.copy_from_slice(gradient);
+        let (mut logs, mut gradients) = kde.geometry.log_gradients(call);
+        logs.iter_mut().zip(log_jacobians).for_each(|(log, of)| *log += of + self.log_weight);
+        for (gradient, point) in
+            gradients.chunks_mut(columns.len()).zip(points.chunks(columns.len()))
+        {
             for (at, (partial, &x)) in gradient.iter_mut().zip(point).enumerate() {
-                *partial = metric.partial_derivative(at, &in_bandwidths);
                 if let Some(map) = columns[at].map() {
                     *partial = *partial * map.log_jacobian(x).exp() + map.log_jacobian_slope(x);
                     // Unlike `clamp`, this also makes NaN finite.
@@ -142,6 +140,6 @@ impl Term {
                 }
             }
         }
-        found
+        LogGradients { logs, gradients, sharpness: None }
     }
 }

@@ -209,6 +209,7 @@ impl<'a> Deck<'a> {
             (sample.row(row).repeat(draws), internal_rng(self.seeds[row] as u64));
         for copy in copies.chunks_mut(width) {
             let mut scaled = self.scaled[row * width..][..width].to_vec();
+            let mut donor_of_place = None;
             for column in gaps.iter().map(|at| at % width) {
                 let own = self.strata.map(|strata| &self.donors[column][1 + strata[row]]);
                 let donors = own.filter(|own| !own.is_empty()).unwrap_or(&self.donors[column][0]);
@@ -232,7 +233,11 @@ impl<'a> Deck<'a> {
                     if next.0 < (1.0 - 1e-9) * best.0 { next } else { best }
                 };
                 let none = (f64::INFINITY, donors[start]);
-                let (_, donor) = window.map(|&donor| (distance(donor), donor)).fold(none, nearer);
+                let (_, mut donor) =
+                    window.map(|&donor| (distance(donor), donor)).fold(none, nearer);
+                if sample.supports[column].sphere().is_some() {
+                    donor = *donor_of_place.get_or_insert(donor);
+                }
                 (copy[column], scaled[column]) =
                     (sample.row(donor)[column], self.at(donor, column));
                 if let Some(noise) = &self.noise[column] {

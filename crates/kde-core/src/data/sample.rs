@@ -8,7 +8,7 @@ use kde_engine::Sources;
 use kde_engine::parallel::Cache;
 
 use crate::types::wrapped;
-use crate::{Error, Points, Result, Support, Weights};
+use crate::{Error, Place, Points, Result, Support, Weights};
 
 /// Finite rows, of which at least one has a positive weight.
 ///
@@ -52,6 +52,9 @@ impl Sample {
 
     /// Checks the rows of positive weight against the bounds, and wraps all rows into the periods.
     pub(crate) fn within(self, supports: Vec<Support>) -> Result<Self> {
+        if let Some(place) = Place::of(&supports) {
+            self.check_angles(place)?;
+        }
         for (column, &support) in supports.iter().enumerate() {
             let (low, high) = self.range(column);
             if support.is_periodic() || (support.contains(low) && support.contains(high)) {
@@ -69,6 +72,26 @@ impl Sample {
             }
         };
         Ok(Self { supports, ..sample })
+    }
+
+    fn check_angles(&self, place: Place) -> Result<()> {
+        let (column, turn) = (place.longitude, place.sphere.turn());
+        let outermost = |column| self.range(column).1.max(-self.range(column).0);
+        if outermost(place.latitude) > turn / 4.0 || self.weights_with_zeros().is_some() {
+            place.checked(self.values().into(), self.dimension())?;
+        }
+        let rows = self.counted_rows().take_while(|_| outermost(column) > turn);
+        match rows.map(|row| (row, self.row(row)[column])).find(|found| found.1.abs() > turn) {
+            Some((row, value)) => Err(Error::InvalidLongitude { row, column, value }),
+            None => Ok(()),
+        }
+    }
+
+    /// A longitude as the rows have theirs: from 0 if any is over half a turn, and otherwise around 0.
+    pub fn own_longitude(&self, place: Place, longitude: f64) -> f64 {
+        let turn = place.sphere.turn();
+        let start = if self.range(place.longitude).1 > turn / 2.0 { 0.0 } else { -turn / 2.0 };
+        Support::Periodic { start, end: start + turn }.fold(longitude)
     }
 
     /// The same rows and weights, with other values, which must be finite.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::data::Sample;
-use crate::{FittedBandwidth, Kernel, Support, UnitKernel};
+use crate::{FittedBandwidth, Kernel, Place, Support, UnitKernel};
 
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -31,7 +31,42 @@ impl Definition {
 
     /// `log k_s(0)`, for a factor of 1.
     pub(crate) fn log_peak(&self) -> f64 {
-        self.kernel.log_peak() - self.bandwidth.metric.log_volume()
+        self.kernel.log_peak() - self.bandwidth.metric.log_volume() - self.log_mass_on_sphere(1.0)
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        Place::of(&self.supports)
+    }
+
+    /// The log of the mass within the sphere's diameter of a kernel with this factor, or 0 if there is no place.
+    pub(crate) fn log_mass_on_sphere(&self, factor: f64) -> f64 {
+        self.place().map_or(0.0, |place| {
+            let width = factor * self.bandwidth.per_axis()[place.longitude];
+            self.kernel.mass_in_disc(2.0 * place.sphere.radius() / width).ln()
+        })
+    }
+
+    /// Whether a row's kernel can reach an offset in the data's units. None reaches past a sphere's diameter.
+    pub(crate) fn admits(&self, row: usize, offset: &[f64]) -> bool {
+        self.place().is_none_or(|place| {
+            self.factor(row) * offset[place.longitude].hypot(offset[place.latitude])
+                <= 2.0 * place.sphere.radius()
+        })
+    }
+
+    /// Replaces an offset from a row, in the data's units and for a factor of 1, by the point that it leads to.
+    pub(crate) fn displace(&self, row: usize, point: &mut [f64]) {
+        let (centre, factor) = (self.sample.row(row), self.factor(row));
+        let step = self.place().map(|place| {
+            (place, place.columns().map(|at| std::mem::take(&mut point[at]) * factor))
+        });
+        for ((x, centre), support) in point.iter_mut().zip(centre).zip(&self.supports) {
+            *x = support.fold((centre + *x * factor).clamp(f64::MIN, f64::MAX));
+        }
+        if let Some((place, step)) = step {
+            place.step(point, step);
+            point[place.longitude] = self.sample.own_longitude(place, point[place.longitude]);
+        }
     }
 
     pub(crate) fn factor(&self, row: usize) -> f64 {

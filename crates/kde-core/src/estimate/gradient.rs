@@ -42,6 +42,21 @@ impl Estimate {
         self.parts.iter().map(plan).collect()
     }
 
+    /// The log density at each point, and its gradient in the data's units, one point after another.
+    pub(super) fn log_gradients_in_units(&self, call: Call) -> (Vec<f64>, Vec<f64>) {
+        let LogGradients { logs, mut gradients, .. } =
+            self.log_gradients(call, &self.plans(call.points));
+        let (metric, mut in_bandwidths) =
+            (&self.definition.bandwidth.metric, vec![0.0; self.dimension()]);
+        for gradient in gradients.chunks_mut(self.dimension()) {
+            in_bandwidths.copy_from_slice(gradient);
+            (0..)
+                .zip(gradient)
+                .for_each(|(at, partial)| *partial = metric.partial_derivative(at, &in_bandwidths));
+        }
+        (logs, gradients)
+    }
+
     /// The log density and its gradient at each point, with the algorithms from
     /// [`plans`](Self::plans). The kernel must be differentiable.
     pub(crate) fn log_gradients(&self, call: Call, plans: &[Engine]) -> LogGradients {

@@ -18,6 +18,8 @@
 //! 3. For a Gaussian with many images, the [`route`] may replace that by the [`separable`] form, or
 //!    by a Fourier [`series`]. Points that the series cannot certify go back to `sum_terms`.
 //!
+//! A model with a longitude and a latitude first embeds them in space: see [`sphere`].
+//!
 //! # Error bound
 //!
 //! Most terms lie far in their part's tail, where relative accuracy is costly and of no use. So
@@ -31,6 +33,7 @@
 
 mod definition;
 pub(crate) mod direct;
+mod geometry;
 mod gradient;
 mod grid;
 mod images;
@@ -38,9 +41,11 @@ mod parts;
 mod route;
 mod separable;
 mod series;
+mod sphere;
 mod terms;
 
 pub(crate) use definition::Definition;
+pub(crate) use geometry::Geometry;
 pub(crate) use gradient::{LogGradients, WeightedMeans};
 pub(crate) use parts::Part;
 pub(crate) use separable::FLAT_WIDTHS;

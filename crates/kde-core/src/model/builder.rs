@@ -17,6 +17,7 @@ use crate::{
 /// | [`bandwidth`](Self::bandwidth) | [automatic](crate::Rule::Auto) | any [`Bandwidth`](crate::Bandwidth) from 1e-300 to 1e300 |
 /// | [`weights`](Self::weights) | equal | finite, not negative, not all 0 |
 /// | [`support`](Self::support) | unbounded | a [`Support`] for any column |
+/// | [`geographic`](Self::geographic) | none | any two columns, which become a [`Place`](crate::Place) |
 /// | [`categorical`](Self::categorical) | none | any columns, for [`fit_table`](Self::fit_table) |
 /// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`] |
 /// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::data::median;
-use crate::{Kde, Points, Result, parallel};
+use crate::{Error, Kde, Points, Result, parallel};
 
 /// Offsets are clipped here, so that their squares stay finite.
 const FARTHEST: f64 = 1e100;
@@ -71,7 +71,14 @@ impl<'a> Condenser<'a> {
 
     /// The estimate with this many centres, or one for each distinct row if those are fewer. It goes
     /// on from the cells of any earlier call, so it never has fewer centres than that had.
+    ///
+    /// # Errors
+    ///
+    /// If the estimate has a [place](crate::Place).
     pub fn estimate(&mut self, centres: usize) -> Result<Kde> {
+        if self.kde.place().is_some() {
+            return Err(Error::NotForPlaces { what: "merging rows".into() });
+        }
         while self.cells.len() < centres
             && let Some((_, at)) = self.queue.pop()
         {

@@ -1,16 +1,15 @@
-//! The fitted estimate. Its methods check their input and hand the work to [`Estimate`], whose
-//! module describes the way from a query to the kernel sum.
+//! The fitted estimate. Its methods check their input and hand the work to its [`Geometry`]. The
+//! `estimate` module describes the way from a query to the kernel sum.
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
 use kde_engine::Scale;
 
 use crate::data::Sample;
-use crate::estimate::{Call, Definition, Estimate};
+use crate::estimate::{Call, Definition, Geometry};
 use crate::{
-    Engine, Error, FittedBandwidth, KdeBuilder, Kernel, Points, Result, Support, UnitKernel,
+    Engine, Error, FittedBandwidth, KdeBuilder, Kernel, Place, Points, Result, Support, UnitKernel,
 };
 
 /// A kernel density estimate, `f(x) = sum_i w_i k_s(x - x_i)`, with weights that sum to 1
@@ -33,7 +32,7 @@ use crate::{
 /// ```
 #[derive(Clone)]
 pub struct Kde {
-    pub(crate) estimate: Arc<Estimate>,
+    pub(crate) geometry: Geometry,
 }
 
 /// Fitting, and what was fitted.
@@ -90,11 +89,11 @@ impl Kde {
     }
 
     pub(crate) fn new(definition: Definition, forced: Option<Engine>) -> Result<Self> {
-        Ok(Self { estimate: Arc::new(Estimate::new(definition, forced)?) })
+        Ok(Self { geometry: Geometry::new(definition, forced)? })
     }
 
     pub(crate) fn definition(&self) -> &Definition {
-        &self.estimate.definition
+        self.geometry.definition()
     }
 
     /// The checked rows and weights, for subsamples and other summaries of the table.
@@ -162,6 +161,16 @@ impl Kde {
         &self.definition().supports
     }
 
+    /// The columns that are a longitude and a latitude, if any are.
+    pub fn place(&self) -> Option<Place> {
+        if let Geometry::Spherical(sphere) = &self.geometry { Some(sphere.place) } else { None }
+    }
+
+    /// The estimate of the [embedded](Place::embedded) rows, or this one if it has no place.
+    pub(crate) fn euclidean(&self) -> Self {
+        Self { geometry: Geometry::Euclidean(self.geometry.euclidean().clone()) }
+    }
+
     /// The relative error allowed in each density.
     pub fn tolerance(&self) -> f64 {
         self.definition().tolerance
@@ -187,7 +196,7 @@ impl Kde {
 
     /// The density at each point.
     pub fn density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
-        Ok(self.estimate.evaluate(Call::at(&self.checked(points.into())?), Scale::Linear))
+        Ok(self.geometry.evaluate(Call::at(&self.checked(points.into())?), Scale::Linear))
     }
 
     /// The log density at each point.
@@ -225,16 +234,20 @@ impl Kde {
     /// # Ok::<(), kde_core::Error>(())
     /// ```
     pub fn plan<'a>(&self, points: impl Into<Points<'a>>) -> Result<Engine> {
-        Ok(self.estimate.plan(&self.checked(points.into())?))
+        Ok(self.geometry.plan(&self.checked(points.into())?))
     }
 
     pub(crate) fn log_sums(&self, call: Call) -> Vec<f64> {
-        self.estimate.evaluate(call, Scale::Log)
+        self.geometry.evaluate(call, Scale::Log)
     }
 
     /// The queries, one after another, if they are finite and of the right width.
     pub(crate) fn checked<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
-        points.checked(self.dimension())
+        let values = points.checked(self.dimension())?;
+        match self.place() {
+            Some(place) => place.checked(values, self.dimension()),
+            None => Ok(values),
+        }
     }
 
     /// Whether each log density is at least `log_level`, which must not be NaN.
@@ -242,7 +255,7 @@ impl Kde {
         if log_level.is_nan() {
             Err(Error::NanLevel)
         } else {
-            Ok(self.estimate.reaches(call, log_level))
+            Ok(self.geometry.reaches(call, log_level))
         }
     }
 }

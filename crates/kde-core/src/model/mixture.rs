@@ -95,6 +95,9 @@ impl Mixture {
                 return Err(Error::UnlikeTerms);
             } else if !is_alone {
                 estimate.numbers().check_gaussian("mixture")?;
+                if estimate.place().is_some() {
+                    return Err(Error::NotForPlaces { what: "a mixture".into() });
+                }
             }
             let numbers = estimate.numbers().with_tolerance(of_term.max(*TOLERANCES.start()))?;
             *estimate = estimate.with_numbers(numbers);
@@ -172,7 +175,7 @@ impl Mixture {
     /// The nearest value that a column can take, for one that a map has rounded past a bound.
     pub(crate) fn confine(&self, column: usize, value: f64) -> f64 {
         let (low, high) = self.supports[column].ends();
-        value.clamp(low, high)
+        if self.supports[column].is_linear() { value.clamp(low, high) } else { value }
     }
 }
 
@@ -213,7 +216,7 @@ impl Mixture {
         let estimates = self.terms.iter().map(|term| &term.estimate);
         let largest = estimates.max_by_key(|it| it.rows()).expect("a mixture has a term");
         let (mapped, _) = map_points(largest.columns(), &points.into().checked(self.dimension())?);
-        Ok(largest.numbers().estimate.plan(&mapped))
+        Ok(largest.numbers().geometry.plan(&mapped))
     }
 
     /// The log of what the density at each point would be if some kernels were missing. `left_out`

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use kde_engine::NearestTree;
 
 use crate::types::wrapped;
-use crate::{Error, Kde, Neighbour, Points, Result, Support};
+use crate::{Error, Kde, Neighbour, Place, Points, Result, Support};
 
 /// Some points, arranged for finding the nearest in a model's bandwidth and around its periods.
+/// The distance between places is their chord.
 #[derive(Clone)]
 pub struct RowIndex {
+    place: Option<Place>,
+    /// Those of the embedded points, if there is a place.
     supports: Vec<Support>,
     len: usize,
     tree: Arc<NearestTree>,
@@ -41,9 +44,12 @@ impl Kde {
             return Err(Error::NoRows);
         }
         let period = |of: &Support| if of.is_periodic() { of.width() } else { f64::INFINITY };
-        let periods = self.supports().iter().map(period).collect();
-        let tree = NearestTree::new(values, numbers, &self.bandwidth().metric, periods).into();
-        Ok(RowIndex { supports: self.supports().to_vec(), len: numbers.len(), tree })
+        let (place, kde) = (self.place(), self.euclidean());
+        let embedded = place.map(|place| place.embedded(values, self.dimension()));
+        let (values, periods) =
+            (embedded.as_deref().unwrap_or(values), kde.supports().iter().map(period).collect());
+        let tree = NearestTree::new(values, numbers, &kde.bandwidth().metric, periods).into();
+        Ok(RowIndex { place, supports: kde.supports().to_vec(), len: numbers.len(), tree })
     }
 }
 
@@ -67,7 +73,12 @@ impl RowIndex {
         if !(1..=most).contains(&count) {
             return Err(Error::NeighbourCount { count, most });
         }
-        Ok(self.tree.nearest(&wrapped(&self.supports, points.checked(self.supports.len())?), count))
+        let width = self.supports.len() - self.place.iter().len();
+        let mut values = points.checked(width)?;
+        if let Some(place) = self.place {
+            values = place.embedded(&place.checked(values, width)?, width).into();
+        }
+        Ok(self.tree.nearest(&wrapped(&self.supports, values), count))
     }
 }
 

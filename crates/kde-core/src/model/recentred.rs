@@ -17,7 +17,14 @@ impl Kde {
             let nearest = 0f64.clamp(low, high);
             // Among values within a factor of 2, a difference is exact.
             let is_exact = high - low <= nearest.abs();
-            if is_exact && nearest.abs() * stretch > NEAR { nearest } else { 0.0 }
+            if is_exact
+                && self.supports()[column].sphere().is_none()
+                && nearest.abs() * stretch > NEAR
+            {
+                nearest
+            } else {
+                0.0
+            }
         };
         let stretches = self.bandwidth().metric.stretches();
         let origin = Vec::from_iter(stretches.into_iter().enumerate().map(origin));
@@ -31,7 +38,8 @@ impl Kde {
             let (low, high) = (support.ends().0 - origin, support.ends().1 - origin);
             let moved = match support {
                 Support::Periodic { .. } => Support::Periodic { start: low, end: high },
-                _ => Support::Bounded { low, high },
+                Support::Bounded { .. } => Support::Bounded { low, high },
+                other => other,
             };
             builder = builder.support(column, moved);
         }

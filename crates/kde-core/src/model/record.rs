@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::columns::Column;
 use crate::columns::record::SavedColumn;
-use crate::{Bandwidth, Kde, Kernel, Points, Repair, Support, TableKde, Weights};
+use crate::{Bandwidth, Kde, Kernel, Points, Repair, Sphere, Support, TableKde, Weights};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +18,9 @@ enum Record<'a> {
     /// Written only where a weight underflows. `rest` then has no weights.
     #[serde(rename = "kde/2")]
     V2 { log_weights: Cow<'a, [f64]>, rest: V1<'a> },
+    /// Written only for a model with a place. `rest` has no weights if there are log weights.
+    #[serde(rename = "kde/3")]
+    V3 { log_weights: Option<Cow<'a, [f64]>>, rest: V1<'a> },
     /// Written only for a [`TableKde`] that is more than a [`Kde`].
     #[serde(rename = "table/1")]
     Table(SavedTable<'a>),
@@ -84,6 +87,12 @@ enum SavedSupport {
     Unbounded,
     Bounded(Option<f64>, Option<f64>),
     Periodic(f64, f64),
+    /// In degrees on the Earth.
+    Longitude,
+    Latitude,
+    /// In radians on the unit sphere.
+    UnitLongitude,
+    UnitLatitude,
 }
 
 impl From<&Support> for SavedSupport {
@@ -93,6 +102,10 @@ impl From<&Support> for SavedSupport {
             Support::Unbounded => Self::Unbounded,
             Support::Bounded { low, high } => Self::Bounded(finite(low), finite(high)),
             Support::Periodic { start, end } => Self::Periodic(start, end),
+            Support::Longitude(Sphere::Earth) => Self::Longitude,
+            Support::Latitude(Sphere::Earth) => Self::Latitude,
+            Support::Longitude(Sphere::Unit) => Self::UnitLongitude,
+            Support::Latitude(Sphere::Unit) => Self::UnitLatitude,
         }
     }
 }
@@ -106,6 +119,10 @@ impl From<SavedSupport> for Support {
                 high: high.unwrap_or(f64::INFINITY),
             },
             SavedSupport::Periodic(start, end) => Self::Periodic { start, end },
+            SavedSupport::Longitude => Self::Longitude(Sphere::Earth),
+            SavedSupport::Latitude => Self::Latitude(Sphere::Earth),
+            SavedSupport::UnitLongitude => Self::Longitude(Sphere::Unit),
+            SavedSupport::UnitLatitude => Self::Latitude(Sphere::Unit),
         }
     }
 }
@@ -223,12 +240,13 @@ impl V1<'_> {
 /// Saves the sample and the settings. A custom kernel is an error, and a forced engine is not kept.
 impl Serialize for Kde {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let record = match self.data().given_log_weights() {
-            Some(logs) => Record::V2 {
-                log_weights: logs[..].into(),
-                rest: V1 { weights: None, ..self.into() },
-            },
-            None => Record::V1(self.into()),
+        let (mut rest, log_weights) =
+            (V1::from(self), self.data().given_log_weights().map(|logs| logs[..].into()));
+        rest.weights = rest.weights.filter(|_| log_weights.is_none());
+        let record = match log_weights {
+            _ if self.place().is_some() => Record::V3 { log_weights, rest },
+            Some(log_weights) => Record::V2 { log_weights, rest },
+            None => Record::V1(rest),
         };
         record.serialize(serializer)
     }
@@ -265,6 +283,9 @@ impl<'de> Deserialize<'de> for TableKde {
         let restored = match Record::deserialize(deserializer)? {
             Record::V1(record) => record.restore(None).map(Self::from),
             Record::V2 { log_weights, rest } => rest.restore(Some(&log_weights)).map(Self::from),
+            Record::V3 { log_weights, rest } => {
+                rest.restore(log_weights.as_deref()).map(Self::from)
+            }
             Record::Table(table) => {
                 table.restore().ok_or("the columns do not match the rows".into())
             }

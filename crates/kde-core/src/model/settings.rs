@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::data::{Filled, Sample, Table};
 use crate::types::{DEFAULT_TOLERANCE, TOLERANCES};
-use crate::{Adaptive, Bandwidth, Error, Kernel, Points, Result, Support, Weights};
+use crate::{Adaptive, Bandwidth, Error, Kernel, Place, Points, Result, Support, Weights};
 
 /// What a density, a classifier, a clustering and a novelty detector are all fitted with.
 ///
@@ -28,7 +28,7 @@ pub struct Settings {
     pub bandwidth: Option<Bandwidth>,
     /// One relative weight for each row.
     pub weights: Option<Weights>,
-    /// The bounds or periods of some columns, by their indexes from 0.
+    /// The bounds or periods of some columns, or their parts in a [`Place`], by their indexes from 0.
     pub supports: BTreeMap<usize, Support>,
     /// The indexes of the columns that hold categories. A bandwidth is for the other columns.
     pub categorical: BTreeSet<usize>,
@@ -84,7 +84,11 @@ impl Settings {
     /// The sample with some other value of its column in each gap, and the gaps' places.
     fn check_with_gaps(&self, points: Points) -> Result<(Sample, Vec<usize>)> {
         let (width, supports) = (points.dimension(), self.checked_supports(points.dimension())?);
-        let mut values = points.checked_with_gaps(width)?.into_owned();
+        let mut values = points.checked_with_gaps(width)?;
+        if let Some(place) = Place::of(&supports) {
+            values = place.checked(values, width)?;
+        }
+        let mut values = values.into_owned();
         let counts = |row: usize| {
             self.weights
                 .as_ref()
@@ -141,6 +145,11 @@ impl Settings {
             }
             *supports.get_mut(column).ok_or(Error::NoSuchColumn { column, columns })? = support;
         }
+        let place = Place::of(&supports).map(Place::columns);
+        let is_stray = |column: &usize| {
+            supports[*column].sphere().is_some() && !place.is_some_and(|both| both.contains(column))
+        };
+        (0..columns).find(is_stray).map_or(Ok(()), |column| Err(Error::HalfPlace { column }))?;
         Ok(supports)
     }
 }
@@ -179,6 +188,13 @@ macro_rules! setters {
         pub fn support(mut self, column: usize, support: impl Into<$crate::Support>) -> Self {
             self.settings.supports.insert(column, support.into());
             self
+        }
+
+        /// Makes these two columns, from 0, a place on the Earth in degrees. Its bandwidth is then in
+        /// km, and densities are per km^2.
+        pub fn geographic(self, longitude: usize, latitude: usize) -> Self {
+            self.support(longitude, $crate::Support::Longitude($crate::Sphere::Earth))
+                .support(latitude, $crate::Support::Latitude($crate::Sphere::Earth))
         }
 
         /// The columns, from 0, that hold categories. Each distinct number in one is a category.

@@ -5,7 +5,7 @@
 use kde_engine::Scale;
 
 use crate::Result;
-use crate::estimate::{Call, Definition, Estimate};
+use crate::estimate::{Call, Definition, Geometry};
 
 /// Above this many rows, Abramson's factors are rounded, so that rows share the fast engines.
 const MOST_EXACT_ROWS: usize = 8192;
@@ -16,7 +16,7 @@ const STEPS_PER_OCTAVE: f64 = 4.0;
 /// The factors for an estimate that has none yet.
 pub(crate) fn abramson(fixed: &Definition) -> Result<Vec<f64>> {
     let sample = &fixed.sample;
-    let pilot = Estimate::new(fixed.clone(), None)?.evaluate(Call::at(sample.values()), Scale::Log);
+    let pilot = Geometry::new(fixed.clone(), None)?.evaluate(Call::at(sample.values()), Scale::Log);
     let mean: f64 = sample.counted_rows().map(|row| sample.weight(row) * pilot[row]).sum();
 
     let widths = fixed.supports.iter().zip(fixed.bandwidth.per_axis());

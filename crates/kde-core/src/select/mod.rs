@@ -13,6 +13,7 @@ mod column;
 mod conversion;
 mod search;
 mod smoothing;
+mod sphere;
 mod thumb;
 mod univariate;
 mod validation;
@@ -24,7 +25,8 @@ use crate::data::subsample::PILOT_ROWS;
 use crate::data::{Sample, Ties};
 use crate::types::MATRIX_RANGE;
 use crate::{
-    Bandwidth, Error, FittedBandwidth, Repair, Result, Rule, Shape, Support, UnitKernel, parallel,
+    Bandwidth, Error, FittedBandwidth, Place, Repair, Result, Rule, Shape, Support, UnitKernel,
+    parallel,
 };
 use column::Column;
 use univariate::Univariate;
@@ -91,15 +93,23 @@ pub fn recording_step(sample: &Sample, column: usize) -> f64 {
 
 fn by_rule(rule: Rule, sample: &Sample, kernel: &UnitKernel) -> Result<FittedBandwidth> {
     let supports = &sample.supports;
-    let varying = |index| Column::varying(sample, index, supports[index]);
-    let columns = Vec::from_iter((0..sample.dimension()).filter_map(varying));
-    if columns.is_empty() {
-        return Err(Error::NoSpread);
-    }
     let is_matrix =
         matches!(rule, Rule::LeastSquares(Shape::Covariance) | Rule::Likelihood(Shape::Covariance));
     if is_matrix && supports.len() > 1 && supports.iter().any(|support| support.has_images()) {
         return Err(Error::SupportWithMatrix);
+    }
+    match Place::of(supports) {
+        Some(place) => sphere::by_rule(rule, sample, place, kernel),
+        None => on_plane(rule, sample, kernel),
+    }
+}
+
+fn on_plane(rule: Rule, sample: &Sample, kernel: &UnitKernel) -> Result<FittedBandwidth> {
+    let supports = &sample.supports;
+    let varying = |index| Column::varying(sample, index, supports[index]);
+    let columns = Vec::from_iter((0..sample.dimension()).filter_map(varying));
+    if columns.is_empty() {
+        return Err(Error::NoSpread);
     }
     let choice = choose(rule, &columns, kernel)?.unwrap_or_else(|| Selection {
         repairs: vec![Repair::TooFewRows],
@@ -178,7 +188,7 @@ fn finish(
 /// range of a periodic column does not count.
 pub(crate) fn constant_width(sample: &Sample, column: usize) -> f64 {
     let (low, high) = sample.range(column);
-    if sample.supports[column].is_periodic() { 1.0 } else { (high - low).max(1.0) }
+    if sample.supports[column].is_linear() { (high - low).max(1.0) } else { 1.0 }
 }
 
 fn map_columns<T: Send>(columns: &[Column], work: impl Fn(&Column) -> T + Sync + Send) -> Vec<T> {

@@ -137,7 +137,31 @@ pub enum Error {
     OutsideSupport { row: usize, column: usize, value: f64, support: Support },
 
     #[error(
-        "bounds and periods need a scalar or per-axis bandwidth, not a matrix that correlates their columns"
+        "the latitude at row {row}, column {column} is {value:?}, which is beyond {pole:.4}: \
+         are the longitude and the latitude swapped, or in other units?"
+    )]
+    InvalidLatitude { row: usize, column: usize, value: f64, pole: f64 },
+
+    #[error(
+        "the longitude at row {row}, column {column} is {value:?}, which is more than a whole turn"
+    )]
+    InvalidLongitude { row: usize, column: usize, value: f64 },
+
+    #[error(
+        "column {column} is half of a place, which needs one longitude and one latitude together"
+    )]
+    HalfPlace { column: usize },
+
+    #[error(
+        "a place has one bandwidth, a length of up to {most:.0}: give its longitude and its latitude the same"
+    )]
+    PlaceBandwidth { most: f64 },
+
+    #[error("{what} cannot be used with places")]
+    NotForPlaces { what: String },
+
+    #[error(
+        "bounds, periods and places need a scalar or per-axis bandwidth, not a matrix that correlates their columns"
     )]
     SupportWithMatrix,
 
@@ -166,8 +190,8 @@ pub enum Error {
     InvalidInterval { low: f64, high: f64 },
 
     #[error(
-        "a bandwidth rule takes the rows as independent, so it cannot serve a chain: use the default \
-         estimate, or give the bandwidth as numbers"
+        "a bandwidth rule takes the rows as independent, so it cannot serve a chain: give the \
+         bandwidth as numbers or, if there is no place, use the default estimate"
     )]
     ChainWithRule,
 
@@ -280,6 +304,9 @@ impl Error {
             | Self::InvalidSupport { column, .. }
             | Self::OutsideSupport { column, .. }
             | Self::SupportWithHeavyTails { column, .. }
+            | Self::InvalidLatitude { column, .. }
+            | Self::InvalidLongitude { column, .. }
+            | Self::HalfPlace { column }
             | Self::RepeatedColumn { column }
             | Self::ImpossibleCondition { column, .. } => Some(column),
             _ => None,

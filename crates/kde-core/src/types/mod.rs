@@ -4,6 +4,7 @@ mod adaptive;
 mod bandwidth;
 mod error;
 mod grid;
+mod place;
 mod points;
 mod weights;
 
@@ -12,7 +13,8 @@ pub(crate) use bandwidth::MATRIX_RANGE;
 pub use bandwidth::{Bandwidth, FittedBandwidth, Repair, Rule, Shape};
 pub use error::{Error, Result};
 pub use grid::Grid;
-/// A column's bounds or period.
+pub use kde_engine::Sphere;
+/// A column's bounds or period, or its part in a [`Place`].
 ///
 /// A support needs a scalar or per-axis bandwidth. Two bounds or a period give each point
 /// infinitely many images, and so need tails that fall quickly: the Gaussian, a compact kernel or,
@@ -39,6 +41,7 @@ pub use grid::Grid;
 ///
 #[doc(inline)]
 pub use kde_engine::Support;
+pub use place::Place;
 pub use points::Points;
 pub(crate) use points::wrapped;
 pub use weights::Weights;

@@ -278,7 +278,9 @@ pub(crate) fn wrapped<'a>(
     values: impl Into<Cow<'a, [f64]>>,
 ) -> Cow<'a, [f64]> {
     let mut values = values.into();
-    for (column, support) in supports.iter().enumerate().filter(|(_, s)| s.is_periodic()) {
+    for (column, support) in
+        supports.iter().enumerate().filter(|(_, s)| matches!(s, Support::Periodic { .. }))
+    {
         for at in (column..values.len()).step_by(supports.len()) {
             if !support.contains(values[at]) {
                 values.to_mut()[at] = support.fold(values[at]);

@@ -14,6 +14,7 @@ mod levels;
 mod mixtures;
 mod modes;
 mod neighbours;
+mod places;
 mod profiles;
 mod sampling;
 #[cfg(feature = "serde")]

@@ -6,6 +6,7 @@
 //! | [`lattice`] | Spreading onto a regular lattice, convolution, and interpolation |
 //! | [`scatter`] | Adding each row straight onto a grid (the stamp and sweep engines) |
 //! | [`separable`] | A reflected or periodic Gaussian, as a product over the columns |
+//! | [`sphere`] | A stamp and a lattice for grids of longitudes and latitudes |
 //! | [`dense`] | Direct summation of small samples, under many bandwidths at once |
 //! | [`log_space`] | A scalar log-sum-exp, for input at the ends of `f64`'s range |
 //!
@@ -32,3 +33,4 @@ pub(crate) mod pairs;
 pub(crate) mod profile;
 pub(crate) mod scatter;
 pub(crate) mod separable;
+pub(crate) mod sphere;

@@ -11,5 +11,6 @@ pub(crate) mod metric;
 pub(crate) mod model;
 pub(crate) mod queries;
 pub(crate) mod sources;
+pub(crate) mod sphere;
 pub(crate) mod support;
 mod weights;

@@ -1,7 +1,9 @@
-//! Where one column's values can lie: anywhere, between bounds, or on a circle.
+//! Where one column's values can lie: anywhere, between bounds, on a circle, or on a sphere.
 
 use std::fmt;
 use std::ops::{RangeFrom, RangeInclusive, RangeToInclusive};
+
+use crate::Sphere;
 
 /// The values that one column can take. The estimate keeps all its mass there.
 ///
@@ -29,6 +31,11 @@ pub enum Support {
         /// Where the next one starts.
         end: f64,
     },
+    /// The longitude of a place. With one [`Latitude`](Self::Latitude) it makes a point on the
+    /// sphere, where the kernel is a function of the chord and needs no images.
+    Longitude(Sphere),
+    /// The latitude of that place.
+    Latitude(Sphere),
 }
 
 impl Support {
@@ -38,6 +45,8 @@ impl Support {
             Self::Unbounded => (f64::NEG_INFINITY, f64::INFINITY),
             Self::Bounded { low, high } => (low, high),
             Self::Periodic { start, end } => (start, end),
+            Self::Longitude(sphere) => (-sphere.turn() / 2.0, sphere.turn() / 2.0),
+            Self::Latitude(sphere) => (-sphere.turn() / 4.0, sphere.turn() / 4.0),
         }
     }
 
@@ -58,7 +67,7 @@ impl Support {
         let along = |period: f64| (value % period - low % period).rem_euclid(period);
         match self {
             _ if self.contains(value) => value,
-            Self::Periodic { .. } => (low + along(width)).min(high),
+            _ if self.is_periodic() => (low + along(width)).min(high),
             _ if width.is_infinite() => self.image(value, if value < low { -1 } else { 1 }),
             _ => {
                 let along = along(2.0 * width);
@@ -73,14 +82,28 @@ impl Support {
     /// At half of the width the estimate is nearly flat, so nothing wider is useful. The number of
     /// images grows exponentially with the number of such columns, so with more than two of them
     /// the limit falls. It stops at an eighth of the width, where the kernel reaches only the
-    /// nearest copy of the support on each side.
+    /// nearest copy of the support on each side. On a sphere it is the radius.
     pub fn widest_deviation(self, finite_columns: usize) -> f64 {
-        self.width() / finite_columns.clamp(2, 8) as f64
+        self.sphere().map_or(self.width() / finite_columns.clamp(2, 8) as f64, Sphere::radius)
     }
 
-    /// Whether this is a period.
+    /// Whether this is a period, as a longitude is.
     pub fn is_periodic(self) -> bool {
-        matches!(self, Self::Periodic { .. })
+        matches!(self, Self::Periodic { .. } | Self::Longitude(_))
+    }
+
+    /// The sphere, if this is a longitude or a latitude.
+    pub fn sphere(self) -> Option<Sphere> {
+        if let Self::Longitude(sphere) | Self::Latitude(sphere) = self {
+            Some(sphere)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the values lie on a line, and not on a circle or a sphere.
+    pub fn is_linear(self) -> bool {
+        matches!(self, Self::Unbounded | Self::Bounded { .. })
     }
 
     /// Whether there is a bound or a period.

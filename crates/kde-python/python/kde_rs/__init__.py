@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._grid import Grid
     from ._novelty import NoveltyDetector, Scores
     from ._patch import patch_scipy, unpatch_scipy
+    from ._regions import Region, Regions
     from ._scipy import gaussian_kde
 
 __all__ = [
@@ -35,6 +36,8 @@ __all__ = [
     "Modes",
     "NoveltyDetector",
     "Peak",
+    "Region",
+    "Regions",
     "Repair",
     "Scores",
     "__version__",
@@ -52,6 +55,7 @@ _NAMES = {
     "_grid": ["Grid"],
     "_novelty": ["NoveltyDetector", "Scores"],
     "_patch": ["patch_scipy", "unpatch_scipy"],
+    "_regions": ["Region", "Regions"],
     "_scipy": ["gaussian_kde"],
 }
 

@@ -16,10 +16,12 @@ from ._checksum import Checksummed
 from ._native import is_plain
 from ._settings import (
     Bandwidth,
+    Geographic,
     Intervals,
     Settings,
     as_adaptive,
     as_bandwidth,
+    as_place,
     as_supports,
     numeric_labels,
 )
@@ -71,6 +73,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
     # These defaults serve the estimators that take no categories, and older pickles.
     _categories: Categories = {}  # noqa: RUF012
     categorical: Columns = None
+    geographic: Geographic = None
 
     def __init__(
         self,
@@ -102,6 +105,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
             as_supports(self.bounds, self.periods, labels, categorical),
             as_adaptive(self.adaptive),
             categorical,
+            as_place(self.geographic, labels),
         )
 
     def _bandwidth(self, labels: Labels) -> str | float | Floats | None:

@@ -14,7 +14,14 @@ from ._base import Estimator, Repair, Sample
 from ._categories import Columns
 from ._density import KernelDensity, around, coordinate_labels, simplest, some_labels
 from ._native import Classifier, Density
-from ._settings import Bandwidth, Intervals, as_bandwidth, is_list_of, numeric_labels
+from ._settings import (
+    Bandwidth,
+    Geographic,
+    Intervals,
+    as_bandwidth,
+    is_list_of,
+    numeric_labels,
+)
 
 
 class Component(NamedTuple):
@@ -65,7 +72,7 @@ class KernelClassifier(ClassifierMixin, Estimator[Classifier]):  # type: ignore[
     kernel : str, default=None
         As in `KernelDensity`. None is the Gaussian, or the exponential where that
         does better on held-out rows.
-    rtol, bounds, periods, adaptive, categorical
+    rtol, bounds, periods, adaptive, categorical, geographic
         As in `KernelDensity`.
 
     Attributes
@@ -107,12 +114,14 @@ class KernelClassifier(ClassifierMixin, Estimator[Classifier]):  # type: ignore[
         periods: Intervals = None,
         adaptive: bool | ArrayLike = False,
         categorical: Columns = None,
+        geographic: Geographic = None,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.class_bandwidths = class_bandwidths
         self.naive = naive
         self.categorical = categorical
+        self.geographic = geographic
         super().__init__(bandwidth, kernel, rtol, bounds, periods, adaptive)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:

@@ -12,7 +12,8 @@ from ._categories import Columns, decode
 from ._density import KernelDensity, around, coordinate_labels
 from ._native import Clustering
 from ._one_density import OfOneDensity
-from ._settings import Bandwidth, Intervals
+from ._regions import Regions, as_regions
+from ._settings import Bandwidth, Geographic, Intervals
 
 
 class Cluster(NamedTuple):
@@ -80,7 +81,7 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
     bandwidth : str, float, array-like or dict, default="auto"
         As in `KernelDensity`. A smaller one finds finer clusters. "auto" searches for
         one that shows the clusters, unless a level or a mass is given.
-    kernel, rtol, bounds, periods, adaptive, categorical
+    kernel, rtol, bounds, periods, adaptive, categorical, geographic
         As in `KernelDensity`.
 
     Attributes
@@ -112,11 +113,13 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
         periods: Intervals = None,
         adaptive: bool | ArrayLike = False,
         categorical: Columns = None,
+        geographic: Geographic = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.level = level
         self.mass = mass
         self.categorical = categorical
+        self.geographic = geographic
         super().__init__(bandwidth, kernel, rtol, bounds, periods, adaptive)
 
     def fit(self, X: Data, y: object = None, sample_weight: Data = None) -> Self:
@@ -209,3 +212,8 @@ class LevelSetClustering(ClusterMixin, OfOneDensity[Clustering]):  # type: ignor
         lowest contour that holds this cluster's peak and no other's.
         """
         return [Contour(*fields) for fields in self._fitted.contours()]
+
+    def regions(self) -> Regions:
+        """The same outlines for two columns, with their areas and a `__geo_interface__`."""
+        found, is_on_earth = self._fitted.regions(), self.kde_.geographic is not None
+        return as_regions("cluster", range(len(found)), found, is_on_earth)

@@ -11,11 +11,14 @@ from . import _plot
 from ._arrays import Data, Floats, Labels, as_count, as_floats, as_number
 from ._base import Estimator, Repair
 from ._categories import Categories, Columns, decode, numbers_of, some_categories
-from ._grid import Grid, lay_out_grid
+from ._grid import Grid, PlaceGrid, lay_out_grid
 from ._native import Density, is_plain
+from ._regions import Regions, as_regions
 from ._settings import (
     Bandwidth,
+    Geographic,
     Intervals,
+    Place,
     Settings,
     by_position,
     position,
@@ -73,11 +76,16 @@ class KernelDensity(Estimator[Density]):
     categorical : list of labels or positions, default=None
         Columns whose values are categories. A frame's text, boolean and category
         columns are so without being named. `bandwidth` is for the other columns.
+    geographic : pair of labels or positions, default=None
+        The columns of a longitude and a latitude, in degrees. They count as a place on
+        the Earth, with one bandwidth in km, and densities are per km^2. The estimate is
+        then the textbook one.
     chain : bool, default=False
         Whether the rows are a Markov chain in order, or several end to end. It cannot
         be combined with a bandwidth rule, which takes them as independent.
     metric : str, default="euclidean"
-        Any other distance is an error.
+        Or "haversine", for two columns of a latitude and a longitude in radians. The
+        bandwidth is then in radians too. Any other distance is an error.
     metric_params : dict, default=None
         Anything but `{"p": 2}` is an error.
     algorithm, atol, breadth_first, leaf_size
@@ -112,6 +120,7 @@ class KernelDensity(Estimator[Density]):
         periods: Intervals = None,
         adaptive: bool | ArrayLike = False,
         categorical: Columns = None,
+        geographic: Geographic = None,
         chain: bool = False,
         metric: str = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
@@ -121,6 +130,7 @@ class KernelDensity(Estimator[Density]):
         leaf_size: int = 40,
     ) -> None:
         self.categorical = categorical
+        self.geographic = geographic
         super().__init__(bandwidth, kernel, rtol, bounds, periods, adaptive)
         self.chain = chain
         self.metric = metric
@@ -149,6 +159,17 @@ class KernelDensity(Estimator[Density]):
         return None if self.bandwidth is None else super()._bandwidth(labels)
 
     def _settings(self, labels: Labels, categorical: Sequence[int] = ()) -> Settings:
+        if self.metric == "haversine" and not self.metric_params:
+            if len(labels) != 2 or self.geographic is not None:
+                raise ValueError(
+                    "metric='haversine' takes two columns, a latitude and a longitude in "
+                    "radians. For degrees or more columns, give geographic instead"
+                )
+            return (
+                super()
+                ._settings(labels, categorical)
+                ._replace(place=Place(1, 0, False))
+            )
         if self.metric not in _EUCLIDEAN or self.metric_params not in (
             None,
             {},
@@ -157,7 +178,7 @@ class KernelDensity(Estimator[Density]):
             raise ValueError(
                 f"metric={self.metric!r} with metric_params={self.metric_params!r} is "
                 "not the Euclidean distance. To stretch that, give a bandwidth for each "
-                "column or a matrix; for angles, give periods"
+                "column or a matrix; for angles, give periods; for places, geographic"
             )
         return super()._settings(labels, categorical)
 
@@ -259,7 +280,24 @@ class KernelDensity(Estimator[Density]):
         model = self._fitted
         layout = lay_out_grid(size, limits, self._labels, model.default_limits)
         axes, values = model.density_on(layout)
-        return Grid(axes, values.reshape([len(axis) for axis in axes]))
+        values = values.reshape([len(axis) for axis in axes])
+        if (place := place_of(model)) is None:
+            return Grid(axes, values)
+        grid, latitudes = PlaceGrid(axes, values), np.ix_(*axes)[place.latitude]
+        grid.cell_areas = model.unit_areas(latitudes.ravel()).reshape(latitudes.shape)
+        return grid
+
+    def regions(self, masses: Data) -> Regions:
+        """For each probability, the highest-density region that holds it, with its area.
+
+        The result has a `__geo_interface__`, so `geopandas.GeoDataFrame.from_features`
+        reads it. It needs two columns, which are a place or have a `bandwidth`.
+        """
+        masses, place = as_floats(masses, "masses").ravel(), place_of(self._fitted)
+        found = self._model.regions(masses)
+        return as_regions(
+            "mass", masses.tolist(), found, bool(place and place.is_on_earth)
+        )
 
     def plot(
         self,
@@ -287,7 +325,13 @@ class KernelDensity(Estimator[Density]):
             _plot.draw_curve(ax, grid, self._labels, style)
         else:
             masses, levels = as_floats(masses, "masses").ravel(), self.levels_holding
-            _plot.draw_contours(ax, grid, self._labels, masses, levels, style)
+            labels, place = self._labels, place_of(self._model)
+            if place and place.latitude == 0:
+                grid, labels = Grid(grid.axes[::-1], grid.values.T), labels[::-1]
+            _plot.draw_contours(ax, grid, labels, masses, levels, style)
+            if place:
+                areas = self._model.unit_areas(np.array([0, grid.axes[1].mean()]))
+                ax.set_aspect(areas[0] / areas[1])
         return ax
 
     def sample(
@@ -409,8 +453,19 @@ def around(
         bounds or None,
         periods or None,
     )
+    if place := place_of(model):
+        if place.is_on_earth:
+            kde.geographic = (labels[place.longitude], labels[place.latitude])
+        else:
+            kde.metric = "haversine"
     kde.adaptive = False if factors is None else factors
     return kde
+
+
+def place_of(model: Density) -> Place | None:
+    """The model's longitude and latitude, if it has them."""
+    place = model.place()
+    return None if place is None else Place(*place)
 
 
 def some_labels(labels: Labels, kept: Sequence[int]) -> Labels:

@@ -24,6 +24,17 @@ class Grid(NamedTuple):
         return float(total)
 
 
+class PlaceGrid(Grid):
+    """A grid with a longitude and a latitude among its axes, whose cells differ in area."""
+
+    cell_areas: Floats
+    """At each node, the area that one square unit of angle has."""
+
+    @property
+    def mass(self) -> float:
+        return Grid(self.axes, self.values * self.cell_areas).mass
+
+
 def lay_out_grid(
     size: int | Sequence[int] | Mapping[Any, int],
     limits: Intervals,

@@ -13,7 +13,7 @@ from ._base import Sample, check_columns
 from ._categories import Columns, encode
 from ._native import Detector
 from ._one_density import OfOneDensity
-from ._settings import Bandwidth, Intervals
+from ._settings import Bandwidth, Geographic, Intervals
 
 
 class Scores(NamedTuple):
@@ -44,7 +44,7 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
         `fit` warns, and uses for new points the least rate that those allow.
     threshold : float, default=None
         The least density of a nominal point, in place of `alpha`.
-    bandwidth, kernel, rtol, bounds, periods, adaptive, categorical
+    bandwidth, kernel, rtol, bounds, periods, adaptive, categorical, geographic
         As in `KernelDensity`.
 
     Attributes
@@ -74,10 +74,12 @@ class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[mis
         periods: Intervals = None,
         adaptive: bool | ArrayLike = False,
         categorical: Columns = None,
+        geographic: Geographic = None,
     ) -> None:
         self.alpha = alpha
         self.threshold = threshold
         self.categorical = categorical
+        self.geographic = geographic
         super().__init__(bandwidth, kernel, rtol, bounds, periods, adaptive)
 
     def fit(

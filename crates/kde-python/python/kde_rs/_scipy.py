@@ -9,10 +9,13 @@ from scipy.linalg import cholesky
 from scipy.linalg.blas import dtrsm
 from scipy.stats._kde import gaussian_kde as scipys_kde
 
-from ._native import normal_sums
+from ._native import covariance, normal_sums, whitened
 
 # Data beyond this many bandwidths from 0 are shifted towards it, to keep their digits.
 _FAR = 1000
+
+# Up to this dimension, the extension does the linear algebra faster than BLAS.
+_NARROW = 10
 
 
 class gaussian_kde(scipys_kde):  # type: ignore[misc]
@@ -59,6 +62,14 @@ class gaussian_kde(scipys_kde):  # type: ignore[misc]
         marginal.__class__ = gaussian_kde
         return marginal
 
+    def _compute_covariance(self) -> None:
+        # SciPy computes these two only if they are missing.
+        if not hasattr(self, "_data_cho_cov") and _is_narrow(self.dataset):
+            weights = np.ascontiguousarray(self.weights, np.float64)
+            if found := covariance(self.dataset, weights):
+                self._data_covariance, self._data_cho_cov = found
+        super()._compute_covariance()
+
     def _sums(
         self, points: ArrayLike, factor: NDArray[Any], is_log: bool
     ) -> NDArray[np.float64] | None:
@@ -72,25 +83,36 @@ class gaussian_kde(scipys_kde):  # type: ignore[misc]
             points = points.T
         diagonal, dataset = np.diagonal(factor), np.asarray(self.dataset)
         if (
-            points.shape[:-1] == (self.d,)
+            points.shape[:-1] == diagonal.shape == dataset.shape[:-1]
             and np.common_type(self.covariance, points) is np.float64
             and diagonal.min() > 0
         ):
             first = dataset[:, 0].astype(np.float64)
-            origin = (first * (np.abs(first) > _FAR * diagonal))[:, None]
-            rows, queries = (
-                dtrsm(
-                    1.0,
-                    factor,
-                    np.subtract(x, origin, order="F"),
-                    lower=1,
-                    overwrite_b=1,
-                ).T
-                for x in (dataset, points)
-            )
+            origin = first * (np.abs(first) > _FAR * diagonal)
+            rows, queries = (_whitened(x, origin, factor) for x in (dataset, points))
             weights = np.ascontiguousarray(self.weights, np.float64)
             with suppress(ValueError):
                 return normal_sums(
                     rows, weights, queries, np.log(diagonal).sum(), is_log
                 )
         return None
+
+
+def _is_narrow(points: Any) -> bool:
+    """Whether the extension takes these points, of which there is one in each column."""
+    is_plain = type(points) is np.ndarray and points.dtype == np.float64
+    return (
+        is_plain
+        and points.ndim == 2
+        and len(points) <= _NARROW
+        and points.flags.aligned
+    )
+
+
+def _whitened(points: NDArray[Any], origin: NDArray[Any], factor: NDArray[Any]) -> Any:
+    """`factor^-1 (x - origin)` for each column `x`, as the rows of a contiguous array."""
+    points = points.astype(np.float64, copy=False)
+    if _is_narrow(points) and _is_narrow(factor):
+        return whitened(points, origin, factor)
+    offsets = np.subtract(points, origin[:, None], order="F")
+    return dtrsm(1.0, factor, offsets, lower=1, overwrite_b=1).T

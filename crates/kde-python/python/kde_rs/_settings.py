@@ -20,6 +20,19 @@ Intervals: TypeAlias = (
 )
 
 
+# A longitude's column and a latitude's, each by its label or its position.
+Geographic: TypeAlias = Sequence[Hashable] | None
+
+
+class Place(NamedTuple):
+    """The positions of a longitude and a latitude."""
+
+    longitude: int
+    latitude: int
+    is_on_earth: bool = True
+    """Whether they are in degrees on the Earth, or else in radians on the unit sphere."""
+
+
 class Settings(NamedTuple):
     """What `settings.rs` reads. The libraries check the values."""
 
@@ -30,6 +43,7 @@ class Settings(NamedTuple):
     supports: list[tuple[int, float, float, bool]]
     adaptive: bool | Floats
     categorical: Sequence[int] = ()
+    place: Place | None = None
 
 
 def position(column: Hashable, labels: Labels, name: str) -> int:
@@ -138,6 +152,18 @@ def closed(interval: Interval, others: tuple[float, float]) -> tuple[float, floa
     """The interval, with one of the `others` for an end that is open."""
     low, high = interval
     return others[0] if low is None else low, others[1] if high is None else high
+
+
+def as_place(given: Geographic, labels: Labels) -> Place | None:
+    """The place that `geographic` names."""
+    if given is None:
+        return None
+    if not is_list_of(given, 2):
+        raise ValueError(
+            f"geographic must be a pair (longitude, latitude), not {given!r}"
+        )
+    longitude, latitude = (position(column, labels, "geographic") for column in given)
+    return Place(longitude, latitude)
 
 
 def as_adaptive(given: bool | ArrayLike) -> bool | Floats:

@@ -6,7 +6,7 @@ use plotters::prelude::ChartBuilder;
 use super::canvas::{Canvas, fine, font, rectangle, stroke, vertex};
 use super::text;
 use super::ticks::Ticks;
-use crate::plot::figure::{Layout, Panel, Point, Scale};
+use crate::plot::figure::{Graduation, Layout, Panel, Point, Scale};
 use crate::plot::palette::{INK, thin};
 
 /// The side of a triangle of panels, and the space between its panels.
@@ -94,7 +94,8 @@ impl<'a> Frame<'a> {
     fn new(panel: &'a Panel, size: Point, overhang: f64) -> Self {
         let x = Ticks::new(&panel.x, size[0], overhang, |number| text::width(number, text::SMALL));
         let y = Ticks::new(&panel.y, size[1], text::SMALL, |_| text::SMALL);
-        let numbers = [if panel.x.has_ticks { text::SMALL } else { 0.0 }, y.widest()];
+        let numbers =
+            [if panel.x.graduation == Graduation::None { 0.0 } else { text::SMALL }, y.widest()];
         let margins = numbers.map(|extent| 2.0 * TICK + extent + LABEL_HEIGHT);
         Self { panel, corner: [0.0; 2], size, ticks: [x, y], margins }
     }

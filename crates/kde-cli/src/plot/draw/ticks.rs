@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 use super::text;
-use crate::plot::figure::Scale;
+use crate::plot::figure::{Graduation, Scale};
 
 /// The least distance between ticks, unless the axis is so short that it would have under three.
 const SPACING: f64 = 46.0;
@@ -34,22 +34,22 @@ impl Ticks {
         overhang: f64,
         extent: impl Fn(&str) -> f64,
     ) -> Self {
-        let span = scale.high - scale.low;
         let least_spacing = SPACING.min(length / 5.0);
-        let finest = (span / length * least_spacing).log10().floor();
-        let powers = (0..2).filter(|_| scale.has_ticks && finest.is_finite());
         let mut best = Self { ticks: Vec::new(), suffix: String::new() };
-        for (multiple, power) in powers.flat_map(|up| [1, 2, 5].map(|by| (by, finest as i32 + up)))
-        {
-            let mut next = Self::every(multiple, power, scale);
+        for mut next in Self::candidates(scale, least_spacing / length) {
             next.ticks.retain(|(at, number)| {
                 extent(number) / 2.0 <= at.min(1.0 - at) * length + overhang
             });
             if next.ticks.len() < 2 {
-                break;
+                continue;
             }
-            let spacing = multiple as f64 * ten_to(power) / span * length;
-            if spacing >= least_spacing
+            let spacing = next
+                .ticks
+                .array_windows()
+                .map(|[a, b]| (b.0 - a.0) * length)
+                .fold(f64::MAX, f64::min);
+            // A logarithmic axis has uneven gaps, and this is the narrowest.
+            if spacing >= least_spacing * if scale.is_log() { 0.6 } else { 1.0 }
                 && next.numbers().all(|number| extent(number) + GAP <= spacing)
             {
                 return next;
@@ -59,6 +59,74 @@ impl Ticks {
             best = next;
         }
         best
+    }
+
+    /// Sets of ticks from fine to coarse. The first are about this fraction of the axis apart.
+    fn candidates(scale: &Scale, fraction: f64) -> Vec<Self> {
+        let finest = ((scale.high - scale.low) * fraction).log10().floor();
+        let powers = (0..2).filter(|_| finest.is_finite()).map(|up| finest as i32 + up);
+        let in_decimals = |power| [1, 2, 5].map(|multiple| Self::every(multiple, power, scale));
+        let in_degrees = |power, sides| match power {
+            ..=0 => [1, 2, 5].map(|multiple| Self::degrees(multiple, power, sides, scale)).into(),
+            _ => {
+                Vec::from([1, 2, 3, 6, 9].map(|multiple| Self::degrees(multiple, 1, sides, scale)))
+            }
+        };
+        match scale.graduation {
+            Graduation::None => Vec::new(),
+            Graduation::Longitudes => {
+                powers.flat_map(|power| in_degrees(power, ["W", "E"])).collect()
+            }
+            Graduation::Latitudes => {
+                powers.flat_map(|power| in_degrees(power, ["S", "N"])).collect()
+            }
+            Graduation::Logarithmic if scale.high > 8.0 * scale.low => {
+                let within =
+                    [&[1, 2, 5][..], &[1, 3]].map(|multiples| Self::decades(multiples, 1, scale));
+                let whole =
+                    [1, 2, 3, 5, 10, 20, 50, 100].map(|stride| Self::decades(&[1], stride, scale));
+                within.into_iter().chain(whole).collect()
+            }
+            _ => powers.flat_map(in_decimals).collect(),
+        }
+    }
+
+    /// Ticks at these multiples of every `stride`th power of ten.
+    fn decades(multiples: &[i64], stride: i32, scale: &Scale) -> Self {
+        let [first, last] = [scale.low, scale.high].map(|end| end.log10().floor() as i32);
+        let is_plain = first >= -4 && last < MAX_DIGITS as i32;
+        let tick = |(multiple, power): (i64, i32)| {
+            let number = match multiple {
+                _ if is_plain => decimal(multiple, power),
+                1 => format!("10{}", superscript(power)),
+                _ => format!("{multiple}×10{}", superscript(power)),
+            };
+            (scale.fraction(multiple as f64 * ten_to(power)), number)
+        };
+        let powers = (first..=last).filter(|power| power % stride == 0);
+        let ticks = powers
+            .flat_map(|power| multiples.iter().map(move |&multiple| (multiple, power)))
+            .map(tick);
+        Self {
+            ticks: ticks.filter(|tick| (-1e-9..=1.0 + 1e-9).contains(&tick.0)).collect(),
+            suffix: String::new(),
+        }
+    }
+
+    /// Ticks at each multiple of `multiple * 10^power` degrees, with the letter of the negative or the positive side.
+    fn degrees(multiple: i64, power: i32, sides: [&str; 2], scale: &Scale) -> Self {
+        let (unit, half_turn) = (ten_to(power), (180.0 * ten_to(-power)).round() as i64);
+        let tick = |count: i64| {
+            let folded = half_turn - (half_turn - count).rem_euclid(2 * half_turn);
+            let side = if folded % half_turn == 0 { "" } else { sides[usize::from(folded > 0)] };
+            let number = if folded == 0 { "0".to_owned() } else { decimal(folded.abs(), power) };
+            (scale.fraction(count as f64 * unit), format!("{number}°{side}"))
+        };
+        let counts = (scale.low / unit).ceil() as i64..=(scale.high / unit).floor() as i64;
+        Self {
+            ticks: counts.filter(|count| count % multiple == 0).map(tick).collect(),
+            suffix: String::new(),
+        }
     }
 
     /// Ticks at each multiple of `multiple * 10^power`.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use kde_core::{Bandwidth, Kde};
 
-use super::density::Contours;
+use super::density::{Contours, MASSES};
 use super::marginal::{self, marginal};
 use crate::plot::figure::{Figure, Label, Layer, Layout, Panel, Pen, Point, Swatch};
 use crate::plot::marks::Marks;
@@ -28,16 +28,23 @@ pub(crate) fn bandwidth(kde: &Kde, shown: &Shown) -> Result<Figure> {
 
     let curves = |x: &Column| {
         let (kde, places) = (marginal(kde, &[x.index])?, trace::abscissas(x, &rows));
-        let curve = |(by, _)| Ok(trace::curve(&places, widened(&kde, by)?.density(&places[..])?));
+        let curve =
+            |(by, _)| Ok(x.density_curve(&places, widened(&kde, by)?.density(&places[..])?));
         let curves = MULTIPLES.into_iter().map(curve).collect::<Result<Vec<_>>>()?;
-        let mut panel = x.panel_for("density", &curves);
+        let mut panel = x.panel_for(&x.density_label("density"), &curves);
         let line = |which: usize| Layer::Lines(vec![curves[which].clone()], pens[which]);
         panel.layers.extend([0, 2, 1].map(line));
         panel.layers.push(rows.rug(x, &panel.y, |_| dot(INK)));
         Ok(panel)
     };
     let contours = |x: &Column, y: &Column, (by, name): (f64, &str)| {
-        let mut layers = Contours::new(&widened(kde, by)?.into(), x, y)?.layers(x, y, &rows);
+        let mut layers = Contours::new(
+            &widened(&marginal(kde, &[x.index, y.index])?, by)?.into(),
+            &MASSES,
+            x,
+            y,
+        )?
+        .layers(x, y, &rows);
         layers.push(Label::plain(name, vec![[x.scale.at(0.12), y.scale.at(0.95)]]));
         Ok(Panel { x: x.scale.clone(), y: y.scale.clone(), layers })
     };
@@ -49,7 +56,7 @@ pub(crate) fn bandwidth(kde: &Kde, shown: &Shown) -> Result<Figure> {
         [x] => (curves(x).map(|panel| vec![panel]), LINE_SIZE, keys),
         [x, y] => {
             let panels = MULTIPLES.into_iter().map(|multiple| contours(x, y, multiple));
-            (panels.collect(), SMALL_PLANE, Contours::legend())
+            (panels.collect(), view.plane_size(SMALL_PLANE), Contours::legend(&MASSES))
         }
         columns => {
             caption
@@ -60,7 +67,8 @@ pub(crate) fn bandwidth(kde: &Kde, shown: &Shown) -> Result<Figure> {
     legend.extend(["", "Chosen"].map(|text| Swatch::Heading.named(text)));
     for Column { index, scale, .. } in &view.columns {
         let width = rounded(kde.bandwidth().per_axis()[*index]);
-        legend.push(Swatch::Heading.named(format!("{}: {width}", scale.label)));
+        let unit = if view.is_map { " km" } else { "" };
+        legend.push(Swatch::Heading.named(format!("{}: {width}{unit}", scale.label)));
     }
     let panels = panels?.into_iter().map(|panel| (panel, width)).collect();
     let title = "The density at half, once and twice the chosen bandwidth".to_owned();

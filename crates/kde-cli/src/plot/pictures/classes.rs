@@ -41,7 +41,7 @@ pub(crate) fn classes(
         let classes = classifier.densities().iter().zip(classifier.priors());
         let curves = classes.map(|(density, prior)| weighted_curve(density, prior, x, &places));
         let curves = curves.collect::<Result<Vec<_>>>()?;
-        let mut panel = x.panel_for("prior × density", &curves);
+        let mut panel = x.panel_for(&x.density_label("prior × density"), &curves);
         if view.is_whole() {
             let top = trace::curve(&places, vec![panel.y.high; places.len()]);
             let decisions = decide(places[..].into())?;
@@ -81,7 +81,7 @@ pub(crate) fn classes(
     let mut legend = Vec::from_iter(queries.is_some().then(|| query_key("queries, as predicted")));
     legend.extend(pattern.map(|words| Swatch::Heading.named(words)).into_iter().chain(keys));
     let mut caption = view.caption([&rows].into_iter().chain(&queries));
-    if !view.is_whole() {
+    if view.has_marginals() {
         let components = classifier.densities().iter().flat_map(|density| density.components());
         let name = marginal::name(components.flat_map(Component::estimates));
         let words = format!(
@@ -181,7 +181,7 @@ fn weighted_curve(
     places: &[f64],
 ) -> Result<Vec<Point>> {
     let heights = density.log_marginal(x.index, places)?.into_iter().map(|log| prior * log.exp());
-    Ok(trace::curve(places, heights.collect()))
+    Ok(x.density_curve(places, heights))
 }
 
 /// A class's rows, from the nearest to their median outward.

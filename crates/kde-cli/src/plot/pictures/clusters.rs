@@ -1,10 +1,10 @@
 //! The picture of `kde cluster`.
 
 use anyhow::Result;
-use kde_cluster::{Clustering, Contour, Error, Outline};
+use kde_cluster::{Clustering, Contour, Error, Outline, Region};
 
 use super::{REGION_TINT, marginal, query_key, query_symbol, row_symbol, tree};
-use crate::plot::figure::{Area, Figure, Label, Layer, Layout, Pen, Swatch};
+use crate::plot::figure::{Area, Figure, Label, Layer, Layout, Pen, Point, Swatch};
 use crate::plot::marks::Marks;
 use crate::plot::palette::{INK, PAPER, colour, symbol, thick, tint};
 use crate::plot::trace;
@@ -25,7 +25,8 @@ pub(crate) fn clusters(
     let (rows, queries) = (view.pick(&marks, "rows"), queries.map(|at| view.pick(at, "queries")));
     let row = |cluster| row_symbol(cluster, queries.is_some());
     let clusters = clustering.clusters()?;
-    let contours = match clustering.contours() {
+    let regions = if view.is_map && view.is_whole() { clustering.regions()? } else { Vec::new() };
+    let contours = match if view.is_map { Ok(Vec::new()) } else { clustering.contours() } {
         Err(_) if shown.has_others => Vec::new(),
         Err(Error::NoContours { .. } | Error::RegionTooLarge) => Vec::new(),
         contours => contours?,
@@ -65,6 +66,13 @@ pub(crate) fn clusters(
         let areas = contours.iter().map(|contour| area(Some(contour.cluster), paths(contour)));
         let mut layers = vec![Layer::Areas(areas.collect())];
         layers.extend(contours.iter().map(outline));
+        for (cluster, region) in regions.iter().enumerate() {
+            let (rings, lines) = on_map(region, x);
+            layers.extend([
+                Layer::Areas(vec![area(Some(cluster), rings)]),
+                Layer::Lines(lines, outline_pen(cluster)),
+            ]);
+        }
         layers.push(rows.dots(x, y, row));
         layers.extend(queries.iter().map(|queries| queries.dots(x, y, query_symbol)));
         for (number, cluster) in clusters.iter().enumerate().filter(|_| view.is_whole()) {
@@ -99,7 +107,7 @@ pub(crate) fn clusters(
         );
     }
     let mut caption = vec!["In the tree, each peak is a bar from its top down to the saddle where it joins a higher one.".to_owned()];
-    if !view.is_whole() {
+    if view.has_marginals() {
         let name = marginal::name([kde]);
         caption.insert(
             0,
@@ -127,7 +135,29 @@ fn paths(contour: &Contour) -> Vec<Vec<[f64; 2]>> {
 }
 
 fn outline(contour: &Contour) -> Layer {
-    Layer::Lines(paths(contour), Pen { colour: colour(Some(contour.cluster)), width: 1.3 })
+    Layer::Lines(paths(contour), outline_pen(contour.cluster))
+}
+
+fn outline_pen(cluster: usize) -> Pen {
+    Pen { colour: colour(Some(cluster)), width: 1.3 }
+}
+
+/// A region's rings, wherever the map's longitudes show them, and its border without the cuts at the date line.
+fn on_map(region: &Region, x: &Column) -> (Vec<Vec<Point>>, Vec<Vec<Point>>) {
+    let [first, last] = [x.scale.low, x.scale.high].map(|end| (end / 360.0).round() as i32);
+    let (mut rings, mut lines) = (Vec::new(), Vec::new());
+    for (turns, ring) in (first..=last)
+        .flat_map(|turns| region.polygons.iter().flatten().map(move |ring| (turns, ring)))
+    {
+        let shifted = |path: &[Point]| {
+            Vec::from_iter(path.iter().map(|&[x, y]| [x + 360.0 * f64::from(turns), y]))
+        };
+        rings.push(shifted(ring));
+        lines.extend(
+            ring.chunk_by(|from, to| from[0].abs().min(to[0].abs()) < 180.0 - 1e-9).map(shifted),
+        );
+    }
+    (rings, lines)
 }
 
 fn percent(fraction: f64) -> String {

@@ -13,25 +13,31 @@ use crate::plot::palette::{BLUE, INK, ORANGE, PAPER, dot, rug_tick, thick, thin,
 use crate::plot::trace::{self, Plane};
 use crate::plot::view::{Column, Drawn, Framing, Shown, Smoothing, View, extremes};
 
-/// From the outside in: the mass that each contour holds, and the tint inside it.
-const BANDS: [(f64, f64); 5] = [(0.99, 0.08), (0.9, 0.2), (0.75, 0.36), (0.5, 0.55), (0.25, 0.76)];
+/// The masses that the contours hold, unless others are asked for.
+pub(super) const MASSES: [f64; 5] = [0.99, 0.9, 0.75, 0.5, 0.25];
 
 /// The estimate with its rows, and the queries if they are other rows.
-pub(crate) fn density(density: &Density, shown: &Shown, queries: Option<&Marks>) -> Result<Figure> {
-    picture("Density", density, shown, queries.map(|marks| (marks, "queries")))
+pub(crate) fn density(
+    density: &Density,
+    shown: &Shown,
+    masses: &[f64],
+    queries: Option<&Marks>,
+) -> Result<Figure> {
+    picture("Density", density, (shown, masses), queries.map(|marks| (marks, "queries")))
 }
 
 /// The estimate with the rows that were drawn from it.
 pub(crate) fn sample(density: &Density, shown: &Shown, drawn: &Marks) -> Result<Figure> {
-    picture("New rows from the density", density, shown, Some((drawn, "new rows")))
+    picture("New rows from the density", density, (shown, &[]), Some((drawn, "new rows")))
 }
 
 fn picture(
     title: &str,
     density: &Density,
-    shown: &Shown,
+    (shown, masses): (&Shown, &[f64]),
     others: Option<(&Marks, &'static str)>,
 ) -> Result<Figure> {
+    let masses = &outside_in(masses, &MASSES);
     let others = others.map(|(marks, noun)| (shown.marks(marks), noun));
     let others = others.as_ref().map(|(marks, noun)| (marks, *noun));
     let (kde, numeric) = (density.textbook().numbers(), density.textbook().numeric_columns());
@@ -50,34 +56,38 @@ fn picture(
     let line = |x: &Column| {
         let places = trace::abscissas(x, &rows);
         let heights = density.projection(&[numeric[x.index]])?.density(&places)?;
-        let mut panel = filled_curve(x, trace::curve(&places, heights));
+        let mut panel = filled_curve(x, x.density_curve(&places, heights));
         panel.layers.push(rows.rug(x, &panel.y, |_| dot(INK)));
         panel.layers.extend(picked.iter().map(|others| others.baseline_dots(x, other)));
         Ok(panel)
     };
     let plane = |x: &Column, y: &Column| {
-        let contours =
-            Contours::new(&density.projection(&[numeric[x.index], numeric[y.index]])?, x, y)?;
+        let contours = Contours::new(
+            &density.projection(&[numeric[x.index], numeric[y.index]])?,
+            masses,
+            x,
+            y,
+        )?;
         let mut layers = contours.layers(x, y, &rows);
         layers.extend(picked.iter().map(|others| others.dots(x, y, other)));
         layers.extend(contours.labels(x, y).filter(|_| view.is_whole()));
         Ok(layers)
     };
 
-    let mut legend = if kde.dimension() > 1 { Contours::legend() } else { Vec::new() };
+    let mut legend = if kde.dimension() > 1 { Contours::legend(masses) } else { Vec::new() };
     if let Some((_, noun)) = others {
         let row = if kde.dimension() > 1 { row_dot() } else { rug_tick(INK) };
         legend.extend([Swatch::Dot(row).named("rows"), Swatch::Dot(other(None)).named(noun)]);
     }
     let mut caption = view.caption([&rows].into_iter().chain(&picked));
-    if !view.is_whole() {
+    if view.has_marginals() {
         caption.insert(0, format!("Each panel is the {} in its columns.", marginal::name([kde])));
     }
     Ok(Figure { title: title.to_owned(), layout: view.arrange(line, plane)?, legend, caption })
 }
 
 fn filled_curve(x: &Column, curve: Vec<Point>) -> Panel {
-    let mut panel = x.panel_for("density", [&curve]);
+    let mut panel = x.panel_for(&x.density_label("density"), [&curve]);
     let fill = tint(BLUE, REGION_TINT);
     let area = Area { rings: vec![trace::under(&curve)], fill, beneath: None };
     panel.layers.insert(0, Layer::Areas(vec![area]));
@@ -89,22 +99,31 @@ fn row_dot() -> Symbol {
     Symbol { radius: 1.9, opacity: 0.55, ..dot(INK) }
 }
 
-/// The rings of each of the [`BANDS`].
-pub(super) struct Contours(Vec<Vec<Vec<Point>>>);
+/// The masses that were asked for, or else the usual ones, from the greatest down.
+pub(super) fn outside_in(asked: &[f64], usual: &[f64]) -> Vec<f64> {
+    let mut masses = if asked.is_empty() { usual } else { asked }.to_vec();
+    masses.sort_by(|a, b| b.total_cmp(a));
+    masses.dedup();
+    masses
+}
 
-impl Contours {
-    pub(super) fn new(kde: &Mixture, x: &Column, y: &Column) -> Result<Self> {
-        Ok(Self(Plane::new(x, y)?.contours(kde, &BANDS.map(|(mass, _)| mass))?))
+/// From the outside in, the rings of each contour and the mass that it holds.
+pub(super) struct Contours<'a>(Vec<Vec<Vec<Point>>>, &'a [f64]);
+
+impl<'a> Contours<'a> {
+    pub(super) fn new(kde: &Mixture, masses: &'a [f64], x: &Column, y: &Column) -> Result<Self> {
+        Ok(Self(Plane::new(x, y)?.contours(kde, masses)?, masses))
     }
 
-    pub(super) fn legend() -> Vec<Key> {
-        let key = |band| Swatch::Patch(fill(band)).named(percent(band));
+    pub(super) fn legend(masses: &[f64]) -> Vec<Key> {
+        let key = |band| Swatch::Patch(fill(band, masses.len())).named(percent(masses[band]));
         let heading = Swatch::Heading.named("Mass within");
-        [heading].into_iter().chain((0..BANDS.len()).rev().map(key)).collect()
+        [heading].into_iter().chain((0..masses.len()).rev().map(key)).collect()
     }
 
     /// The filled contours, with the rows over them.
     pub(super) fn layers(&self, x: &Column, y: &Column, rows: &Drawn) -> Vec<Layer> {
+        let fill = |band| fill(band, self.0.len());
         let area = |(band, rings): (usize, &Vec<_>)| {
             let beneath = Some(band.checked_sub(1).map_or(PAPER, fill));
             Area { rings: rings.clone(), fill: fill(band), beneath }
@@ -125,7 +144,7 @@ impl Contours {
 
         // A label is about twice as wide as it is high.
         let on_page = |[across, up]: Point| [x.scale.fraction(across), 2.0 * y.scale.fraction(up)];
-        (0..BANDS.len()).rev().filter_map(move |band| {
+        (0..self.0.len()).rev().filter_map(move |band| {
             let ring = self.0[band].iter().max_by_key(|ring| ring.len())?;
             let (left, right) = extremes(ring.iter().map(|at| x.scale.fraction(at[0])));
             let (bottom, top) = extremes(ring.iter().map(|at| y.scale.fraction(at[1])));
@@ -143,15 +162,19 @@ impl Contours {
             let mut places: Vec<_> =
                 ring.iter().step_by(ring.len().div_ceil(PLACES)).map(with_room).collect();
             places.sort_by(|a, b| b.0.total_cmp(&a.0));
-            Some(Label::plain(percent(band), places.into_iter().map(|(_, place)| place).collect()))
+            Some(Label::plain(
+                percent(self.1[band]),
+                places.into_iter().map(|(_, place)| place).collect(),
+            ))
         })
     }
 }
 
-fn fill(band: usize) -> RGBColor {
-    tint(BLUE, BANDS[band].1)
+/// The tint inside one of so many contours, counted from the outside.
+fn fill(band: usize, count: usize) -> RGBColor {
+    tint(BLUE, 0.88 * ((band as f64 + 1.0) / (count as f64 + 0.5)).powf(1.4))
 }
 
-fn percent(band: usize) -> String {
-    format!("{:.0}%", 100.0 * BANDS[band].0)
+pub(super) fn percent(mass: f64) -> String {
+    format!("{}%", (1e8 * mass).round() / 1e6)
 }

@@ -4,6 +4,7 @@ mod bandwidth;
 mod classes;
 mod clusters;
 mod density;
+mod groups;
 mod marginal;
 mod novelty;
 mod tree;
@@ -12,6 +13,7 @@ pub(crate) use bandwidth::bandwidth;
 pub(crate) use classes::classes;
 pub(crate) use clusters::clusters;
 pub(crate) use density::{density, sample};
+pub(crate) use groups::groups;
 pub(crate) use novelty::{Scored, novelty};
 
 use super::figure::{Key, Swatch, Symbol};

@@ -118,10 +118,10 @@ pub(crate) fn novelty(
     ];
     let mut caption =
         view.caption([&novel, &nominal].into_iter().chain(shows_training.then_some(&rows)));
-    if !view.is_whole() {
+    if view.has_marginals() {
         let name = marginal::name([kde]);
         caption.insert(0, format!("Rows are scored in all columns, and projected onto each pair. A curve is the {name}."));
-    } else if !are_queries {
+    } else if view.is_whole() && !are_queries {
         caption.insert(
             0,
             "Each row is scored without its own kernel, so a novel one may lie inside the region."

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use kde_cluster::{Cluster, Clustering, Peak};
 
-use crate::plot::figure::{Label, Layer, Panel, Pen, Point, Scale};
+use crate::plot::figure::{Graduation, Label, Layer, Panel, Pen, Point, Scale};
 use crate::plot::palette::{GREY, INK, colour, thin};
 use crate::plot::trace::MAX_LOG_LEVEL;
 use crate::plot::view::extremes;
@@ -48,7 +48,10 @@ pub(super) fn panel(clustering: &Clustering, clusters: &[Cluster]) -> (Panel, f6
     let (label, bottom) =
         if is_log { ("log density", deepest - DEPTH / 2.0) } else { ("density", 0.0) };
     let y = Scale::new(label, bottom, height(top) + HEADROOM * (height(top) - bottom));
-    let x = Scale { has_ticks: false, ..Scale::new("cluster tree", -1.0, order.len() as f64) };
+    let x = Scale {
+        graduation: Graduation::None,
+        ..Scale::new("cluster tree", -1.0, order.len() as f64)
+    };
 
     let place = |peak: usize| order.iter().position(|&other| other == peak).map(|at| at as f64);
     let (mut layers, mut numbers) = (Vec::new(), Vec::new());

@@ -19,8 +19,9 @@ const SIZES: (f64, f64) = (0.4, 3.0);
 /// The rows of one set that are drawn.
 pub(in crate::plot) struct Drawn<'a> {
     pub(in crate::plot) marks: Vec<Mark<'a>>,
-    /// How many the set has, and what they are called.
+    /// How many the set has, how many were picked before any limits applied, and what they are called.
     pub(super) count: usize,
+    pub(super) picked: usize,
     pub(super) noun: &'static str,
     /// What a symbol's radius and opacity are multiplied by.
     size: f64,
@@ -38,7 +39,15 @@ impl<'a> Drawn<'a> {
         let (count, marks) = (marks.count(), marks.pick(budget));
         let crowding = (marks.len() as f64 / CROWD).max(1.0) * panels_across.powi(2);
         let (size, opacity) = (0.9 * crowding.powf(-0.15), 0.9 * crowding.powf(-0.06));
-        Self { marks, count, noun, size, opacity, rug_tick: RUG_TICK / panels_across.sqrt() }
+        Self {
+            picked: marks.len(),
+            marks,
+            count,
+            noun,
+            size,
+            opacity,
+            rug_tick: RUG_TICK / panels_across.sqrt(),
+        }
     }
 
     /// The same rows, all drawn at one size.

@@ -1,33 +1,35 @@
 //! What every picture shares: its columns, their axes, the grid of panels and the rows on them.
 
+mod column;
 mod columns;
 mod drawn;
+mod map;
 mod range;
 mod shown;
 
-use anyhow::{Result, ensure};
-use kde_core::Support;
+use anyhow::Result;
+use kde_core::Place;
 
+pub(super) use self::column::Column;
+use self::column::Contents;
 pub(super) use self::drawn::Drawn;
 pub(super) use self::range::{Smoothing, extremes};
 pub(crate) use self::shown::Shown;
-use super::figure::{Layer, Layout, Panel, Point, Scale};
+use super::figure::{Layer, Layout, Panel, Point};
 use super::marks::{Mark, Marks};
-use super::palette::{GREY, thin};
 
 /// The size inside the axes of a picture of one column, and of two.
 pub(super) const LINE_SIZE: Point = [540.0, 320.0];
-pub(super) const PLANE_SIZE: Point = [500.0, 400.0];
+const PLANE_SIZE: Point = [500.0, 400.0];
+
+/// The most that a map may take.
+const MAP_ROOM: Point = [680.0, 460.0];
 
 /// A group with fewer rows than this can't claim room on an axis by itself.
 const LEAST_GROUP: usize = 5;
 
 /// Weights that differ by less than this factor give dots that look the same.
 const VISIBLE_RATIO: f64 = 1.1;
-
-/// The room for the rug below 0, and above the highest curve, as parts of that curve's height.
-const RUG_ROOM: f64 = 0.08;
-const HEADROOM: f64 = 0.1;
 
 /// The margin around the rows, in the kernel's standard deviations, for each kind of panel. With `n`
 /// rows, `LONE_REACH / sqrt(n)` is added.
@@ -50,24 +52,20 @@ pub(super) struct View {
     dimension: usize,
     are_columns_chosen: bool,
     has_categories: bool,
-}
-
-pub(super) struct Column {
-    pub(super) index: usize,
-    pub(super) scale: Scale,
-    pub(super) smoothing: Smoothing,
+    pub(super) is_map: bool,
 }
 
 impl View {
     /// A view of the model's `rows`, and of those `queries` that are near them.
     pub(super) fn new(
-        Shown { names, has_others, .. }: &Shown,
+        shown: &Shown,
         smoothings: &[Smoothing],
         rows: &Marks,
         queries: Option<&Marks>,
         framing: Framing,
     ) -> Result<Self> {
-        let dimension = names.len();
+        let (dimension, place) =
+            (shown.names.len(), Place::of(&Vec::from_iter(smoothings.iter().map(|it| it.support))));
         let has_groups = |marks: &&Marks| marks.by_group().len() > 1;
         let grouped = [rows].into_iter().chain(queries).find(has_groups);
         let mut groups = rows.by_group();
@@ -75,35 +73,50 @@ impl View {
         groups.retain(|rows| rows[0].group.is_some() && rows.len() >= LEAST_GROUP);
         groups.push(all);
         let others = queries.map(Marks::by_group).unwrap_or_default().concat();
-        let reach = match (dimension, framing) {
+        let reach = match (place.map_or(dimension, |_| 2), framing) {
             (1, _) | (2, Framing::Outlines) | (_, Framing::Tails) => TAILS_REACH,
             (2, Framing::Rows) => ROWS_REACH,
             _ => PAIRS_REACH,
         };
         let reach = reach + LONE_REACH / (rows.count() as f64).sqrt();
 
-        let column = |index: usize| {
-            let values =
-                |rows: &Vec<Mark>| rows.iter().map(|row| (row.point[index], row.weight)).collect();
-            let others = others.iter().map(|mark| mark.point[index]);
-            let smoothing = smoothings[index];
-            let (low, high) = smoothing.range(groups.iter().map(values).collect(), others, reach);
-            ensure!((high - low).is_finite(), "{} spans too much to be drawn", names[index]);
-            Ok(Column { index, scale: Scale::new(&names[index], low, high), smoothing })
+        let contents = Contents { groups, others, reach };
+        let column = |at: usize| {
+            Column::new(at, &shown.names[at], shown.axes[at], smoothings[at], &contents)
         };
-        let columns = columns::choose(grouped.unwrap_or(rows), dimension).into_iter().map(column);
-        let columns = columns.collect::<Result<_>>()?;
+        let columns = match place {
+            Some(place) => map::columns(place, shown, smoothings, &contents)?,
+            None => columns::choose(grouped.unwrap_or(rows), dimension)
+                .into_iter()
+                .map(column)
+                .collect::<Result<_>>()?,
+        };
         Ok(Self {
             columns,
             dimension,
             are_columns_chosen: grouped.is_some(),
-            has_categories: *has_others,
+            has_categories: shown.has_others,
+            is_map: place.is_some(),
         })
     }
 
     /// Whether one panel shows the model itself, and not a marginal of it.
     pub(super) fn is_whole(&self) -> bool {
         self.dimension <= 2 && !self.has_categories
+    }
+
+    /// Whether there are panels of marginals, which a caption must explain.
+    pub(super) fn has_marginals(&self) -> bool {
+        !self.is_whole() && !self.is_map
+    }
+
+    /// The size of the panel of two columns: all of `room`, or for a map as much as keeps its shapes.
+    pub(super) fn plane_size(&self, room: Point) -> Point {
+        if self.is_map {
+            map::size(&self.columns[0].scale, &self.columns[1].scale, room)
+        } else {
+            room
+        }
     }
 
     /// One panel for one column or two. For more, a panel for each column and for each pair.
@@ -123,7 +136,10 @@ impl View {
         };
         Ok(match &self.columns[..] {
             [x] => alone(line(x)?, LINE_SIZE),
-            [x, y] => alone(plane(x, y)?, PLANE_SIZE),
+            [x, y] => alone(
+                plane(x, y)?,
+                self.plane_size(if self.is_map { MAP_ROOM } else { PLANE_SIZE }),
+            ),
             columns => {
                 let rows = columns.iter().enumerate().map(row).collect::<Result<_>>()?;
                 Layout::Triangle { rows, corner: None }
@@ -133,7 +149,12 @@ impl View {
 
     /// As many of a set's rows as the panels can afford. `noun` is what the caption calls them.
     pub(super) fn pick<'a>(&self, marks: &'a Marks, noun: &'static str) -> Drawn<'a> {
-        Drawn::new(marks, noun, self.columns.len())
+        let mut drawn = Drawn::new(marks, noun, self.columns.len());
+        let limited = || self.columns.iter().filter(|column| column.is_limited);
+        drawn
+            .marks
+            .retain(|mark| limited().all(|column| column.scale.holds(column.place(mark.point))));
+        drawn
     }
 
     /// What a reader must know about how the rows are drawn, and what is left out.
@@ -141,6 +162,7 @@ impl View {
         let (shown, all) = (self.columns.len(), self.dimension);
         let mut caption = match self.are_columns_chosen {
             _ if shown == all => Vec::new(),
+            _ if self.is_map => vec![format!("Of {all} columns, the map shows the place alone.")],
             true => vec![format!("Of {all} columns, these {shown} best tell the groups apart.")],
             false => vec![format!("Of {all} columns, {shown} are shown: the first that vary.")],
         };
@@ -149,7 +171,9 @@ impl View {
         let is_held =
             |mark: &&Mark| self.columns.iter().all(|at| at.scale.holds(at.place(mark.point)));
         let (mut strays, mut has_weights) = (Vec::new(), false);
-        for Drawn { marks, count, noun, .. } in sets {
+        let mut is_cut = false;
+        for Drawn { marks, count, picked, noun, .. } in sets {
+            is_cut |= marks.len() < *picked;
             let (lightest, heaviest) = extremes(marks.iter().map(|mark| mark.weight));
             has_weights |= heaviest > VISIBLE_RATIO * lightest;
             let drawn = marks.len();
@@ -159,12 +183,13 @@ impl View {
                 format!("{drawn} {noun}")
             };
             caption.extend(
-                (drawn < *count)
-                    .then(|| format!("A sample of {drawn} of the {count} {noun} is drawn.")),
+                (picked < count)
+                    .then(|| format!("A sample of {picked} of the {count} {noun} is drawn.")),
             );
             let beyond = drawn - marks.iter().filter(is_held).count();
             strays.extend((beyond > 0).then(|| format!("{beyond} of the {of}")));
         }
+        caption.extend(is_cut.then(|| "What lies beyond the limits is not drawn.".to_owned()));
         caption.extend(has_weights.then(|| "A row's size follows its weight.".to_owned()));
         if !strays.is_empty() {
             caption.push(format!(
@@ -173,31 +198,5 @@ impl View {
             ));
         }
         caption
-    }
-}
-
-impl Column {
-    /// Where a point is along this column.
-    pub(super) fn place(&self, point: &[f64]) -> f64 {
-        match self.smoothing.support {
-            period @ Support::Periodic { .. } => period.fold(point[self.index]),
-            _ => point[self.index],
-        }
-    }
-
-    /// An empty panel for curves over this column, with room for a rug.
-    pub(super) fn panel_for<'a>(
-        &self,
-        label: &str,
-        curves: impl IntoIterator<Item = &'a Vec<Point>>,
-    ) -> Panel {
-        let (_, top) = extremes(curves.into_iter().flatten().map(|point| point[1]));
-        let top = if top.is_normal() { top } else { 1.0 };
-        let ground = vec![[self.scale.low, 0.0], [self.scale.high, 0.0]];
-        Panel {
-            x: self.scale.clone(),
-            y: Scale::new(label, -RUG_ROOM * top, (1.0 + HEADROOM) * top),
-            layers: vec![Layer::Lines(vec![ground], thin(GREY))],
-        }
     }
 }

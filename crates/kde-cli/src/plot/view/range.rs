@@ -35,11 +35,14 @@ pub(in crate::plot) struct Smoothing {
 }
 
 impl Smoothing {
-    /// One for each column.
+    /// One for each column. A place's deviation is in degrees of latitude.
     pub(in crate::plot) fn of(kde: &Kde) -> Vec<Self> {
         let columns = kde.bandwidth().per_axis().iter().zip(kde.supports());
         let deviation = kde.kernel().deviation();
-        columns.map(|(width, &support)| Self { deviation: width * deviation, support }).collect()
+        let arc = |support: Support| support.sphere().map_or(1.0, |sphere| sphere.arc());
+        columns
+            .map(|(width, &support)| Self { deviation: width * deviation / arc(support), support })
+            .collect()
     }
 
     /// The ends of an axis that shows the bulk of each of `groups`, whose rows are values with

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use crate::plot::appearance::{Appearance, Axis};
 use crate::plot::marks::Marks;
 use crate::table::Sheet;
 
@@ -10,21 +11,29 @@ pub(crate) struct Shown {
     /// Their places among all its columns.
     places: Vec<usize>,
     pub(in crate::plot) names: Vec<String>,
+    pub(in crate::plot) axes: Vec<Axis>,
     /// Whether it has other columns too, such as categorical ones.
     pub(in crate::plot) has_others: bool,
 }
 
 impl Shown {
-    pub(crate) fn of(sheet: &Sheet) -> Result<Self> {
+    pub(crate) fn of(sheet: &Sheet, appearance: &Appearance) -> Result<Self> {
         let (places, names) = (sheet.numeric_features(), sheet.numeric_names());
         ensure!(!places.is_empty(), "--plot needs a numeric column, but all are categorical");
-        Ok(Self { has_others: places.len() < sheet.features().len(), places, names })
+        let all = appearance.axes(sheet)?;
+        let axes = places.iter().map(|&at| all[at]).collect();
+        Ok(Self { has_others: places.len() < all.len(), places, names, axes })
     }
 
     /// So many principal components, which stand for a table.
     pub(crate) fn components(count: usize) -> Self {
         let names = (1..=count).map(|number| format!("component {number}")).collect();
-        Self { places: (0..count).collect(), names, has_others: true }
+        Self {
+            places: (0..count).collect(),
+            names,
+            axes: vec![Axis::default(); count],
+            has_others: true,
+        }
     }
 
     /// The marks in these columns, without any that has a gap there.

@@ -18,7 +18,7 @@ use std::fmt;
 use kde_engine::{BATCH, GRID_BACKGROUND};
 
 use super::check_same;
-use crate::estimate::{Definition, Estimate};
+use crate::estimate::{Definition, Estimate, Geometry};
 use crate::numeric::DoubleDouble;
 use crate::{Bandwidth, Error, Grid, Kde, Kernel, Points, Result, parallel};
 
@@ -90,16 +90,19 @@ impl Kde {
     /// The grid's bound has an absolute part, which is shared among that many. Declaring more
     /// than there will be costs little.
     pub fn partial_on(&self, grid: &Grid, chunks: usize) -> Result<Partial> {
-        self.check_grid_width(grid.axes().len())?;
+        self.check_grid(grid)?;
         check_count(1, Some(chunks))?;
-        let tolerance = GRID_BUDGET * self.tolerance();
-        let tightened = Estimate::with_grid_background(
-            Definition { tolerance, ..self.definition().clone() },
-            self.estimate.forced,
-            GRID_BACKGROUND_BUDGET * GRID_BACKGROUND / chunks as f64,
-        )?;
-        let mut logs = tightened.evaluate_grid(&grid.0, 0.0);
-        // A density may overflow in a light chunk, and not in the whole.
+        let definition =
+            Definition { tolerance: GRID_BUDGET * self.tolerance(), ..self.definition().clone() };
+        let background = GRID_BACKGROUND_BUDGET * GRID_BACKGROUND / chunks as f64;
+        let mut logs = match &self.geometry {
+            Geometry::Euclidean(estimate) => {
+                Estimate::with_grid_background(definition, estimate.forced, background)?
+                    .evaluate_grid(&grid.0, 0.0)
+            }
+            Geometry::Spherical(_) => vec![f64::INFINITY; grid.len()],
+        };
+        // A density may overflow in a light chunk, and not in the whole. Places are taken as points too.
         if logs.contains(&f64::INFINITY) {
             for nodes in parallel::spans(grid.len(), BATCH) {
                 let points = grid.nodes(nodes.clone());

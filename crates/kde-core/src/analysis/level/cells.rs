@@ -51,7 +51,7 @@ struct Densities {
 impl Cells {
     /// `None` where no grid of a fair size resolves the estimate.
     pub(super) fn new(kde: &Kde) -> Option<Self> {
-        let is_plain = kde.estimate.plain().is_some();
+        let is_plain = kde.geometry.euclidean().plain().is_some();
         let fewest = if is_plain { FEWEST_CELLS } else { FEWEST_COMPOSED_CELLS };
         let fewest = *fewest.get(kde.dimension() - 1)?;
         let most = if kde.factors().is_some() { MOST_ADAPTIVE_CELLS } else { MOST_CELLS };
@@ -71,7 +71,7 @@ impl Cells {
 
     fn on(kde: &Kde, grid: &Grid) -> Self {
         let log_peak = kde.log_kernel_peak();
-        let densities = kde.estimate.evaluate_grid(&grid.0, log_peak);
+        let densities = kde.geometry.euclidean().evaluate_grid(&grid.0, log_peak);
         let mut curvature = 0.0;
         let range = |(node, &density): (usize, &f64)| {
             let (mut mean, mut squared_slope, mut stride) = (density, 0.0, 1);

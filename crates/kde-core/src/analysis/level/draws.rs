@@ -92,7 +92,7 @@ fn draws_of(
 ) -> Result<Vec<(f64, f64)>> {
     let (kde, columns, weight) =
         (term.estimate.numbers(), term.estimate.columns(), term.log_weight.exp());
-    let definition @ Definition { sample, kernel, bandwidth, supports, .. } = kde.definition();
+    let definition @ Definition { kernel, bandwidth, .. } = kde.definition();
     let count = LEAST_DRAWS.max((weight * count as f64) as usize);
     let (rows, radii, dimension) = (rows_in_turn(kde, count)?, Radii::new(kernel), kde.dimension());
     let rng = &mut Pcg64::seed_from_u64(0);
@@ -109,12 +109,14 @@ fn draws_of(
             let length = kde_kernels::norm(point.iter().copied());
             let (row, (radius, weight)) = (rows[draw], radii.at(radial));
             bandwidth.metric.to_data_units(point);
-            for (at, (x, centre)) in point.iter_mut().zip(sample.row(row)).enumerate() {
-                let offset = *x / length * radius * definition.factor(row);
-                *x = columns[at]
-                    .invert(supports[at].fold((centre + offset).clamp(f64::MIN, f64::MAX)));
-            }
-            weights.push(weight);
+            point.iter_mut().for_each(|x| *x = *x / length * radius);
+            let log_mass = definition
+                .factors
+                .as_ref()
+                .map_or(0.0, |all| definition.log_mass_on_sphere(all[row]));
+            weights.push(if definition.admits(row, point) { weight / log_mass.exp() } else { 0.0 });
+            definition.displace(row, point);
+            point.iter_mut().zip(columns).for_each(|(x, column)| *x = column.invert(*x));
         }
         let logs = capped_log_density(mixture, Points::whole_rows(&points, dimension), ceiling)?;
         // Rounding can put a point just outside a compact kernel, or a bound.
@@ -152,7 +154,7 @@ fn write_direction(turn: f64, rise: f64, direction: &mut [f64]) {
 fn rows_in_turn(kde: &Kde, count: usize) -> Result<Vec<usize>> {
     let sample = kde.data();
     let mut rows = Vec::from_iter(sample.counted_rows());
-    if kde.dimension() > FEW_COLUMNS && rows.len() > count / 8 {
+    if (kde.dimension() > FEW_COLUMNS || kde.place().is_some()) && rows.len() > count / 8 {
         // The density at every row would cost more than their order gains.
         rows = sample.subsample(usize::MAX).rows;
     } else {

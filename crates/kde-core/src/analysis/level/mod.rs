@@ -80,7 +80,7 @@ impl Mixture {
         let levels = |log_quantile: &dyn Fn(f64) -> f64| {
             probabilities.iter().map(|inside| log_quantile(1.0 - inside) - margin).collect()
         };
-        Ok(match mixture.plain()?.and_then(Cells::new) {
+        Ok(match mixture.plain()?.filter(|kde| kde.place().is_none()).and_then(Cells::new) {
             Some(cells) => levels(&|outside| cells.log_quantile(outside)),
             None => {
                 let most_outside =

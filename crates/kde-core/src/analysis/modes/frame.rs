@@ -2,14 +2,14 @@
 //!
 //! A [`Kde`] is its own reference, once it is shifted towards 0. A mixture's is one of its terms, so
 //! that the search takes even steps along a mapped column. The objective is still the log density in
-//! the data's units, whose modes are the same points in any coordinates.
+//! the data's units, whose modes are the same points in any coordinates. A place is searched for in space.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, Vector3};
 
 use super::log_density::Iterate;
 use crate::columns::Column;
 use crate::estimate::LogGradients;
-use crate::{Kde, Mixture, Result, Support, Term};
+use crate::{Error, Kde, Mixture, Place, Result, Support, Term};
 
 /// Both are multiples of [`Iterate::scale`]. A mode within `ON_BOUND` of a bound is moved onto it,
 /// since a dip between the mode and its mirror image would be under 1e-12 deep. A mode within
@@ -26,6 +26,8 @@ pub(super) struct Frame {
     origin: Vec<f64>,
     /// The supports in the data's units.
     supports: Vec<Support>,
+    /// The estimate, if it has a place. Everything above is then of its embedded rows.
+    spherical: Option<(Kde, Place)>,
 }
 
 impl Frame {
@@ -33,9 +35,14 @@ impl Frame {
         let supports = whole.supports().to_vec();
         if let Some(kde) = whole.plain()? {
             kde.check_differentiable()?;
-            let (reference, origin) = kde.recentred()?;
+            let (spherical, kde) = (kde.place().map(|place| (kde.clone(), place)), kde.euclidean());
+            let ((reference, origin), supports) = (kde.recentred()?, kde.supports().to_vec());
             let (mixture, columns) = (reference.clone().into(), vec![Column::Number; origin.len()]);
-            return Ok(Self { reference, mixture, columns, origin, supports });
+            return Ok(Self { reference, mixture, columns, origin, supports, spherical });
+        } else if Place::of(&supports).is_some() {
+            return Err(Error::NotForPlaces {
+                what: "a search for the modes of mapped columns".into(),
+            });
         }
         let tolerance = whole.tolerance().min(Kde::DEFAULT_TOLERANCE);
         let mixture = Mixture::of_terms(whole.terms().to_vec(), supports.clone(), tolerance)?;
@@ -48,7 +55,14 @@ impl Frame {
         let best = &best.expect("a mixture has a term").estimate;
         let (reference, columns) = (best.numbers().clone(), best.columns().to_vec());
         reference.check_differentiable()?;
-        Ok(Self { reference, origin: vec![0.0; columns.len()], columns, mixture, supports })
+        Ok(Self {
+            reference,
+            origin: vec![0.0; columns.len()],
+            columns,
+            mixture,
+            supports,
+            spherical: None,
+        })
     }
 
     /// Whether the density is the reference's own.
@@ -56,8 +70,16 @@ impl Frame {
         matches!(self.mixture.plain(), Ok(Some(_)))
     }
 
-    /// A value's coordinate.
-    pub(super) fn coordinate(&self, column: usize, value: f64) -> f64 {
+    /// A point's coordinates.
+    pub(super) fn coordinates(&self, point: &[f64]) -> Vec<f64> {
+        let embedded = self.spherical.as_ref().map(|(_, place)| place.embedded(point, point.len()));
+        (0..)
+            .zip(embedded.as_deref().unwrap_or(point))
+            .map(|(column, &x)| self.coordinate(column, x))
+            .collect()
+    }
+
+    fn coordinate(&self, column: usize, value: f64) -> f64 {
         let mapped = self.columns[column].apply(self.supports[column].fold(value));
         (mapped - self.origin[column]).clamp(f64::MIN, f64::MAX)
     }
@@ -72,7 +94,54 @@ impl Frame {
     }
 
     /// The point that an ascent has ended at, in the data's units.
-    pub(super) fn settled(&self, iterate: &Iterate) -> impl Iterator<Item = f64> {
+    pub(super) fn settled(&self, iterate: &Iterate) -> Vec<f64> {
+        let mut point = Vec::from_iter(self.values(iterate));
+        if let Some((kde, place)) = &self.spherical {
+            let up = place.in_space(&point);
+            point.pop();
+            place.set(&mut point, up);
+            point[place.longitude] = kde.data().own_longitude(*place, point[place.longitude]);
+        }
+        point
+    }
+
+    /// The reference's objective, held to the sphere if there is a place. A point then has the log density
+    /// of the place beneath it, less half its squared height in the kernel's deviations. So the modes
+    /// in space are those on the sphere.
+    pub(super) fn held(
+        &self,
+        points: &[f64],
+        objective: impl Fn(&[f64]) -> LogGradients,
+    ) -> LogGradients {
+        let Some((kde, place)) = &self.spherical else { return objective(points) };
+        let (width, radius) = (self.origin.len(), place.sphere.radius());
+        let (axes, origin) =
+            ([place.longitude, place.latitude, width - 1], place.in_space(&self.origin));
+        let (bandwidth, deviation) =
+            (kde.bandwidth().per_axis()[place.longitude], kde.kernel().deviation());
+        let mut beneath = points.to_vec();
+        let polar = Vec::from_iter(beneath.chunks_mut(width).map(|point| {
+            let vector = place.in_space(point) + origin;
+            let up = vector.try_normalize(0.0).unwrap_or(Vector3::z());
+            axes.iter().zip(&(up * radius - origin)).for_each(|(&at, &x)| point[at] = x);
+            (up, vector.norm().max(f64::EPSILON * radius))
+        }));
+        let mut found = objective(&beneath);
+        for (at, (gradient, (up, length))) in
+            found.gradients.chunks_mut(width).zip(polar).enumerate()
+        {
+            let (slope, height) =
+                (place.in_space(gradient), (length - radius) / (bandwidth * deviation));
+            let slope =
+                (slope - up * slope.dot(&up)) * (radius / length) - up * (height / deviation);
+            axes.iter().zip(&slope).for_each(|(&at, &x)| gradient[at] = x);
+            found.logs[at] -= 0.5 * height * height;
+        }
+        found
+    }
+
+    /// An iterate's value in each of the reference's columns.
+    fn values(&self, iterate: &Iterate) -> impl Iterator<Item = f64> {
         (0..self.columns.len()).map(move |column| {
             let (own, support) = (self.reference.supports()[column], self.supports[column]);
             let x = own.fold(iterate.point[column]);

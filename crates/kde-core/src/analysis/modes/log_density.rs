@@ -48,8 +48,11 @@ impl<'a> LogDensity<'a> {
     pub(super) fn new(frame: &'a Frame, starts: &[f64]) -> Self {
         let kde = &frame.reference;
         let objective: Objective = if frame.is_plain() {
-            let plans = kde.estimate.plans(starts);
-            Box::new(move |points| kde.estimate.log_gradients(Call::at(points), &plans))
+            let estimate = kde.geometry.euclidean();
+            let plans = estimate.plans(starts);
+            Box::new(move |points| {
+                frame.held(points, |points| estimate.log_gradients(Call::at(points), &plans))
+            })
         } else {
             Box::new(frame.objective())
         };

@@ -128,8 +128,8 @@ impl Mixture {
         let logs = self.log_density(Points::whole_rows(&points, dimension))?;
         let mut owners = Vec::from_iter((0..logs.len()).filter(|&at| logs[at].is_finite()));
 
-        let cells = owners.iter().flat_map(|&at| (0..).zip(&points[at * dimension..][..dimension]));
-        let starts = Vec::from_iter(cells.map(|(column, &x)| frame.coordinate(column, x)));
+        let start = |&at: &usize| frame.coordinates(&points[at * dimension..][..dimension]);
+        let starts = Vec::from_iter(owners.iter().flat_map(start));
         let density = LogDensity::new(&frame, &starts);
         let mut starts = density.evaluate(&starts);
         for _ in 0..MOST_RESTARTS {

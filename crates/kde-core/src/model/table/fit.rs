@@ -70,7 +70,7 @@ impl KdeBuilder {
         if !kernels.is_empty() && width > 1 {
             let distinct = fullest.into_iter().filter(|&row| table.originals()[row] == row);
             let subsample = table.ordered(None).only(distinct)?.subsample(select::SMOOTHING_ROWS);
-            select::smoothing(kde.definition(), &subsample, &indexes, &mut kernels);
+            select::smoothing(kde.euclidean().definition(), &subsample, &indexes, &mut kernels);
         }
         let slots = columns.iter_mut().filter(|column| column.categorical().is_some());
         slots.zip(kernels).for_each(|(slot, kernel)| *slot = Column::Categorical(kernel));

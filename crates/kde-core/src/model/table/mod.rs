@@ -7,6 +7,7 @@ mod bound;
 mod fit;
 mod sums;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use kde_engine::parallel::Cache;
 
 use crate::columns::{CategoricalKernel, Column, Johnson};
 use crate::data::{Pattern, by_pattern, patterns, with_gaps};
-use crate::{Error, Kde, Points, Result};
+use crate::{Error, Kde, Place, Points, Result};
 pub(crate) use fit::{no_numbers, with_more_columns};
 use sums::Sums;
 
@@ -132,6 +133,26 @@ impl TableKde {
         &self.0.kde
     }
 
+    /// The columns that are a longitude and a latitude, if any are.
+    pub fn place(&self) -> Option<Place> {
+        let (place, numeric) = (self.0.kde.place()?, self.numeric_columns());
+        Some(Place {
+            longitude: numeric[place.longitude],
+            latitude: numeric[place.latitude],
+            ..place
+        })
+    }
+
+    /// The points one after another, if they are of the right width and have only numbers and gaps.
+    /// Half of a place counts as a gap.
+    pub fn checked<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
+        let values = points.checked_with_gaps(self.dimension())?;
+        match self.place() {
+            Some(place) => place.checked(values, self.dimension()),
+            None => Ok(values),
+        }
+    }
+
     /// The same estimate as a [`Kde`], for grids, CDFs, levels, gradients and modes.
     ///
     /// # Errors
@@ -209,9 +230,8 @@ impl TableKde {
     /// The log density at each point, in the columns that it has. With none, it is 0.
     pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
         let points = points.into();
-        self.plainly(|kde| kde.log_density(points)).unwrap_or_else(|| {
-            self.log_sums_without(&points.checked_with_gaps(self.dimension())?, None)
-        })
+        self.plainly(|kde| kde.log_density(points))
+            .unwrap_or_else(|| self.log_sums_without(&self.checked(points)?, None))
     }
 
     /// The log density at checked points, less the term of any row that each leaves out.

@@ -44,7 +44,7 @@ pub(crate) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>> {
 
 /// The Gaussian's value where it is cut off. This absolute error fits the grid's bound whenever the
 /// grid's largest sum is over a thousandth of one row's peak.
-fn cut_off(model: &Model) -> f64 {
+pub(crate) fn cut_off(model: &Model) -> f64 {
     1e-3 * model.grid_background * model.tolerance / model.sources.len() as f64
 }
 

@@ -1,0 +1,175 @@
+//! Sums on a grid of longitudes and latitudes, of a kernel that is a function of the chord.
+//!
+//! On the unit sphere, the squared chord between two places is
+//! `4 sin^2(dlat / 2) + 4 cos(lat) cos(lat') sin^2(dlon / 2)`. The [`stamp`] adds each row's kernel
+//! to the nodes that it reaches. The [`lattice`] suits a Gaussian that reaches many. Both work in
+//! radians, and give one latitude's sums after another.
+
+mod convolution;
+mod lattice;
+mod stamp;
+
+use std::f64::consts::{FRAC_PI_2, PI};
+use std::ops::Range;
+
+use crate::engines::certify::{self, Bound};
+use crate::{Engine, Grid, Kernel, Model, Sphere, parallel};
+use lattice::Lattice;
+
+/// The part of the tolerance for relative errors.
+const RELATIVE_FRACTION: f64 = 0.5;
+
+/// The rough cost in nanoseconds of a row or a node, if the nodes are summed as points in space.
+const POINT_COST: f64 = 2000.0;
+
+/// A sum over places.
+pub struct SphereSum {
+    /// Its two columns are a longitude and a latitude, and have one bandwidth: a length on the sphere.
+    pub model: Model,
+    /// The index of the longitude's column, and of its axis in a grid.
+    pub longitude: usize,
+    /// The sphere.
+    pub sphere: Sphere,
+}
+
+/// Evenly spaced angles.
+#[derive(Clone, Copy)]
+struct Angles {
+    start: f64,
+    step: f64,
+    len: usize,
+}
+
+/// A row's longitude, latitude and weight.
+type Row = [f64; 3];
+
+impl Angles {
+    fn at(self, index: usize) -> f64 {
+        self.start + index as f64 * self.step
+    }
+
+    fn end(self) -> f64 {
+        self.at(self.len - 1)
+    }
+
+    /// The indexes of those that are within `reach` of an angle.
+    fn near(self, angle: f64, reach: f64) -> Range<usize> {
+        let index = |angle: f64| (((angle - self.start) / self.step + 1.0) as usize).min(self.len);
+        index(angle - reach)..index(angle + reach)
+    }
+}
+
+impl SphereSum {
+    /// The cheapest engine for this grid, or else the `forced` one. It is `None` if the nodes should
+    /// be summed as points in space.
+    pub fn plan(&self, grid: &Grid, forced: Option<Engine>) -> Option<Engine> {
+        let (model, axes) = (&self.model, self.axes(grid));
+        let kernel = model.kernel.kernel();
+        // An angle is rounded by `eps`, which moves a log term by up to 100 times that in bandwidths.
+        let rounding = f64::EPSILON * (model.sources.len() as f64).max(200.0 / self.width());
+        if rounding > RELATIVE_FRACTION * model.tolerance / 2.0
+            || model.sources.given_log_weights().is_some()
+            || matches!(kernel, Kernel::Custom(_))
+            || !(kernel.is_compact() || *kernel == Kernel::Gaussian)
+        {
+            return None;
+        }
+        let as_points = POINT_COST * (model.sources.len() + grid.len()) as f64;
+        let costs = [
+            Some((Some(Engine::Stamp), stamp::cost(self, axes))),
+            Lattice::new(self, axes).map(|lattice| (Some(Engine::Lattice), lattice.cost())),
+            Some((None, as_points)),
+        ];
+        let allowed = costs.into_iter().flatten().filter(|it| forced.is_none() || it.0 == forced);
+        allowed.min_by(|a, b| a.1.total_cmp(&b.1))?.0
+    }
+
+    /// At each node, the weighted mean of the kernel's profile, within a grid's error bound. It is NaN
+    /// where that cannot be certified. The engine must be from [`plan`](Self::plan).
+    pub fn on_grid(&self, engine: Engine, grid: &Grid) -> Vec<f64> {
+        let (model, axes) = (&self.model, self.axes(grid));
+        let (mut sums, absolute) = match Lattice::new(self, axes) {
+            Some(lattice) if engine == Engine::Lattice => lattice.sums(),
+            _ => stamp::sums(self, axes),
+        };
+        certify::uniformly(
+            model,
+            Bound::OnGrid,
+            &mut sums,
+            RELATIVE_FRACTION * model.tolerance,
+            absolute,
+        );
+        if self.longitude == 0 { transposed(&sums, axes[0].len) } else { sums }
+    }
+
+    /// The grid's longitudes and latitudes.
+    fn axes(&self, grid: &Grid) -> [Angles; 2] {
+        [self.longitude, 1 - self.longitude].map(|at| {
+            let (axis, unit) = (grid.axes()[at], self.sphere.radians());
+            Angles { start: axis.start() * unit, step: axis.step() * unit, len: axis.len() }
+        })
+    }
+
+    /// The bandwidth on the unit sphere.
+    fn width(&self) -> f64 {
+        self.model.metric.per_axis()[0] / self.sphere.radius()
+    }
+
+    /// The angle whose chord is so many bandwidths long.
+    fn angle(&self, bandwidths: f64) -> f64 {
+        2.0 * (0.5 * bandwidths * self.width()).min(1.0).asin()
+    }
+
+    fn row(&self, row: usize) -> Row {
+        let (sources, unit) = (&self.model.sources, self.sphere.radians());
+        let values = sources.row(row);
+        [values[self.longitude] * unit, values[1 - self.longitude] * unit, sources.weight(row)]
+    }
+
+    /// Deals the rows into bands of latitude, and runs `work` on each band's index and rows.
+    /// `bands_of` may change a row, and gives the bands that it belongs to.
+    fn by_band<T: Send>(
+        &self,
+        count: usize,
+        bands_of: impl Fn(&mut Row) -> Range<usize> + Sync + Send,
+        work: impl Fn(usize, &[&[Row]]) -> T + Sync + Send,
+    ) -> Vec<T> {
+        const PIECE: usize = 1 << 16;
+
+        let len = self.model.sources.len();
+        let pieces = parallel::map(len > PIECE, parallel::spans(len, PIECE), |span| {
+            let mut bands = vec![Vec::new(); count];
+            for mut row in span.map(|row| self.row(row)).filter(|row| row[2] > 0.0) {
+                bands_of(&mut row).for_each(|band| bands[band].push(row));
+            }
+            bands
+        });
+        parallel::map(true, 0..count, |band| {
+            work(band, &Vec::from_iter(pieces.iter().map(|piece| &piece[band][..])))
+        })
+    }
+}
+
+/// The greatest difference in longitude between a place at this latitude and any that is within an
+/// angle of it. All three are in radians.
+pub fn widest_longitude(latitude: f64, angle: f64) -> f64 {
+    match latitude.abs() + angle < FRAC_PI_2 {
+        true => (angle.sin() / latitude.cos()).min(1.0).asin(),
+        false => PI,
+    }
+}
+
+/// A table of this width, one column after another.
+fn transposed(values: &[f64], width: usize) -> Vec<f64> {
+    /// The columns that share each row's cache lines.
+    const COLUMNS: usize = 16;
+
+    let (mut result, height) = (vec![0.0; values.len()], values.len() / width);
+    parallel::map(true, result.chunks_mut(COLUMNS * height).enumerate(), |(block, columns)| {
+        for (at, row) in values.chunks(width).enumerate() {
+            let slots = columns[at..].iter_mut().step_by(height);
+            slots.zip(&row[block * COLUMNS..]).for_each(|(slot, value)| *slot = *value);
+        }
+    });
+    result
+}
