@@ -9,6 +9,7 @@ use crate::{BIRDS, Folder, Run};
 fn the_examples_in_the_help_run() {
     let folder = Folder::with("").and("birds.csv", BIRDS).and("sightings.csv", BIRDS);
     let folder = folder.and("more_birds.csv", BIRDS);
+    let folder = folder.and("events.csv", include_str!("../../examples/events.csv"));
     for command in ["", "density", "bandwidth", "sample", "classify", "cluster", "novelty"] {
         let help = folder.run(&format!("{command} --help")).stdout;
         let examples = help.lines().filter_map(|line| line.strip_prefix("  kde "));

@@ -136,7 +136,7 @@ fn each_kind_of_bad_file_has_its_own_message() {
         (file[..12].to_vec(), "bad.kde is truncated"),
         ([&file[..], b"\n"].concat(), "bad.kde was edited"),
         (replaced(&file, "mass_g", "mass_t"), "bad.kde was edited or damaged: its checksum"),
-        (replaced(&file, "kde-model 1", "kde-model 4"), "saved by a newer kde, in version 4"),
+        (replaced(&file, "kde-model 1", "kde-model 5"), "saved by a newer kde, in version 5"),
         (sealed(&replaced(body, "kde/1", "kde/2")), "saved by a newer kde"),
         (sealed(&replaced(body, "72.5,18.5\n", "7,1\n2,8.5\n")), "not fitted to the table"),
         (sealed(&replaced(body, "\0\u{1}", "\0\0")), "asked for twice"),

@@ -124,7 +124,7 @@ fn every_command_names_its_axes_in_any_dimension() {
 #[test]
 fn contours_hold_the_mass_that_they_state() {
     let picture = Picture::of("x,y\n0,0\n", "density --bandwidth 1");
-    for (percent, fill) in [(25, "#3D94C4"), (50, "#73B1D5"), (90, "#CCE3F0"), (99, "#EBF4F9")] {
+    for (percent, fill) in [(25, "#3B92C4"), (50, "#6FB0D4"), (90, "#C9E1EF"), (99, "#EAF4F9")] {
         picture.has_disc(fill, (-2.0 * (1.0 - f64::from(percent) / 100.0).ln()).sqrt());
         let label = format!("{percent}%");
         assert_eq!(picture.texts().iter().filter(|&text| *text == label).count(), 2, "{label}");
@@ -261,7 +261,7 @@ fn the_axes_end_where_the_supports_do() {
     let flags = "--bounds x=0..1 --periodic y=0..360 --bandwidth 0.3,20 --at new.csv";
     let picture = Picture::from(&folder, &format!("density {flags}"));
     // The last is the legend's.
-    let vertices = picture.areas("#EBF4F9").split_last().unwrap().1.concat();
+    let vertices = picture.areas("#EAF4F9").split_last().unwrap().1.concat();
     for (axis, end) in [(0, 1.0), (1, 360.0)] {
         let [low, high] = ends(vertices.iter().map(|vertex| vertex[axis] / end));
         assert!(low.abs() < 1e-3 && (high - 1.0).abs() < 1e-3, "{low} to {high}");

@@ -28,7 +28,7 @@ fn an_added_column_gives_way_to_one_of_the_input() {
 #[test]
 fn a_name_gets_the_format_that_it_promises_or_an_error() {
     let folder = Folder::with("x,note\n1,=A1\n2,\"a\tb\"\n");
-    for name in ["map.tif", "out.XLSX", "out.json", "out.csv.gz", "out.png", "out.kde"] {
+    for name in ["map.shp", "out.XLSX", "out.json", "out.csv.gz", "out.png", "out.kde"] {
         // The name is checked before any input is opened.
         folder
             .refuses(&format!("density absent.csv -o {name}"), "--output cannot write the format");

@@ -139,14 +139,14 @@ fn every_kernel_has_mass_one_however_wide_it_is() {
             let reach = if kernel.is_compact() { 2.0 } else { 24.0 };
             let at_depth = |layer: u32| {
                 mass(|points| {
-                    let depth = (f64::from(layer) + 0.5) / 32.0 * reach;
+                    let depth = (f64::from(layer) + 0.5) / 64.0 * reach;
                     deep.density(&Vec::from_iter(
                         points.to_row_major().chunks(2).map(|at| [at[0], at[1], depth]),
                     ))
                     .unwrap()
                 })
             };
-            assert_close((0..32).map(at_depth).sum::<f64>() * reach / 16.0, 1.0, 4e-3);
+            assert_close((0..64).map(at_depth).sum::<f64>() * reach / 32.0, 1.0, 4e-3);
         }
     }
 }

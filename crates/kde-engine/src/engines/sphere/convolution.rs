@@ -9,26 +9,36 @@ use crate::simd::{Vector, WIDTH, dispatch};
 pub(super) const REACH: usize = 32;
 
 /// Sums are formed this many at a time, in registers.
-pub(super) const BLOCK: usize = 4 * WIDTH;
+pub(super) const BLOCK: usize = VECTORS * WIDTH;
+const VECTORS: usize = 8;
 
 /// `sum taps[t] * line[at + t]` over all the pairs of taps and a line, for `at` up to `len`, which is a
 /// multiple of [`BLOCK`].
 pub(super) fn correlate(level: Level, pairs: &[(&[f64], &[f64])], len: usize) -> Vec<f64> {
     let mut sums = vec![0.0; len];
     dispatch!(level, simd => for (block, slots) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-        let mut totals = [[Vector::splat(simd, 0.0); BLOCK / WIDTH]; 2];
+        let mut totals = [Vector::splat(simd, 0.0); VECTORS];
         for (taps, line) in pairs {
             let line = &line[block * BLOCK..][..BLOCK + taps.len() - 1];
-            for (&tap, window) in taps.iter().zip(line.array_windows::<BLOCK>()) {
-                for (total, values) in totals[0].iter_mut().zip(window.as_chunks().0) {
-                    *total = Vector::load_array_ref(simd, values).mul_add(tap, *total);
+            // Taps that are a vector apart share all their loads but one.
+            for first in 0..WIDTH.min(taps.len()) {
+                let (start, rest) = line[first..].as_chunks().0.split_at(VECTORS - 1);
+                let mut window = [Vector::splat(simd, 0.0); VECTORS];
+                for (slot, values) in window.iter_mut().zip(start) {
+                    *slot = Vector::load_array_ref(simd, values);
                 }
-                // Two sets of totals take turns, so that an addition need not wait for the last.
-                totals = [totals[1], totals[0]];
+                for (step, values) in rest.iter().enumerate() {
+                    let tap = taps[first + step * WIDTH];
+                    window[VECTORS - 1] = Vector::load_array_ref(simd, values);
+                    for at in 0..VECTORS {
+                        totals[at] = window[at].mul_add(tap, totals[at]);
+                        window[at] = window[(at + 1).min(VECTORS - 1)];
+                    }
+                }
             }
         }
-        for (at, slots) in slots.as_chunks_mut().0.iter_mut().enumerate() {
-            (totals[0][at] + totals[1][at]).store_array(slots);
+        for (total, slots) in totals.iter().zip(slots.as_chunks_mut().0) {
+            total.store_array(slots);
         }
     });
     sums

@@ -48,6 +48,9 @@ const SLACK: f64 = 4.0;
 const BAND: usize = 32;
 const MOST_NODES: f64 = 8e6;
 
+/// The rows whose windows are computed in one loop, so that their exponentials overlap in time.
+const TOGETHER: usize = 16;
+
 pub(super) struct Lattice<'a> {
     sum: &'a SphereSum,
     axes: [Angles; 2],
@@ -160,19 +163,22 @@ impl<'a> Lattice<'a> {
         let (period, width, rings) = (self.period as f64, len(&self.held), self.rings);
         // A window starts at a whole vector, and the nodes of a band at `-WIDTH`.
         let stride = width / WIDTH + 3;
-        let bands_of = |[x, y, _]: &mut Row| {
-            *x = (*x - self.axes[0].start) * (period / TAU) - self.held.start as f64;
-            *x = (*x - period * (*x / period).floor()).clamp(0.0, period.next_down());
-            *y = (*y - rings.start) / rings.step;
+        let tiles = width.div_ceil(BAND);
+        let (scales, origin) = ([period / TAU, 1.0 / rings.step], self.axes[0].start);
+        let tile_of = |[x, y, _]: &mut Row| {
+            *x = (*x - origin) * scales[0] - self.held.start as f64;
+            if !(0.0..period).contains(x) {
+                *x = (*x - period * (*x / period).floor()).clamp(0.0, period.next_down());
+            }
+            *y = (*y - rings.start) * scales[1];
             let is_held = *x < width as f64 && (0.0..rings.len as f64).contains(y);
-            if is_held { *y as usize / BAND..*y as usize / BAND + 1 } else { 0..0 }
+            let tile = *y as u32 as usize / BAND * tiles + *x as u32 as usize / BAND;
+            if is_held { tile..tile + 1 } else { 0..0 }
         };
-        let bands = self.sum.by_band(rings.len.div_ceil(BAND), bands_of, |band, rows| {
+        let bands = self.sum.by_band([rings.len.div_ceil(BAND), tiles], tile_of, |band, rows| {
             let mut nodes = vec![Packed::<1>::splat(0.0); (BAND + 2 * RADIUS) * stride];
-            dispatch!(self.sum.model.level, simd => for rows in rows {
-                for &[x, y, weight] in *rows {
-                    add_window(simd, [x, y - (band * BAND) as f64, weight / TAU], &mut nodes, stride);
-                }
+            dispatch!(self.sum.model.level, simd => for rows in rows.iter().flat_map(|rows| rows.chunks(TOGETHER)) {
+                add_windows(simd, rows, band * BAND, &mut nodes, stride);
             });
             nodes
         });
@@ -263,26 +269,34 @@ impl<'a> Lattice<'a> {
     }
 }
 
-/// Adds a row's window to a band, whose first line is `RADIUS - 1` below 0.
+/// Adds some rows' windows to a band, whose first line is `RADIUS - 1` below the ring `bottom`.
 #[inline(always)]
-fn add_window<S: Simd>(simd: S, [x, y, weight]: Row, nodes: &mut [Packed<1>], stride: usize) {
-    let (first, line) = (x as usize / WIDTH, y as usize);
+fn add_windows<S: Simd>(
+    simd: S,
+    rows: &[Row],
+    bottom: usize,
+    nodes: &mut [Packed<1>],
+    stride: usize,
+) {
     let lanes = Vector::load_array(simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-    let (left, bottom) = ((first * WIDTH) as f64 - x, (line + 1) as f64 - y);
-    let mut windows = [
-        lanes + (left - 8.0),
-        lanes + left,
-        lanes + (left + 8.0),
-        lanes + (bottom - 8.0),
-        lanes + bottom,
-    ];
-    for window in &mut windows {
-        *window = Exp2::Degree10.of(*window * *window * (-0.5 * LOG2_E));
+    // For each row: its first vector, and three vectors of factors along a ring and two across.
+    let (mut firsts, mut factors) = ([0; TOGETHER], [[lanes; 5]; TOGETHER]);
+    for ((&[x, y, _], first), factors) in rows.iter().zip(&mut firsts).zip(&mut factors) {
+        let (node, ring) = (x as u32 / WIDTH as u32 * WIDTH as u32, y as u32);
+        let (along, across) = (lanes + (f64::from(node) - x), lanes + (f64::from(ring + 1) - y));
+        *first = (ring as usize - bottom) * stride + node as usize / WIDTH;
+        *factors = [along - 8.0, along, along + 8.0, across - 8.0, across];
     }
-    let heights = [*(windows[3] * weight), *(windows[4] * weight)];
-    for (at, &height) in heights.as_flattened().iter().enumerate() {
-        for (slot, window) in nodes[(line + at) * stride + first..][..3].iter_mut().zip(&windows) {
-            slot.store([window.mul_add(height, slot.load(simd)[0])]);
+    for factor in factors[..rows.len()].as_flattened_mut() {
+        *factor = Exp2::Degree10.of(*factor * *factor * (-0.5 * LOG2_E));
+    }
+    for ((row, first), factors) in rows.iter().zip(firsts).zip(&factors) {
+        let (weight, along) = (row[2] * (1.0 / TAU), [factors[0], factors[1], factors[2]]);
+        let heights = [*(factors[3] * weight), *(factors[4] * weight)];
+        for (at, &height) in heights.as_flattened().iter().enumerate() {
+            for (slot, factor) in nodes[first + at * stride..][..3].iter_mut().zip(&along) {
+                slot.store([factor.mul_add(height, slot.load(simd)[0])]);
+            }
         }
     }
 }

@@ -127,25 +127,27 @@ impl SphereSum {
     }
 
     /// Deals the rows into bands of latitude, and runs `work` on each band's index and rows.
-    /// `bands_of` may change a row, and gives the bands that it belongs to.
+    /// Each band has so many `tiles`, whose rows come together. `tiles_of` may change a row, and gives the
+    /// tiles that it belongs to.
     fn by_band<T: Send>(
         &self,
-        count: usize,
-        bands_of: impl Fn(&mut Row) -> Range<usize> + Sync + Send,
+        [count, tiles]: [usize; 2],
+        tiles_of: impl Fn(&mut Row) -> Range<usize> + Sync + Send,
         work: impl Fn(usize, &[&[Row]]) -> T + Sync + Send,
     ) -> Vec<T> {
-        const PIECE: usize = 1 << 16;
+        const PIECE: usize = 1 << 17;
 
         let len = self.model.sources.len();
         let pieces = parallel::map(len > PIECE, parallel::spans(len, PIECE), |span| {
-            let mut bands = vec![Vec::new(); count];
+            let mut dealt = vec![Vec::new(); count * tiles];
             for mut row in span.map(|row| self.row(row)).filter(|row| row[2] > 0.0) {
-                bands_of(&mut row).for_each(|band| bands[band].push(row));
+                tiles_of(&mut row).for_each(|tile| dealt[tile].push(row));
             }
-            bands
+            dealt
         });
         parallel::map(true, 0..count, |band| {
-            work(band, &Vec::from_iter(pieces.iter().map(|piece| &piece[band][..])))
+            let rows_of = |tile: usize| pieces.iter().map(move |piece| &piece[tile][..]);
+            work(band, &Vec::from_iter((band * tiles..(band + 1) * tiles).flat_map(rows_of)))
         })
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn sums(sum: &SphereSum, [longitudes, latitudes]: [Angles; 2]) -> (Ve
         near if near.is_empty() => 0..0,
         near => near.start / height..near.end.div_ceil(height),
     };
-    let bands = sum.by_band(latitudes.len.div_ceil(height), bands_of, |band, rows| {
+    let bands = sum.by_band([latitudes.len.div_ceil(height), 1], bands_of, |band, rows| {
         let first = band * height;
         let mut sums = vec![0.0; stride * height.min(latitudes.len - first)];
         let (axes, scale) = ([longitudes, latitudes], (2.0 / sum.width()).powi(2));
