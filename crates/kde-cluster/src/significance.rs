@@ -31,6 +31,8 @@ pub(crate) struct Scores {
     /// Each peak and its score, from the greatest down. The highest peak scores infinity.
     ranked: Vec<(usize, f64)>,
     critical_spacing: f64,
+    /// The number of independent rows.
+    size: f64,
 }
 
 impl Scores {
@@ -70,7 +72,7 @@ impl Scores {
             Vec::from_iter(prominence.ranked(tree).into_iter().map(|at| (at, score(at))));
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let critical_spacing = if is_ridge { CRITICAL_SPACING_ON_RIDGE } else { CRITICAL_SPACING };
-        Ok(Self { ranked, critical_spacing })
+        Ok(Self { ranked, critical_spacing, size })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -137,7 +139,9 @@ pub(crate) fn noise_bound(m: f64) -> f64 {
 pub(crate) fn kept(hierarchy: &Hierarchy, counted: Option<usize>) -> Result<Vec<usize>> {
     let scores = Scores::of(hierarchy)?;
     let mut kept = scores.best(counted.unwrap_or_else(|| scores.count()));
-    kept.extend(heavy_components(hierarchy));
+    // A long, low group has no peak that shows how many rows it holds. It must far outweigh a chance clump.
+    let enough = (6.0 * scores.size.max(3.0).ln() / scores.size).max(0.05);
+    kept.extend(heavy_components(hierarchy, enough));
     kept.sort_unstable();
     kept.dedup();
     Ok(kept)
@@ -145,8 +149,8 @@ pub(crate) fn kept(hierarchy: &Hierarchy, counted: Option<usize>) -> Result<Vec<
 
 /// The highest peak of each connected component above the noise height that holds more than half as
 /// much weight as the heaviest. In a tiny sample no peak passes the test, yet such a component is
-/// as much a cluster as the heaviest one.
-pub(crate) fn heavy_components(hierarchy: &Hierarchy) -> Vec<usize> {
+/// as much a cluster as the heaviest one. A share of the weight that is `enough` also makes one.
+pub(crate) fn heavy_components(hierarchy: &Hierarchy, enough: f64) -> Vec<usize> {
     let level = height::noise(&hierarchy.kde);
     let tops = hierarchy.tree.highest_at(level);
     let components = hierarchy.tree.cut(&tops, level).cluster_of;
@@ -156,6 +160,6 @@ pub(crate) fn heavy_components(hierarchy: &Hierarchy) -> Vec<usize> {
     }
     // Exactly half is common, and must not turn on the rounding of the weights.
     let least = weights.iter().copied().fold(0.0, f64::max) * (0.5 + 1e-9);
-    let heavy = tops.into_iter().zip(weights).filter(|&(_, weight)| weight >= least);
+    let heavy = tops.into_iter().zip(weights).filter(|&(_, weight)| weight >= least.min(enough));
     heavy.map(|(top, _)| top).collect()
 }

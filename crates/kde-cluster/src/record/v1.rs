@@ -80,7 +80,7 @@ fn tested(hierarchy: &Hierarchy) -> Result<Vec<usize>> {
             >= (noise_bound((kept.len() - j) as f64) * deviation).max(hierarchy.mesh_error)
     };
     kept.truncate(1 + (1..kept.len()).rev().find(passes).unwrap_or(0));
-    kept.extend(heavy_components(hierarchy));
+    kept.extend(heavy_components(hierarchy, f64::INFINITY));
     kept.sort_unstable();
     kept.dedup();
     Ok(kept)

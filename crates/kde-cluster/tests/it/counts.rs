@@ -102,6 +102,17 @@ fn two_handfuls_and_a_stray_are_told_apart() {
     assert_eq!(Clustering::fit(&values).unwrap().labels(), expected);
 }
 
+#[test]
+fn a_long_low_group_is_no_noise() {
+    let blob = (0..800).map(|at| [f64::from(at % 40), f64::from(at / 40)].map(|x| 0.1 * x));
+    let line = (0..200).map(|at| [0.5 * f64::from(at), 30.0]);
+    let rows = Vec::from_iter(blob.chain(line));
+    let clustering = Clustering::builder().bandwidth(0.4).fit(&rows).unwrap();
+    let labels = clustering.labels();
+    assert!(labels[..800].iter().all(|&label| label == Some(0)));
+    assert!(labels[800..].iter().all(|&label| label == Some(1)));
+}
+
 /// At this distance, one column's values may count as separate groups while the other's do not.
 #[test]
 fn three_small_groups_at_a_right_angle_are_found() {
