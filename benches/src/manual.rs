@@ -22,6 +22,7 @@ pages! {
     comparison: "docs/comparison.md",
     default_density: "docs/default-density.md",
     density: "docs/density.md",
+    maps: "docs/maps.md",
     mathematics: "docs/mathematics.md",
     model_format: "docs/model-format.md",
     novelty: "docs/novelty.md",
