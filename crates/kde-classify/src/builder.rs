@@ -37,7 +37,7 @@ use crate::{priors, rules, search};
 /// Abramson's adaptive rule runs within each class. If the bandwidth is to be cross-validated, the
 /// rule's pilot estimate uses Silverman's bandwidth.
 ///
-/// A value may be NaN, for a gap. [Categories and gaps](crate#categories-and-gaps) says what is done.
+/// A value may be NaN, for a [gap](#categories-and-gaps).
 ///
 /// A label whose rows all have weight 0 is still a class, but an empty one: its prior, density and
 /// probability are 0 whatever the other settings, and it is never predicted.
@@ -50,6 +50,56 @@ use crate::{priors, rules, search};
 /// assert_eq!(classifier.predict(&[39.0, 41.0])?, ["well", "ill"]);
 /// # Ok::<(), kde_classify::Error>(())
 /// ```
+///
+/// # Categories and gaps
+///
+/// The table is turned into coordinates, which the search then treats alike. So a matrix bandwidth
+/// can add up the effects of several categories, as logistic regression does.
+///
+/// | In the table | Coordinates |
+/// |---|---|
+/// | Up to 16 categories that say something of the class | One of 0 or 1 for each, or a single one for two |
+/// | More such categories | The log odds of the classes in the row's category, shrunk toward the priors. A training row gets those of the other folds |
+/// | Up to 64 categories that lower the held-out loss beside the other columns | One of 0 or 1 for each |
+/// | Any other categorical column | None |
+/// | A number | Itself. By default, a point mass far from all other values, such as -9999, counts as a gap |
+/// | That a number is a gap or such a code, if this says something of the class | One of 0 or 1 |
+///
+/// A query is classified by the coordinates that it has, and a category that was not seen is a gap.
+/// A training row's gaps are filled from near rows of its own class. A bandwidth that you give is
+/// for the numeric columns, and Silverman's rule supplies the others. With categories, a class's
+/// density is one of the coordinates: compare it between classes, but don't expect it to sum to 1
+/// over the categories.
+///
+/// # Large samples
+///
+/// A prediction sums a kernel for each row. So with over 100,000 rows in three or more columns, the
+/// default fit tries to [merge](kde_core::Condenser) each large class's rows into weighted centres:
+/// 1024 of them, then twice as many, and so on. Each component keeps the fewest at which the log
+/// loss of about 8000 held-out rows rises by under 0.5% of itself plus 0.0005, with a standard
+/// error to spare. Where every row counts, it keeps up to 262,144 rows as they are, and merges more
+/// into at most 131,072 centres. On a million rows in 4 and 10 columns, that raised the log loss by
+/// 1% and 2%, and left it under that of 131,072 rows. [`Recipe::centres`](crate::Recipe::centres)
+/// and the displayed [`Choice`](crate::Choice) report the number, and the error bound refers to the
+/// sum over the centres. A classifier with a given bandwidth, or a rule, always sums every row.
+///
+/// # Edge cases
+///
+/// - A class of one row is never held out, and gets the other classes' bandwidth. If every class is
+///   one row, Silverman's bandwidth is widened until the median row gives its own class a
+///   probability of about 3/4.
+/// - A constant column plays no part in predictions, unless you give the bandwidth. If all rows are
+///   equal, the probabilities are the priors.
+/// - Weights count in the densities, the default priors and the validation.
+/// - A column of over 64 categories is found only by its own effect on the class, and not by how it
+///   changes another column's.
+/// - Matrices are tried up to 256 columns, and learned up to 161; the limits are lower with many
+///   classes.
+/// - With bounds or a period, the search chooses one bandwidth for each column, shared by the
+///   classes. With those, or in the naive form, it chooses one component and tries no second
+///   kernel.
+/// - On over 32,768 rows of two or three columns it tries no second kernel either, since only the
+///   Gaussian predicts quickly there.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ClassifierBuilder<L> {

@@ -56,7 +56,7 @@ pub struct Recipe {
     pub pull: f64,
     /// Whether the skewed columns were first [mapped](kde_core::columns::Johnson).
     pub is_mapped: bool,
-    /// If the rows of large classes were [merged](crate#large-samples), the most weighted centres
+    /// If the rows of large classes were [merged](crate::ClassifierBuilder#large-samples), the most weighted centres
     /// that a class has.
     pub centres: Option<usize>,
 }

@@ -29,7 +29,63 @@ const MOST_HALVINGS: usize = 12;
 /// [searches](crate#the-automatic-choice) for one that shows the clusters. A level or a mass is a
 /// statement about the density, so with those it is the bandwidth of [`Kde::fit`].
 ///
-/// A value may be NaN, for a [gap](crate#categories-and-gaps). A row of weight 0 still gets a label. A cluster may lie across the ends of a period.
+/// A value may be NaN, for a gap. A row of weight 0 still gets a label. A cluster may lie across
+/// the ends of a period:
+///
+/// ```
+/// use kde_cluster::{Clustering, Support};
+///
+/// let degrees = Support::Periodic { start: 0.0, end: 360.0 };
+/// let winds = [355.0, 358.0, 1.0, 4.0, 178.0, 180.0, 183.0];
+/// let clustering = Clustering::builder().support(0, degrees).bandwidth(5.0).fit(&winds)?;
+/// assert_eq!(clustering.labels(), [0, 0, 0, 0, 1, 1, 1].map(Some));
+/// # Ok::<(), kde_cluster::Error>(())
+/// ```
+///
+/// # The search for a bandwidth
+///
+/// - It tries six bandwidths, from 0.5 to 2.8 times the one of greatest leave-one-out likelihood,
+///   and wider ones where rows are still isolated at those. It sees up to 8192 rows (4096 above
+///   three dimensions), so its cost is bounded.
+/// - Up to 512 correlated columns are also searched on their principal components. If those show
+///   more clusters, the bandwidth is a matrix. In two or three columns it follows slanting bands,
+///   and in more it is very wide in all but the leading directions. This needs columns with no
+///   bounds or period, and spreads from 1e-140 to 1e140.
+/// - With another kernel than the Gaussian, bounds or adaptive widths, the clusters are counted on
+///   the plain Gaussian estimate.
+///
+/// Rounding makes no clusters, because the kernel is kept wide enough to smooth it away:
+///
+/// | Values | The kernel's standard deviation |
+/// |---|---|
+/// | Counts, ratings, or any even steps | is at least 3/4 of a step |
+/// | Point masses at five or more round numbers | is at least 3/4 of their spacing |
+/// | Two values, as in a binary column | is at least half of the gap between them. Independent binary columns make no clusters, but several correlated ones do |
+/// | A few points with many copies each, not on even steps | is small enough to make each a cluster |
+///
+/// A number of clusters that you ask for overrides these limits.
+///
+/// # Categories and gaps
+///
+/// Each category gets a coordinate of 0 or 1 (of over 64, the most frequent do), and the clusters
+/// are those of the numbers and these coordinates. `kde`, the densities and the levels refer to
+/// them too. A categorical column that is independent of all others gets none, since it would only
+/// cut every cluster into the same pieces. Nor does one whose 64 most frequent categories hold
+/// under half of the rows. A bandwidth that you give is for the numeric columns, and Silverman's
+/// rule supplies the others.
+///
+/// A training row's gaps are filled from near rows. A row or a query with gaps is labelled as if it
+/// had the missing values of the row that is nearest in its other columns. One with no value at all
+/// is noise.
+///
+/// # Wide tables
+///
+/// Above 512 columns, as with embeddings or gene expression, every row is about equally far from
+/// every other. The automatic bandwidth then clusters the standardised columns' leading principal
+/// components: those that stand above chance, from 2 to 32 of them. `kde`, the densities and the
+/// levels refer to those components, while queries and modes keep the table's columns. A row with
+/// gaps is projected by the columns that it has. A given bandwidth, level, mass or support keeps
+/// the columns themselves.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ClusteringBuilder {

@@ -22,6 +22,59 @@ use crate::{ClusteringBuilder, Contour, Cut, Error, Kde, Points, Result, signifi
 /// assert_eq!(clustering.predict(&[0.2, 5.0])?, [Some(0), None]);
 /// # Ok::<(), kde_cluster::Error>(())
 /// ```
+///
+/// # What is connected
+///
+/// A point's own density decides whether it is above a level, to the estimate's tolerance. The grid
+/// or the graph decides what is connected to what. A point above the level that they join to
+/// nothing takes the cluster of the nearest peak.
+///
+/// ## The grid
+///
+/// The corners of a cell are all neighbours. The step follows the narrowest kernel:
+///
+/// | Dimensions | Step, in the kernel's standard deviations | Error in the height of a Gaussian ridge |
+/// |---|---|---|
+/// | 1 | 1/32 | 0.02% |
+/// | 2 | 1/6 | 0.4% |
+/// | 3 | 1/3 | 3% |
+///
+/// - A gap narrower than a cell's diagonal may be bridged, and a ridge within that error of the
+///   level may be cut. The error is larger for the sharper Cauchy and exponential kernels.
+/// - Peaks are found on the estimate itself, so a component smaller than a cell is not missed,
+///   unless it holds no row and no gradient leads to it.
+/// - The grid is sparse. It grows outward from the rows while the density is high enough to matter,
+///   so far outliers, large offsets such as timestamps, and the choice of units cost nothing.
+/// - In three dimensions, a cut that keeps peaks takes the graph if over 8192 rows would fill a
+///   million nodes, as heavy tails can.
+/// - For a level far out in a heavy tail, the step grows with the radius at which the lightest
+///   row's kernel falls to that level.
+/// - With adaptive bandwidths, a cut that keeps peaks takes the step of the median kernel, up to
+///   2/3 of the narrowest one's deviation. In three dimensions it takes the graph instead, if a
+///   tenth of the kernels are over four times as wide as the narrowest; in fewer, if one of those
+///   would fill a million nodes, and there are then no contours. A cut at a level or a mass builds
+///   the fine grid, which for such kernels goes no lower than the cut needs.
+///
+/// ## The graph
+///
+/// Its vertices are the distinct rows. Distances are in bandwidths, the shorter way around any
+/// period.
+///
+/// - Each vertex is joined to its 10 nearest neighbours. An edge longer than four of the kernel's
+///   deviations is left out if a third vertex is within a quarter of its length from its midpoint.
+/// - The shortest edges that connect the graph are added.
+/// - A vertex with no higher neighbour is joined to the nearest higher one among its 64 nearest,
+///   unless a third vertex lies near their midpoint. Those that still have none are joined to their
+///   10 nearest of that kind, within three deviations.
+/// - An edge is as high as the least density at its two ends and its midpoint.
+/// - Any other point goes with its nearest vertex. A component that holds no row is not seen.
+///
+/// ## How far the tree goes
+///
+/// | | `fit` builds | A cut extends it |
+/// |---|---|---|
+/// | Grid | down to `1/e^2` of the density at an isolated row, leaving such rows out if there are over 128 | for a level under a few times that density |
+/// | Graph | on all rows. Past 8192 rows, a cut that keeps peaks takes 4096 drawn by weight and 2048 that are far from those, with heights good to 0.1% | to all rows, for a level or a mass |
 #[derive(Clone)]
 pub struct Clustering {
     pub(crate) hierarchy: Arc<Hierarchy>,
@@ -36,7 +89,7 @@ pub struct Clustering {
 }
 
 impl Clustering {
-    /// The most nodes that the [grid](crate#the-grid) may have. That many take about 1 GiB.
+    /// The most nodes that the [grid](crate::Clustering#the-grid) may have. That many take about 1 GiB.
     pub const MAX_NODES: usize = 1 << 25;
 
     /// Fits with the default settings, which choose the number of clusters.
@@ -96,7 +149,7 @@ impl Clustering {
     /// ```
     ///
     /// It takes one pass over the rows, and the search for a mass's level. A level that
-    /// [the tree does not reach](crate#how-far-the-tree-goes) extends it first, and the model that
+    /// [the tree does not reach](crate::Clustering#how-far-the-tree-goes) extends it first, and the model that
     /// is returned keeps that tree for later cuts.
     pub fn with_cut(&self, cut: Cut) -> Result<Self> {
         cut.check()?;
@@ -190,7 +243,7 @@ impl Clustering {
     /// # Errors
     ///
     /// Above two dimensions, with categories, and where adaptive bandwidths differ too much for [a
-    /// grid](crate#the-grid).
+    /// grid](crate::Clustering#the-grid).
     pub fn contours(&self) -> Result<Vec<Contour>> {
         let Hierarchy { kde, mesh, tree, .. } = &*self.hierarchy;
         if let Some(coding) = self.coding() {

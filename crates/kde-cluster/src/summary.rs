@@ -17,7 +17,7 @@ const BATCH: usize = 1 << 12;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cluster {
-    /// Where the cluster is densest. On [the graph](crate#the-graph) it is the cluster's densest
+    /// Where the cluster is densest. On [the graph](crate::Clustering#the-graph) it is the cluster's densest
     /// row, unless gradient ascent from there reaches a mode within the cluster. A categorical column has
     /// the nearest category, or NaN if it plays no part.
     pub mode: Vec<f64>,
@@ -45,9 +45,9 @@ pub struct Cluster {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Peak {
-    /// Where it is. On [the graph](crate#the-graph), that is at a row.
+    /// Where it is. On [the graph](crate::Clustering#the-graph), that is at a row.
     pub mode: Vec<f64>,
-    /// The log density there, [as the tree knows it](crate#how-far-the-tree-goes).
+    /// The log density there, [as the tree knows it](crate::Clustering#how-far-the-tree-goes).
     pub log_density: f64,
     /// The log density at which it joins its parent; minus infinity if it has none.
     pub log_saddle_density: f64,

@@ -88,7 +88,7 @@ impl Clustering {
         self.input.as_ref().map_or(self.kde().dimension(), |input| input.coding.width)
     }
 
-    /// Whether the [estimate](Self::kde) is of the table's [principal components](crate#wide-tables).
+    /// Whether the [estimate](Self::kde) is of the table's [principal components](crate::ClusteringBuilder#wide-tables).
     pub fn is_of_components(&self) -> bool {
         self.components().is_some()
     }

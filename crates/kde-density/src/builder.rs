@@ -9,6 +9,25 @@ use crate::{Density, fit};
 ///
 /// A bandwidth, a kernel other than the Gaussian, adaptive widths or a place give the textbook estimate with
 /// those settings, exactly as [`KdeBuilder::fit_table`](kde_core::KdeBuilder::fit_table) does.
+///
+/// # What the table changes
+///
+/// | The table has | The estimate |
+/// |---|---|
+/// | Under 20 rows, or weights that amount to fewer | Is the textbook one, since so few rows cannot tell the candidates apart |
+/// | Over 100 numeric columns | Is the textbook one, since a covariance matrix for each group would take hundreds of times as long |
+/// | Rounded values | Is fitted after each value is moved to a random place within its rounding step (Nagler, 2018), with a fixed seed, and no kernel is narrower than half of that step. Otherwise likelihood would put a spike on every value |
+/// | Copies of rows | Keeps their weight, but holds them out together. In a table of one column, so are values that pile up far above their neighbours, unless a pile has 5% of the rows |
+/// | A gross outlier, or a few rows with a missing-value code | Keeps them out of the groups (Coretto and Hennig, 2016), and gives each the textbook estimate's kernel, as one more member |
+/// | Bounds | Is tried with reflection, after a shifted logarithm that levels the density at the bound (Marron and Ruppert, 1994). If no row is on a bound, it is also tried on a log or logit scale, which keeps correlations but gives the density 0 at the bound itself. A single column gets that scale only if its rows thin out towards the bound |
+/// | A period | Wraps each normal and each kernel around it |
+/// | Categories | Gives each group its own frequencies. Under the kernel width `s`, a row spreads the part `s^2` of its weight over them, or the textbook estimate's part if that is more |
+/// | Gaps | Is chosen on the rows with the fewest gaps, and fitted to all of them once they are filled |
+/// | Over 8192 rows in one column, or 32,768 in two | Merges the rows in each cell of a fine grid at their mean |
+/// | Over 32,768 rows otherwise | Puts kernels on a subsample of that many, or of `64 sqrt(n)` if that is more. A member that is a mixture of normals, or the textbook estimate, uses every row |
+/// | A column whose spread is beyond about 1e-150 to 1e150 | Is the textbook one, since a covariance could not be held |
+///
+/// The error bound refers to the sum over the centres that are kept.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct DensityBuilder {

@@ -27,7 +27,7 @@ use crate::{
 /// | [`adaptive`](Self::adaptive) | one bandwidth for all rows | any [`Adaptive`](crate::Adaptive) |
 /// | [`tolerance`](Self::tolerance) | 1e-6 | 1e-12 to 0.1 |
 ///
-/// A value may be NaN, for a [gap](crate#categories-and-gaps).
+/// A value may be NaN, for a [gap](#gaps).
 ///
 /// Of `alpha` and `threshold`, the one set last holds. Weights count in the p-values as well as in
 /// the density. A point out of bounds has the least possible p-value. Scores within the tolerance
@@ -40,6 +40,72 @@ use crate::{
 /// assert_eq!(detector.is_novel(&[2.0, 2.1])?, [false, true]);
 /// # Ok::<(), kde_novelty::Error>(())
 /// ```
+///
+/// # Where the false-alarm rate is approximate
+///
+/// Without a calibration set, these settings fall outside the conditions, and the rate is
+/// approximate. The tests check each by simulation.
+///
+/// | Setting | Effect |
+/// |---|---|
+/// | A bandwidth rule, as by default | The rule has seen the rows and not the new points, which raises the rate a little. With under 10 rows a column and under 500 in all, they are split into ten folds, and each is scored under a bandwidth chosen on the rest |
+/// | A rule of `Shape::Covariance` | A matrix would fit the rows far too well, so they are scored in ten folds however many they are. That takes ten more searches |
+/// | `Adaptive::Abramson` | A row has a small effect on its neighbours' bandwidths. Given factors keep the guarantee if each depends on its own row alone |
+/// | Skewed columns, categories | The maps and the categories' smoothing are chosen from the rows, as a bandwidth is |
+/// | Gaps in the nominal rows | A row's filled values come from other rows, which raises the rate a little: to about 6% at `alpha` 0.05 with a fifth of the cells empty |
+/// | Weights | `n` is the effective size, and `k` is `n` times those rows' fraction of the total weight. The rate is for the population that the weights describe |
+///
+/// Supports and kernels do not affect the guarantee.
+///
+/// # Repeated rows
+///
+/// A copy would predict its row perfectly, so that every new point would look worse than the
+/// training rows. Each row is therefore scored without its copies too, and an outlier that was
+/// recorded twice is still flagged. Equal rows are not copies if rounded or categorical columns
+/// explain them, or if they are common: more than about 30 among 1000 single rows.
+///
+/// # Gaps
+///
+/// A point with gaps is ranked among nominal rows that are scored on the same columns, so the rate
+/// holds where gaps fall at random. Its score is that of a complete row with the same p-value. The
+/// nominal rows are those with the fewest gaps: at least half of all, and at least 200.
+///
+/// Each pattern of gaps needs those rows scored anew. In a large table a point is therefore ranked
+/// among only as many as settle its p-value, which leaves a standard error of up to a quarter of
+/// that p-value, and no effect of the other points in the batch.
+///
+/// # Calibration sets
+///
+/// A calibration set must be in the training rows' units. One that missed a scaling would score
+/// below every new point, and nothing would be flagged. So it is an error if, in some column, at
+/// least 90% of its values are outside the training rows' range by more than a tenth of that range.
+/// A set that has only drifted, even by three standard deviations, is valid.
+///
+/// The check skips constant and periodic columns, and needs 15 rows on each side. It cannot see
+/// wrong units that put the set inside the training rows' range.
+///
+/// # Large samples
+///
+/// With over 100,000 rows and more than three columns, new points are ranked among a random
+/// subsample of the training rows: 32,768 of them, or `100 / alpha` if that is more. Each is still
+/// scored under all the other rows, so the guarantee holds. The least p-value is one over the
+/// subsample's size plus one; a smaller `alpha` lowers it. The density always sums every row, and
+/// `score_training_rows` scores them all.
+///
+/// # Compact kernels
+///
+/// Beyond a compact kernel's reach the density is exactly 0, and in many dimensions most nominal
+/// points may lie there. Points of density 0 rank below all others, and among themselves by the
+/// density under a Gaussian kernel of the same deviation. So the rate holds and a far outlier is
+/// flagged, even where the threshold is 0.
+///
+/// # Constant columns
+///
+/// A column that is constant in the sample has no scale. Unless you give the bandwidth, a point
+/// that differs there by more than rounding is scored as if it lay `n` kernel deviations off, so it
+/// is flagged whatever the units. If all rows are equal, every point that differs from them is
+/// flagged. In a sparse table, where some rows are alone in differing in a column, it is scored as
+/// those rows are, which keeps the rate. A periodic column is not treated so.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NoveltyDetectorBuilder {
@@ -71,7 +137,7 @@ impl NoveltyDetectorBuilder {
     /// ranks among these, each counted once, and [the guarantee](crate#the-guarantee) holds however
     /// the density was fitted. [`NoveltyDetector::score_with_fdr`] needs them.
     ///
-    /// They may have drifted from the sample, but must [overlap it](crate#calibration-sets).
+    /// They may have drifted from the sample, but must [overlap it](crate::NoveltyDetectorBuilder#calibration-sets).
     pub fn calibration<'a>(self, points: impl Into<Points<'a>>) -> Self {
         Self {
             calibration: Some(Settings::default().check_table(points.into()).map(Arc::new)),

@@ -70,7 +70,7 @@ impl NoveltyDetector {
     }
 
     /// The same detector at another false-alarm rate. It shares the density and, unless that is
-    /// of [too few rows](crate#large-samples), the calibration.
+    /// of [too few rows](crate::NoveltyDetectorBuilder#large-samples), the calibration.
     ///
     /// ```
     /// let sample: Vec<f64> = (0..99).map(f64::from).collect();
@@ -152,7 +152,7 @@ impl NoveltyDetector {
     /// that is a log density.
     ///
     /// It is minus infinity when about `alpha` of the nominal rows or more have a density of 0.
-    /// Such points are then flagged [by how far out they are](crate#compact-kernels).
+    /// Such points are then flagged [by how far out they are](crate::NoveltyDetectorBuilder#compact-kernels).
     pub fn log_threshold(&self) -> f64 {
         self.least_nominal().log_density()
     }
@@ -199,7 +199,7 @@ impl NoveltyDetector {
     }
 
     /// The log density, p-value and flag of each training row, under the density of all other rows.
-    /// A row's [copies](crate#repeated-rows) are left out with it.
+    /// A row's [copies](crate::NoveltyDetectorBuilder#repeated-rows) are left out with it.
     ///
     /// The p-value is `k / n`, where `k` counts the row itself. A given threshold applies as it is.
     /// With `alpha`, these rows have [their own threshold](Scores::log_threshold), close to the one

@@ -58,7 +58,7 @@ impl Scores {
     }
 
     /// The least score that is nominal among these points. Where it is minus infinity, those
-    /// of density 0 are flagged [by how far out they are](crate#compact-kernels).
+    /// of density 0 are flagged [by how far out they are](crate::NoveltyDetectorBuilder#compact-kernels).
     pub fn log_threshold(&self) -> f64 {
         self.log_threshold
     }

@@ -10,6 +10,10 @@
 //! neighbours then differ in the missing column. That finds curved relations, and serves categories.
 //!
 //! Where a few values must fill many gaps, each would become a point mass, so each draw gets [`Noise`].
+//!
+//! A density and a classifier make up to four filled copies of a row, which share its weight. A
+//! rule chooses the bandwidth from the rows with the fewest gaps, since a filled row lies close to
+//! its donor.
 
 use rand::RngExt;
 

@@ -2,6 +2,9 @@
 //!
 //! A plan never depends on what is already built, or the same call could give different bits at
 //! different times. Small calls are instead planned as if they were one of many.
+//!
+//! A single query is planned as one of 16,384, and a batch as if it had 256 queries (above three
+//! dimensions, at most four times its own).
 
 mod costs;
 mod images;

@@ -31,7 +31,8 @@ use crate::{Error, Result};
 /// Scott's and Silverman's score the estimate as it is, with its kernels reflected at bounds and
 /// wrapped around periods. With more than four such columns that is too slow, so cross-validation
 /// scores kernels that are truncated and renormalised instead, whose best bandwidth is about the
-/// same.
+/// same. With three or four columns that have two bounds or a period, it keeps the kernel's
+/// deviation within 1/3 or 1/4 of each one's range.
 ///
 /// On a large sample, a cross-validation of several columns or of the likelihood scores a fixed
 /// random subsample of thousands of rows, and scales the result by `n^(-1/(d+4))`.

@@ -30,6 +30,16 @@ pub struct Neighbour {
 }
 
 /// Some points, arranged for finding those nearest to a query.
+///
+/// ```
+/// use kde_engine::{Metric, NearestTree};
+/// // Hours of the day, with a period of 24. Distances are in bandwidths.
+/// let metric = Metric::diagonal(vec![2.0])?;
+/// let tree = NearestTree::new(&[1.0, 12.0, 20.0], &[0, 1, 2], &metric, vec![24.0]);
+/// let nearest = tree.nearest(&[23.0], 1)[0];
+/// assert_eq!((nearest.row, nearest.distance), (0, 1.0));
+/// # Ok::<(), kde_engine::Error>(())
+/// ```
 pub struct NearestTree {
     space: Space,
     tree: Tree,
