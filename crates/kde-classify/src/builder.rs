@@ -82,6 +82,7 @@ use crate::{priors, rules, search};
 /// 1% and 2%, and left it under that of 131,072 rows. [`Recipe::centres`](crate::Recipe::centres)
 /// and the displayed [`Choice`](crate::Choice) report the number, and the error bound refers to the
 /// sum over the centres. A classifier with a given bandwidth, or a rule, always sums every row.
+/// So does one with over 128 classes of more than 1024 rows.
 ///
 /// # Edge cases
 ///

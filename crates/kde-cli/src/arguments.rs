@@ -75,6 +75,11 @@ impl Span {
         let pick = |given: f64, usual: f64| if given.is_finite() { given } else { usual };
         let (low, mut high) = (pick(self.low, usual.0), pick(self.high, usual.1));
         match support {
+            Support::Longitude(sphere)
+                if (sphere.turn()..f64::INFINITY).contains(&(self.high - self.low)) =>
+            {
+                high = low + sphere.turn();
+            }
             Support::Longitude(sphere) => {
                 let turns = ((high - low) / sphere.turn()).ceil() - 1.0;
                 high -= if low == high { 0.0 } else { turns * sphere.turn() };

@@ -103,10 +103,7 @@ pub(crate) struct Sampling {
 
 impl Sampling {
     pub(crate) fn of(kde: &Kde) -> Result<Self> {
-        let copies = match rows::are_repeated(kde) {
-            true => typical_count(kde).unwrap_or(1.0),
-            false => 1.0,
-        };
+        let copies = rows::are_repeated(kde).then(|| copies(kde)).flatten().unwrap_or(1.0);
         Ok(Self {
             copies,
             size: kde.effective_size() / copies,
@@ -115,13 +112,18 @@ impl Sampling {
     }
 }
 
-/// The median number of times that a distinct row occurs. It is `None` for a few points with many
-/// rows each, which are categories and not copies.
-pub(crate) fn typical_count(kde: &Kde) -> Option<f64> {
+/// The factor `sum m^2 / sum m` by which recording each row `m` times multiplies the variance of a
+/// count. It is `None` for a few points with many rows each, which are categories and not copies.
+///
+/// A value with far more rows than the median is a point mass, and is left out.
+pub(crate) fn copies(kde: &Kde) -> Option<f64> {
     let counted = Vec::from_iter(rows::counted(kde));
     let sets = equal_rows(&kde.data().select(&counted), &vec![1.0; counted.len()]);
-    let typical = median(&mut Vec::from_iter(sets.iter().map(|set| set.count as f64)));
-    (typical < sets.len() as f64).then_some(typical)
+    let mut counts = Vec::from_iter(sets.iter().map(|set| set.count as f64));
+    let (typical, distinct) = (median(&mut counts), sets.len() as f64);
+    counts.retain(|&count| count <= typical * distinct.sqrt());
+    let squares: f64 = counts.iter().map(|count| count * count).sum();
+    (typical < distinct).then(|| squares / counts.iter().sum::<f64>())
 }
 
 /// The number of directions in which the rows spread, at the scale of a cluster.

@@ -97,3 +97,10 @@ def test_a_plot_has_the_longitude_across_and_true_shapes():
         .plot(Figure().subplots())
     )
     assert (ax.get_xlabel(), ax.get_aspect()) == ("lon", pytest.approx(2, rel=0.03))
+
+
+@pytest.mark.parametrize("kernel", ["tophat", "triangular"])
+def test_the_regions_of_a_kernel_with_corners_are_valid(kernel):
+    kde = KernelDensity(geographic=PLACE, kernel=kernel, bandwidth=40)
+    regions = kde.fit(two_clouds(180, -17)).regions([0.25, 0.5, 0.75, 0.9, 0.95])
+    assert gpd.GeoDataFrame.from_features(regions).is_valid.all()

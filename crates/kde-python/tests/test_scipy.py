@@ -145,6 +145,27 @@ def test_data_far_from_the_origin_keep_their_digits():
     assert_allclose(far(data + 2.0**40), near(data), rtol=1e-12)
 
 
+@pytest.mark.parametrize("far", [1e20, -1e12])
+def test_a_far_first_point_costs_the_others_no_digits(far):
+    data, weights = np.r_[far, correlated(1, 200)[0]], np.r_[0, np.ones(200)]
+    ours = kde_rs.gaussian_kde(data, weights=weights)([0, 1, 3])
+    assert_allclose(ours, scipys(data[1:])([0, 1, 3]), rtol=1e-12)
+
+
+def test_a_subclass_from_before_the_patch_may_call_the_patched_class():
+    class Doubled(scipys):
+        def evaluate(self, points):
+            return 2 * scipy.stats.gaussian_kde.evaluate(self, points)
+
+        def _compute_covariance(self):
+            scipy.stats.gaussian_kde._compute_covariance(self)
+
+    data = correlated(2, 50)
+    with kde_rs.patch_scipy():
+        doubled = Doubled(data).evaluate(data)
+    assert_allclose(doubled, 2 * scipys(data)(data), rtol=1e-12)
+
+
 def test_an_optimiser_finds_the_mode_by_differences():
     data = correlated(2, 20_000)
     found = [

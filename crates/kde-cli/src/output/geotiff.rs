@@ -32,7 +32,8 @@ impl FromStr for Crs {
         let code =
             text.trim().to_uppercase().strip_prefix("EPSG:").and_then(|code| code.parse().ok());
         match code.filter(|code| (1024..=32766).contains(code)).map(Self) {
-            Some(Self::DEGREES) => {
+            // All of these codes are geographic. They are of the common datums, up to WGS 84.
+            Some(Self(4218..=4326)) => {
                 Err("that is for longitudes and latitudes: pass --geo LON,LAT instead")
             }
             crs => crs.ok_or("give a projected system's code, as in EPSG:32633"),

@@ -103,6 +103,33 @@ fn a_planar_raster_takes_the_system_that_is_named() {
 }
 
 #[test]
+fn a_raster_holds_the_mass_of_a_tight_group_inside_a_wide_one() {
+    let row = |at: u32| {
+        let (turn, spread) =
+            (2.4 * f64::from(at), if at.is_multiple_of(2) { 10.0 } else { 3000.0 });
+        let radius = spread * (-2.0 * (f64::from(at + 1) / 1001.0).ln()).sqrt();
+        format!("{},{}\n", 5e5 + radius * turn.cos(), 4e6 + radius * turn.sin())
+    };
+    let folder = Folder::with(format!("x,y\n{}", String::from_iter((0..1000).map(row))));
+    folder.run("density data.csv --grid 60 -o out.tif");
+    let raster = Raster::read(folder.read("out.tif"));
+    let mass = raster.rows.iter().flatten().sum::<f64>() * raster.steps[0] * raster.steps[1];
+    assert!((mass - 1.0).abs() < 2e-3, "{mass}");
+}
+
+#[test]
+fn a_kernel_keeps_its_spread_on_a_fine_map_of_more_than_the_whole_circle() {
+    let folder = Folder::with("lon,lat\n60,60\n");
+    folder.run(
+        "density data.csv --geo lon,lat --kernel epanechnikov --bandwidth 30 --grid 1000 \
+         --limits lon=-180..181 --limits lat=-90..90 -o out.tif",
+    );
+    let raster = Raster::read(folder.read("out.tif"));
+    let peak = raster.rows.iter().flatten().copied().fold(0.0, f64::max);
+    assert!((raster.mass_on_the_earth() - 1.0).abs() < 2e-3 && (peak / 6.4e-4 - 1.0).abs() < 0.02);
+}
+
+#[test]
 fn a_region_has_a_discs_area_at_a_pole_and_is_cut_at_the_date_line() {
     for (place, pieces) in [("20,30", 1), ("180,-17", 2), ("0,90", 1), ("359.99,0", 1)] {
         let folder = Folder::with(format!("x,y\n{place}\n"));

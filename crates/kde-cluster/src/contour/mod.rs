@@ -4,6 +4,7 @@ mod cores;
 mod march;
 mod refine;
 mod region;
+mod segments;
 
 pub(crate) use cores::Cores;
 pub use region::Region;

@@ -1,6 +1,7 @@
 //! Vertices that lie on the true level set, and enough of them.
 
 use super::Border;
+use super::segments::Segments;
 use crate::Result;
 use crate::grid::{GridDensity, Position};
 
@@ -61,7 +62,7 @@ impl Side {
     }
 }
 
-/// Splits the rings' sides on the level set until they follow it.
+/// Splits the rings' sides on the level set until they follow it, but never so that rings cross.
 pub(super) fn round_off(density: &GridDensity, rings: &mut [Border]) -> Result<()> {
     let span = 1 << SPLITS;
     let mut open = Vec::new();
@@ -88,7 +89,17 @@ pub(super) fn round_off(density: &GridDensity, rings: &mut [Border]) -> Result<(
                 }
             }
         }
-        for (side, vertex) in bent.into_iter().zip(crossings(density, brackets)?) {
+        let splits = Vec::from_iter(bent.into_iter().zip(crossings(density, brackets)?));
+        // A split is made only if it meets no other side, whichever of the others are made.
+        let all = settled.iter().map(|side| [side.from, side.to]).chain(splits.iter().flat_map(
+            |&(Side { from, to, .. }, vertex)| [[from, to], [from, vertex], [vertex, to]],
+        ));
+        let segments = Segments::new(all);
+        for (side, vertex) in splits {
+            if segments.enter([side.from, vertex, side.to]) {
+                settled.push(side);
+                continue;
+            }
             let span = side.span / 2;
             open.push(Side { span, to: vertex, ..side });
             open.push(Side { span, from: vertex, order: side.order + span, ..side });

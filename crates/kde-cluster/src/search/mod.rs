@@ -2,8 +2,9 @@
 //!
 //! It builds the tree of a [`SearchSample`] at several bandwidths around the one that maximises the
 //! leave-one-out likelihood, and chooses the one with the most significant peaks (Genovese,
-//! Perone-Pacifico, Verdinelli and Wasserman, 2016). Correlated columns are searched again on their
-//! principal [`Components`], whose kernel is taken if it shows more clusters.
+//! Perone-Pacifico, Verdinelli and Wasserman, 2016). It searches again with other proportions
+//! between the columns, and on correlated columns' principal [`Components`], and takes such a kernel
+//! if it shows more clusters.
 
 mod sample;
 
@@ -65,6 +66,12 @@ pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>, shape: Shape) -> Result
     {
         let other = best_candidate(&mut sample, wanted, ratio)?;
         best = if other.count > best.count { other } else { best };
+    }
+    if let Some(mut sample) = columns.in_marginal_bandwidths()? {
+        let other = best_candidate(&mut sample, wanted, ratio)?;
+        if other.count > 1 && (other.count, other.clarity) > (best.count, best.clarity) {
+            best = other;
+        }
     }
     if let Some(of) = Components::of(&columns.kde, &columns.minima, pilot.supports()) {
         let other = best_candidate(&mut columns.projected(&of)?, wanted, ratio)?;

@@ -48,7 +48,7 @@ impl SearchSample {
         };
         let (mut widths, mut minima) = (kde.bandwidth().per_axis().to_vec(), Vec::new());
         let mut repairs = kde.bandwidth().repairs().to_vec();
-        let are_categories = noise::typical_count(&kde).is_none();
+        let are_categories = noise::copies(&kde).is_none();
         for (column, width) in widths.iter_mut().enumerate() {
             // A place has one width, which follows its latitudes.
             let place = kde.place().filter(|place| place.columns().contains(&column));
@@ -84,26 +84,52 @@ impl SearchSample {
         Self::new(&kde, bandwidth.per_axis(), components.widths(&self.minima), bandwidth.repairs())
     }
 
-    /// The same rows, with a kernel of the same volume that is in proportion to the columns' whole
-    /// spreads; `None` if this one nearly is. This one follows the spread within a column's groups
-    /// where those lie far apart, and may then be too wide for closer groups in another column.
+    /// The same rows, with a kernel in proportion to the columns' whole spreads; `None` if this one
+    /// nearly is. This one follows the spread within a column's groups where those lie far apart,
+    /// and may then be too wide for closer groups in another column.
     pub(super) fn in_whole_spreads(&self) -> Result<Option<Self>> {
+        let spread = |_, values: &[f64]| {
+            Some(winsorised_residuals(values).1.into_iter().fold(0.0, f64::hypot))
+        };
+        self.in_proportion_to(spread, |factor| factor > SQRT_2)
+    }
+
+    /// The same rows, with a kernel in proportion to the bandwidths that the columns would get one
+    /// at a time; `None` unless that is narrower in some column than the search's steps go. Groups
+    /// that differ in a single column add to its spread, but not to its own bandwidth.
+    pub(super) fn in_marginal_bandwidths(&self) -> Result<Option<Self>> {
+        let weights = Vec::from_iter(self.kde.shares());
+        let own = |column: usize, values: &[f64]| {
+            let is_free = self.minima[column] < self.kde.bandwidth().per_axis()[column];
+            let alone = gaussian(&weights, &[self.kde.supports()[column]]);
+            Some(is_free.then(|| alone.fit(values))?.ok()?.bandwidth().per_axis()[0])
+        };
+        self.in_proportion_to(own, |factor| factor < 0.5)
+    }
+
+    /// Keeps the kernel's volume, and the width of a column that has no `scale`. It is `None` unless
+    /// the factor by which some width changes `differs`.
+    fn in_proportion_to(
+        &self,
+        scale: impl Fn(usize, &[f64]) -> Option<f64>,
+        differs: impl Fn(f64) -> bool,
+    ) -> Result<Option<Self>> {
         let (data, bandwidth) = (self.kde.data(), self.kde.bandwidth());
+        if self.kde.place().is_some() || self.kde.dimension() == 1 {
+            return Ok(None);
+        }
         let log_ratio = |(column, width): (usize, &f64)| {
             let values =
                 Vec::from_iter(data.values()[column..].iter().step_by(self.minima.len()).copied());
-            let spread = winsorised_residuals(&values).1.into_iter().fold(0.0, f64::hypot);
-            Some(width.ln() - spread.ln()).filter(|log| log.is_finite())
+            Some(width.ln() - scale(column, &values)?.ln()).filter(|log| log.is_finite())
         };
         let logs = Vec::from_iter(bandwidth.per_axis().iter().enumerate().map(log_ratio));
         let mean = logs.iter().flatten().sum::<f64>() / logs.iter().flatten().count() as f64;
         let factors =
             Vec::from_iter(logs.iter().map(|log| log.map_or(1.0, |log| (mean - log).exp())));
         let widths = Vec::from_iter(bandwidth.per_axis().iter().zip(&factors).map(|(a, b)| a * b));
-        let differs = self.kde.place().is_none() && factors.iter().any(|&factor| factor > SQRT_2);
-        differs
-            .then(|| Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs()))
-            .transpose()
+        let reshaped = || Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs());
+        factors.into_iter().any(differs).then(reshaped).transpose()
     }
 
     fn new(of: &Kde, widths: &[f64], minima: Vec<f64>, repairs: &[Repair]) -> Result<Self> {

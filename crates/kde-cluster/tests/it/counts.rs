@@ -172,3 +172,20 @@ fn the_evidence_grows_with_the_rows_and_the_distance() {
     let weak = p_value(100, 3.0);
     assert!(weak <= 0.05 && p_value(1000, 3.0) < weak / 100.0 && p_value(100, 6.0) < weak);
 }
+
+#[test]
+fn groups_that_differ_in_one_column_are_found() {
+    assert_usually(|draw| {
+        let groups = (0..5).map(|at| draw.blob(100, [10.0 * f64::from(at), 0.0, 0.0, 0.0], 1.0));
+        Clustering::fit(&Vec::from_iter(groups.flatten())).unwrap().cluster_count() == 5
+    });
+}
+
+#[test]
+fn copies_of_a_minority_of_the_rows_make_no_clusters() {
+    assert_usually(|draw| {
+        let mut rows = draw.blob(300, [0.0; 2], 1.0);
+        rows.extend(rows[..90].repeat(9));
+        Clustering::fit(&rows).unwrap().cluster_count() == 1
+    });
+}

@@ -55,7 +55,10 @@ fn mapped(sample: &Sample, place: Place) -> Sample {
     let [up, east, north] = place.axes(&centre);
     let offsets = Vec::from_iter(points.map(|point| {
         let bearing = Vector2::new(point.dot(&east), point.dot(&north)).try_normalize(0.0);
-        bearing.unwrap_or(Vector2::x()) * (point - up * place.sphere.radius()).norm()
+        let chord = (point - up * place.sphere.radius()).norm();
+        // One place may be written in two ways, as at a pole, and then differs by rounding alone.
+        let is_centre = chord < 16.0 * f64::EPSILON * place.sphere.radius();
+        bearing.unwrap_or(Vector2::x()) * if is_centre { 0.0 } else { chord }
     }));
 
     // A principal axis has half the angle of the mean square, with each offset taken as a complex number.

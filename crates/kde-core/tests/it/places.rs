@@ -244,3 +244,10 @@ fn what_is_no_place_is_refused() {
         Err(Error::NotForPlaces { .. })
     ));
 }
+
+#[test]
+fn one_place_written_in_two_ways_has_no_spread() {
+    for rows in [[[180.0, 10.0], [-180.0, 10.0]], [[5.0, 90.0], [120.0, 90.0]]] {
+        assert!(matches!(Kde::builder().geographic(0, 1).fit(&rows), Err(Error::NoSpread)));
+    }
+}

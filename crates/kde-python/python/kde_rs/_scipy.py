@@ -35,30 +35,32 @@ class gaussian_kde(scipys_kde):  # type: ignore[misc]
     [0.2536, 0.1534]
     """
 
+    # No method calls `super()`: under the patch, an earlier subclass of SciPy's class
+    # that calls `gaussian_kde.evaluate(self, ...)` passes an instance that is not ours.
     def evaluate(self, points: ArrayLike) -> NDArray[Any]:
         """The density at each column of `points`."""
-        sums = self._sums(points, self.cho_cov, is_log=False)
-        return super().evaluate(points) if sums is None else sums
+        sums = _sums(self, points, self.cho_cov, is_log=False)
+        return scipys_kde.evaluate(self, points) if sums is None else sums
 
     __call__ = evaluate
 
     def logpdf(self, x: ArrayLike) -> NDArray[Any]:
         """The log density at each column of `x`."""
-        logs = self._sums(x, self.cho_cov, is_log=True)
-        return super().logpdf(x) if logs is None else logs
+        logs = _sums(self, x, self.cho_cov, is_log=True)
+        return scipys_kde.logpdf(self, x) if logs is None else logs
 
     def integrate_kde(self, other: scipys_kde) -> Any:
         """The integral of the product of this estimate and another."""
         if other.d == self.d:
             # Two Gaussians convolve to one, whose covariance is the sum of theirs.
             factor = cholesky(self.covariance + other.covariance, lower=True)
-            if (sums := self._sums(other.dataset, factor, is_log=False)) is not None:
+            if (sums := _sums(self, other.dataset, factor, is_log=False)) is not None:
                 return sums @ other.weights
-        return super().integrate_kde(other)
+        return scipys_kde.integrate_kde(self, other)
 
     def marginal(self, dimensions: ArrayLike) -> Self:
         """The estimate of these dimensions, with the others integrated out."""
-        marginal: Self = super().marginal(dimensions)
+        marginal: Self = scipys_kde.marginal(self, dimensions)
         marginal.__class__ = gaussian_kde
         return marginal
 
@@ -68,34 +70,44 @@ class gaussian_kde(scipys_kde):  # type: ignore[misc]
             weights = np.ascontiguousarray(self.weights, np.float64)
             if found := covariance(self.dataset, weights):
                 self._data_covariance, self._data_cho_cov = found
-        super()._compute_covariance()
+        scipys_kde._compute_covariance(self)
 
-    def _sums(
-        self, points: ArrayLike, factor: NDArray[Any], is_log: bool
-    ) -> NDArray[np.float64] | None:
-        """The density or its log, under a kernel whose covariance has this Cholesky factor.
 
-        None leaves the call to SciPy, which has its own errors for bad input, and its
-        own sums for long doubles.
-        """
-        points = np.atleast_2d(np.asarray(points))
-        if points.shape == (1, self.d):
-            points = points.T
-        diagonal, dataset = np.diagonal(factor), np.asarray(self.dataset)
-        if (
-            points.shape[:-1] == diagonal.shape == dataset.shape[:-1]
-            and np.common_type(self.covariance, points) is np.float64
-            and diagonal.min() > 0
-        ):
-            first = dataset[:, 0].astype(np.float64)
-            origin = first * (np.abs(first) > _FAR * diagonal)
-            rows, queries = (_whitened(x, origin, factor) for x in (dataset, points))
-            weights = np.ascontiguousarray(self.weights, np.float64)
-            with suppress(ValueError):
-                return normal_sums(
-                    rows, weights, queries, np.log(diagonal).sum(), is_log
-                )
-        return None
+def _sums(
+    kde: scipys_kde, points: ArrayLike, factor: NDArray[Any], is_log: bool
+) -> NDArray[np.float64] | None:
+    """The density or its log, under a kernel whose covariance has this Cholesky factor.
+
+    None leaves the call to SciPy, which has its own errors for bad input, and its
+    own sums for long doubles.
+    """
+    points = np.atleast_2d(np.asarray(points))
+    if points.shape == (1, kde.d):
+        points = points.T
+    diagonal, dataset = np.diagonal(factor), np.asarray(kde.dataset)
+    if (
+        points.shape[:-1] == diagonal.shape == dataset.shape[:-1]
+        and np.common_type(kde.covariance, points) is np.float64
+        and diagonal.min() > 0
+    ):
+        weights = np.ascontiguousarray(kde.weights, np.float64)
+        origin = _origin(dataset, weights, diagonal)
+        rows, queries = (_whitened(x, origin, factor) for x in (dataset, points))
+        with suppress(ValueError):
+            return normal_sums(rows, weights, queries, np.log(diagonal).sum(), is_log)
+    return None
+
+
+def _origin(
+    dataset: NDArray[Any], weights: NDArray[Any], widths: NDArray[Any]
+) -> NDArray[np.float64]:
+    """The data's median on each axis where they lie far from 0, and otherwise 0."""
+    if (np.abs(dataset[:, 0]) > _FAR * widths).any():
+        if weights.shape == dataset.shape[1:] and (counted := weights > 0).any():
+            dataset = dataset[:, counted]
+        median = np.median(dataset, axis=1).astype(np.float64)
+        return np.where(np.abs(median) > _FAR * widths, median, 0.0)
+    return np.zeros(len(widths))
 
 
 def _is_narrow(points: Any) -> bool:

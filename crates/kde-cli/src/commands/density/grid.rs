@@ -21,22 +21,32 @@ pub(super) fn lay_out(
     sizes: &[usize],
     limits: &[Option<Span>],
 ) -> Result<Grid> {
-    let (mut axes, mut least_inside) = (Vec::new(), None::<f64>);
-    for kde in &estimates.each {
-        let (grid, inside) = kde.default_grid(sizes)?;
-        least_inside = inside.map(|inside| inside.min(least_inside.unwrap_or(1.0)));
-        for (at, (axis, &support)) in grid.axes().iter().zip(estimates.supports()).enumerate() {
+    let grids = estimates.each.iter().map(|kde| kde.default_grid(sizes));
+    let (grids, inside): (Vec<_>, Vec<_>) = grids.collect::<Result<_, _>>()?;
+    let least = inside.into_iter().flatten().reduce(f64::min);
+    if let Some(inside) = least.filter(|_| limits.iter().all(Option::is_none)) {
+        let percent = (1e4 * inside).floor() / 100.0;
+        report::line(format_args!("grid: holds at least {percent}% of the probability"));
+    }
+    spanning(&grids, estimates.supports(), limits)
+}
+
+/// The least grid that holds all these, with any limits for its ends.
+pub(super) fn spanning(
+    grids: &[Grid],
+    supports: &[Support],
+    limits: &[Option<Span>],
+) -> Result<Grid> {
+    let mut axes = Vec::new();
+    for grid in grids {
+        for (at, (axis, &support)) in grid.axes().iter().zip(supports).enumerate() {
             match axes.get_mut(at) {
                 Some((ends, _)) => *ends = joined(*ends, (axis.start(), axis.end()), support),
                 None => axes.push(((axis.start(), axis.end()), axis.len())),
             }
         }
     }
-    if let Some(inside) = least_inside.filter(|_| limits.iter().all(Option::is_none)) {
-        let percent = (1e4 * inside).floor() / 100.0;
-        report::line(format_args!("grid: holds at least {percent}% of the probability"));
-    }
-    for (((ends, _), limits), &support) in axes.iter_mut().zip(limits).zip(estimates.supports()) {
+    for (((ends, _), limits), &support) in axes.iter_mut().zip(limits).zip(supports) {
         *ends = limits.map_or(Ok(*ends), |limits| limits.over(*ends, support))?;
     }
     Ok(Grid::new(axes.into_iter().map(|((low, high), size)| (low, high, size)))?)

@@ -2,24 +2,16 @@
 
 use anyhow::{Result, ensure};
 use kde_cluster::Region;
-use kde_core::{Grid, Place, Support};
+use kde_core::Place;
 use kde_density::Density;
 
+use super::cells::Cells;
 use super::{grid, report_level};
 use crate::arguments::Span;
 use crate::commands::NEEDS_PLACE;
 use crate::model::{Estimates, group_names};
 use crate::output::{Crs, Feature, Raster, geojson};
-use crate::report;
 use crate::table::Sheet;
-
-/// The longest step, in the kernel's standard deviations, at which its samples sum to its mass: to within
-/// 1e-3 for a Gaussian, and about 1% for a compact kernel.
-const SMOOTH_STEP: f64 = 1.5;
-const COMPACT_STEP: f64 = 0.5;
-
-/// A raster's cells may be divided into this many parts in all, or this many each.
-const MOST_PARTS: (usize, usize) = (1 << 24, 9);
 
 /// The file of `--mass` as GeoJSON.
 pub(super) fn regions(estimates: &Estimates, sheet: &Sheet, masses: &[f64]) -> Result<Vec<u8>> {
@@ -49,7 +41,13 @@ pub(super) fn raster(
     crs: Option<Crs>,
 ) -> Result<Vec<u8>> {
     let (estimates, columns) = on_plane(estimates)?;
-    let grid = grid::lay_out(&estimates, sizes, &columns.map(|at| limits[at]))?;
+    ensure!(
+        (0..limits.len()).all(|at| limits[at].is_none() || columns.contains(&at)),
+        "a raster integrates over the columns beside the place, so --limits cannot name them"
+    );
+    let covering = estimates.each.iter().map(|kde| kde.covering_grid(sizes));
+    let covering = covering.collect::<Result<Vec<_>, _>>()?;
+    let grid = grid::spanning(&covering, estimates.supports(), &columns.map(|at| limits[at]))?;
     let mut axes =
         [0, 1].map(|at| grid.axes()[at]).map(|axis| (axis.start(), axis.end(), axis.len()));
     let place = Place::of(estimates.supports());
@@ -61,9 +59,10 @@ pub(super) fn raster(
         let shift = 360.0 * ((axes[0].0 + 180.0) / 360.0).floor();
         (axes[0].0, axes[0].1) = (axes[0].0 - shift, axes[0].1 - shift);
     }
-    let band = |(at, kde): (usize, _)| {
+    let cells = Cells { axes, sphere: place.map(|place| place.sphere) };
+    let band = |(at, kde): (usize, &Density)| {
         let name = if estimates.is_grouped { group_names(sheet)[at].as_str() } else { "density" };
-        Ok((name.to_owned(), cell_means(kde, axes)?))
+        Ok((name.to_owned(), cells.means(kde)?))
     };
     let bands = estimates.each.iter().enumerate().map(band).collect::<Result<_>>()?;
     Raster { axes, bands, crs: place.map(|_| Crs::DEGREES).or(crs) }.geotiff()
@@ -78,72 +77,4 @@ fn on_plane(estimates: &Estimates) -> Result<(Estimates, [usize; 2])> {
     );
     let columns = place.map_or([0, 1], Place::columns);
     Ok((estimates.map(|kde| kde.marginal(&columns))?, columns))
-}
-
-/// The mean density in each cell. It is that at the centre if the cells resolve the kernel. Otherwise they are divided.
-fn cell_means(kde: &Density, axes: [(f64, f64, usize); 2]) -> Result<Vec<f64>> {
-    let (numbers, sphere) = (kde.textbook().as_kde()?, kde.supports()[0].sphere());
-    let (kernel, least_factor) =
-        (numbers.kernel(), numbers.factors().into_iter().flatten().copied().fold(1.0, f64::min));
-    let longest = least_factor
-        * kernel.deviation()
-        * if kernel.kernel().is_compact() { COMPACT_STEP } else { SMOOTH_STEP };
-    let steps = axes.map(|(low, high, cells)| (high - low) / cells as f64);
-    let parts = [0, 1].map(|at| {
-        (steps[at] * sphere.map_or(1.0, |it| it.arc())
-            / (longest * numbers.bandwidth().per_axis()[at]))
-            .ceil()
-    });
-    // The area of a cell's part of the map from one y to another.
-    let area = |from: f64, to: f64| match sphere {
-        Some(it) => {
-            steps[0]
-                * it.arc()
-                * it.radius()
-                * ((to * it.radians()).sin() - (from * it.radians()).sin())
-        }
-        None => steps[0] * (to - from),
-    };
-    let (height, mut masses) = (axes[1].2, vec![0.0; axes[0].2 * axes[1].2]);
-    if parts[0] * parts[1] * masses.len() as f64
-        <= (MOST_PARTS.1 * masses.len()).clamp(MOST_PARTS.0, Grid::MAX_NODES) as f64
-    {
-        let halves = [0, 1].map(|at| steps[at] / parts[at] / 2.0);
-        let fine = Grid::new([0, 1].map(|at| {
-            (axes[at].0 + halves[at], axes[at].1 - halves[at], axes[at].2 * parts[at] as usize)
-        }))?;
-        let areas = Vec::from_iter(
-            fine.axes()[1].nodes().map(|y| area(y - halves[1], y + halves[1]) / parts[0]),
-        );
-        for (x, line) in kde.density_on(&fine)?.chunks(areas.len()).enumerate() {
-            let cells = line.chunks(parts[1] as usize).zip(areas.chunks(parts[1] as usize));
-            for (mass, (values, areas)) in
-                masses[x / parts[0] as usize * height..].iter_mut().zip(cells)
-            {
-                *mass += values.iter().zip(areas).map(|(value, area)| value * area).sum::<f64>();
-            }
-        }
-    } else {
-        report::note(
-            "the kernel is far narrower than a cell, so each cell has the weight of its rows over its area",
-        );
-        let from_west = sphere.map_or(Support::Unbounded, |it| Support::Periodic {
-            start: axes[0].0,
-            end: axes[0].0 + it.turn(),
-        });
-        for (row, share) in numbers.data().values().chunks(2).zip(numbers.shares()) {
-            let cell = |at: usize, value: f64| {
-                let (low, high, cells) = axes[at];
-                (low..=high)
-                    .contains(&value)
-                    .then(|| (((value - low) / steps[at]) as usize).min(cells - 1))
-            };
-            if let (Some(x), Some(y)) = (cell(0, from_west.fold(row[0])), cell(1, row[1])) {
-                masses[x * height + y] += share;
-            }
-        }
-    }
-    let edge = |y: usize| axes[1].0 + y as f64 * steps[1];
-    let areas = Vec::from_iter((0..height).map(|y| area(edge(y), edge(y + 1))));
-    Ok(masses.iter().zip(areas.iter().cycle()).map(|(mass, area)| mass / area).collect())
 }

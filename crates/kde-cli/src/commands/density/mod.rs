@@ -1,6 +1,7 @@
 //! `kde density`.
 
 mod answers;
+mod cells;
 mod grid;
 mod maps;
 
@@ -145,9 +146,11 @@ impl Task for Evaluate {
         let are_marked = at.is_some() || self.modes || !self.quantiles.is_empty();
         let mut marks = outputs.for_picture().filter(|_| are_marked);
         let limits = Vec::from_iter(outputs.appearance.axes(sheet)?.iter().map(|axis| axis.limits));
+        let uses_mass = self.mass.is_empty() || outputs.for_picture().is_some();
         let Outputs { results, .. } = outputs;
         match results.map_format() {
             Some(MapFormat::GeoTiff) => {
+                ensure!(uses_mass, "a GeoTIFF has no regions: write those of --mass as .geojson");
                 results.write(&maps::raster(estimates, sheet, (&self.grid, &limits), self.crs)?)?
             }
             Some(MapFormat::GeoJson) => {

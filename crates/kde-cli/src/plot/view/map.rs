@@ -6,6 +6,7 @@ use kde_core::{Place, Support};
 use super::column::{Column, Contents};
 use super::{Shown, Smoothing};
 use crate::plot::figure::{Graduation, Point, Scale};
+use crate::report;
 
 /// The least and the greatest width over height. Beyond them, an axis without limits grows.
 const ASPECTS: (f64, f64) = (0.75, 2.2);
@@ -22,6 +23,12 @@ pub(super) fn columns(
 ) -> Result<Vec<Column>> {
     let [x, y] = place.columns();
     ensure!(!shown.axes[x].is_log, "--log cannot draw a longitude");
+    let mut others = shown.axes.iter().enumerate().filter(|&(at, _)| at != x && at != y);
+    if others.any(|(_, axis)| axis.is_log || axis.limits.is_some()) {
+        report::note(
+            "the map shows all values of the columns beside the place, whatever their --limits or --log",
+        );
+    }
     let mut up = Column::new(y, &shown.names[y], shown.axes[y], smoothings[y], contents)?;
     up.scale.graduation = Graduation::Latitudes;
 
