@@ -49,7 +49,7 @@ def test_a_scikit_learn_program_runs_with_only_its_import_changed(kernel):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"metric": "haversine"}, {"metric": "minkowski", "metric_params": {"p": 1}}],
+    [{"metric": "manhattan"}, {"metric": "minkowski", "metric_params": {"p": 1}}],
 )
 def test_another_metric_is_refused(settings):
     with pytest.raises(ValueError, match="not the Euclidean distance"):

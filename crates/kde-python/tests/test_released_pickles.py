@@ -56,7 +56,6 @@ OF_THE_MODEL = [
     "labels_",
     "n_clusters_",
     "log_level_",
-    "clusters",
     "tree",
     "alpha_",
     "offset_",
@@ -152,6 +151,8 @@ def calls(estimator, rows):
         {name: partial(read, name) for name in OF_THE_MODEL}
         | {name: lambda name=name: getattr(estimator, name)(X) for name in AT_POINTS}
         | {
+            # The first release had no p-value, which is the last field.
+            "clusters": lambda: [cluster[:-1] for cluster in estimator.clusters()],
             "grid": lambda: estimator.grid(3, limits=(0, 9)),
             "sample": lambda: estimator.sample(3, random_state=0),
             "cdf": lambda: estimator.cdf(X),

@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 from scipy.stats._kde import gaussian_kde as scipys
 
 import kde_rs
+import kde_rs._scipy
 
 
 def correlated(d, n, seed=0):
@@ -233,9 +234,9 @@ def test_a_patched_plot_is_the_unpatched_one(name, monkeypatch):
             [it.vertices for it in paths + [line.get_path() for line in ax.lines]]
         )
 
-    calls, sums = [], kde_rs.gaussian_kde._sums
+    calls, sums = [], kde_rs._scipy._sums
     monkeypatch.setattr(
-        kde_rs.gaussian_kde,
+        kde_rs._scipy,
         "_sums",
         lambda *args, **named: calls.append(1) or sums(*args, **named),
     )

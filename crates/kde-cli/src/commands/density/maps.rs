@@ -45,7 +45,7 @@ pub(super) fn raster(
         (0..limits.len()).all(|at| limits[at].is_none() || columns.contains(&at)),
         "a raster integrates over the columns beside the place, so --limits cannot name them"
     );
-    let covering = estimates.each.iter().map(|kde| kde.covering_grid(sizes));
+    let covering = estimates.each.iter().map(|kde| kde.textbook().as_kde()?.covering_grid(sizes));
     let covering = covering.collect::<Result<Vec<_>, _>>()?;
     let grid = grid::spanning(&covering, estimates.supports(), &columns.map(|at| limits[at]))?;
     let mut axes =

@@ -146,7 +146,7 @@ impl Task for Evaluate {
         let are_marked = at.is_some() || self.modes || !self.quantiles.is_empty();
         let mut marks = outputs.for_picture().filter(|_| are_marked);
         let limits = Vec::from_iter(outputs.appearance.axes(sheet)?.iter().map(|axis| axis.limits));
-        let uses_mass = self.mass.is_empty() || outputs.for_picture().is_some();
+        let uses_mass = self.mass.is_empty() || outputs.for_picture::<()>().is_some();
         let Outputs { results, .. } = outputs;
         match results.map_format() {
             Some(MapFormat::GeoTiff) => {
