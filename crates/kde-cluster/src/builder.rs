@@ -47,8 +47,8 @@ const MOST_HALVINGS: usize = 12;
 /// - It tries six bandwidths, from 0.5 to 2.8 times the one of greatest leave-one-out likelihood,
 ///   and wider ones where rows are still isolated at those. It sees up to 8192 rows (4096 above
 ///   three dimensions), so its cost is bounded.
-/// - If a column's own bandwidth is far narrower than its spread suggests, as when groups differ in
-///   that column alone, it also searches with widths in proportion to the columns' own bandwidths.
+/// - If a column has narrow peaks by itself, as when groups differ in that column alone, it
+///   also searches with widths in proportion to the columns' own bandwidths.
 /// - Up to 512 correlated columns are also searched on their principal components. If those show
 ///   more clusters, the bandwidth is a matrix. In two or three columns it follows slanting bands,
 ///   and in more it is very wide in all but the leading directions. This needs columns with no

@@ -8,6 +8,7 @@ use kde_core::{KdeBuilder, Repair, Shape};
 use crate::components::Components;
 use crate::graph::{Graph, Rules};
 use crate::grid::Grid;
+use crate::hierarchy::{Hierarchy, Need};
 use crate::noise::{self, Sampling};
 use crate::rounding::Values;
 use crate::significance::Scores;
@@ -88,48 +89,56 @@ impl SearchSample {
     /// nearly is. This one follows the spread within a column's groups where those lie far apart,
     /// and may then be too wide for closer groups in another column.
     pub(super) fn in_whole_spreads(&self) -> Result<Option<Self>> {
-        let spread = |_, values: &[f64]| {
-            Some(winsorised_residuals(values).1.into_iter().fold(0.0, f64::hypot))
-        };
-        self.in_proportion_to(spread, |factor| factor > SQRT_2)
+        let spread =
+            |at| Some(winsorised_residuals(&self.column(at)).1.into_iter().fold(0.0, f64::hypot));
+        let factors = self.factors(spread);
+        factors.iter().any(|&factor| factor > SQRT_2).then(|| self.times(&factors)).transpose()
     }
 
-    /// The same rows, with a kernel in proportion to the bandwidths that the columns would get one
-    /// at a time; `None` unless that is narrower in some column than the search's steps go. Groups
-    /// that differ in a single column add to its spread, but not to its own bandwidth.
+    /// The same rows, with a kernel in proportion to the bandwidths that the columns get one at a
+    /// time. Groups that differ in a single column add to its spread, but not to its own bandwidth.
+    /// It is `None` unless some column has significant peaks by itself, and is then narrower than
+    /// the search's steps go.
     pub(super) fn in_marginal_bandwidths(&self) -> Result<Option<Self>> {
         let weights = Vec::from_iter(self.kde.shares());
-        let own = |column: usize, values: &[f64]| {
-            let is_free = self.minima[column] < self.kde.bandwidth().per_axis()[column];
-            let alone = gaussian(&weights, &[self.kde.supports()[column]]);
-            Some(is_free.then(|| alone.fit(values))?.ok()?.bandwidth().per_axis()[0])
+        let marginal = |at: usize| {
+            let is_free = self.minima[at] < self.kde.bandwidth().per_axis()[at];
+            is_free
+                .then(|| gaussian(&weights, &[self.kde.supports()[at]]).fit(&self.column(at)))?
+                .ok()
         };
-        self.in_proportion_to(own, |factor| factor < 0.5)
+        let factors = self.factors(|at| Some(marginal(at)?.bandwidth().per_axis()[0]));
+        for alone in (0..factors.len()).filter(|&at| factors[at] < 0.5).filter_map(marginal) {
+            if Scores::of(&Hierarchy::new(alone, Need::Peaks, Rules::default())?)?.count() > 1 {
+                return self.times(&factors).map(Some);
+            }
+        }
+        Ok(None)
     }
 
-    /// Keeps the kernel's volume, and the width of a column that has no `scale`. It is `None` unless
-    /// the factor by which some width changes `differs`.
-    fn in_proportion_to(
-        &self,
-        scale: impl Fn(usize, &[f64]) -> Option<f64>,
-        differs: impl Fn(f64) -> bool,
-    ) -> Result<Option<Self>> {
-        let (data, bandwidth) = (self.kde.data(), self.kde.bandwidth());
+    fn column(&self, at: usize) -> Vec<f64> {
+        self.kde.data().values()[at..].iter().step_by(self.minima.len()).copied().collect()
+    }
+
+    /// The factors that put the widths in proportion to each column's `scale`, if it has one, and
+    /// keep the kernel's volume.
+    fn factors(&self, scale: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
         if self.kde.place().is_some() || self.kde.dimension() == 1 {
-            return Ok(None);
+            return vec![1.0; self.minima.len()];
         }
-        let log_ratio = |(column, width): (usize, &f64)| {
-            let values =
-                Vec::from_iter(data.values()[column..].iter().step_by(self.minima.len()).copied());
-            Some(width.ln() - scale(column, &values)?.ln()).filter(|log| log.is_finite())
+        let log_ratio = |(at, width): (usize, &f64)| {
+            Some(width.ln() - scale(at)?.ln()).filter(|log| log.is_finite())
         };
-        let logs = Vec::from_iter(bandwidth.per_axis().iter().enumerate().map(log_ratio));
+        let logs =
+            Vec::from_iter(self.kde.bandwidth().per_axis().iter().enumerate().map(log_ratio));
         let mean = logs.iter().flatten().sum::<f64>() / logs.iter().flatten().count() as f64;
-        let factors =
-            Vec::from_iter(logs.iter().map(|log| log.map_or(1.0, |log| (mean - log).exp())));
-        let widths = Vec::from_iter(bandwidth.per_axis().iter().zip(&factors).map(|(a, b)| a * b));
-        let reshaped = || Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs());
-        factors.into_iter().any(differs).then(reshaped).transpose()
+        logs.iter().map(|log| log.map_or(1.0, |log| (mean - log).exp())).collect()
+    }
+
+    fn times(&self, factors: &[f64]) -> Result<Self> {
+        let bandwidth = self.kde.bandwidth();
+        let widths = Vec::from_iter(bandwidth.per_axis().iter().zip(factors).map(|(a, b)| a * b));
+        Self::new(&self.kde, &widths, self.minima.clone(), bandwidth.repairs())
     }
 
     fn new(of: &Kde, widths: &[f64], minima: Vec<f64>, repairs: &[Repair]) -> Result<Self> {
