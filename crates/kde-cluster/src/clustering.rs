@@ -64,8 +64,9 @@ use crate::{ClusteringBuilder, Contour, Cut, Error, Kde, Points, Result, signifi
 ///   deviations is left out if a third vertex is within a quarter of its length from its midpoint.
 /// - The shortest edges that connect the graph are added.
 /// - A vertex with no higher neighbour is joined to the nearest higher one among its 64 nearest,
-///   unless a third vertex lies near their midpoint. Those that still have none are joined to their
-///   10 nearest of that kind, within three deviations.
+///   unless a third vertex lies near their midpoint. On a large sample's graph it may look further,
+///   within six deviations. Those that still have none are joined to their 10 nearest of that kind,
+///   within three deviations.
 /// - An edge is as high as the least density at its two ends and its midpoint.
 /// - Any other point goes with its nearest vertex. A component that holds no row is not seen.
 ///

@@ -19,13 +19,21 @@ pub(crate) struct Rules {
     pub(crate) draw: rows::Draw,
     /// The most rows whose distance from a [thinned](Graph::thinned) graph's subsample is measured.
     pub(crate) remote_rows: usize,
-    /// The most neighbours among which a vertex [looks for a higher one](Graph::add_ascents).
+    /// The neighbours among which a vertex [looks for a higher one](Graph::add_ascents).
     pub(crate) ascent_neighbours: usize,
+    /// Where few vertices of a thinned graph need one, they look at this many neighbours in all.
+    /// Its estimate is far smoother than its vertices show.
+    pub(crate) ascent_pairs: usize,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { draw: rows::subsample, remote_rows: 1 << 15, ascent_neighbours: 64 }
+        Self {
+            draw: rows::subsample,
+            remote_rows: 1 << 15,
+            ascent_neighbours: 64,
+            ascent_pairs: 1 << 14,
+        }
     }
 }
 
@@ -37,13 +45,15 @@ pub(crate) struct Graph {
     pub(crate) rows: Vec<usize>,
     index: RowIndex,
     edges: Vec<Edge>,
+    /// As in [`Rules`], if it is thinned, and otherwise 0.
+    ascent_pairs: usize,
 }
 
 impl Graph {
     /// A graph of these distinct rows with no edges, which is enough to place points on a saved
     /// tree.
     pub(crate) fn without_edges(kde: &Kde, rows: Vec<usize>) -> Result<Self> {
-        Ok(Self { index: kde.index_rows(&rows)?, rows, edges: Vec::new() })
+        Ok(Self { index: kde.index_rows(&rows)?, rows, edges: Vec::new(), ascent_pairs: 0 })
     }
 
     /// The neighbour graph of these rows, with the shortest edges that make it connected.
@@ -82,19 +92,23 @@ impl Graph {
         let rank = |at: usize| (at as f64 * thinning.powf(at as f64 / REMOTE as f64)) as usize;
         vertices = (0..REMOTE).map(|at| all[rank(at)].0).collect();
         vertices.extend((rules.draw)(kde, DRAWN).rows);
-        Self::connected(kde, vertices)
+        Ok(Self { ascent_pairs: rules.ascent_pairs, ..Self::connected(kde, vertices)? })
     }
 
     /// Joins each vertex that has no higher neighbour to the nearest higher vertex, as in quick shift
     /// (Vedaldi and Soatto, 2008). In many dimensions, a vertex on a slope can be above all of its
     /// neighbours by chance, and would pass for a peak.
     pub(crate) fn add_ascents(&mut self, kde: &Kde, heights: &[f64], rules: Rules) -> Result<()> {
-        let (tops, count) =
-            (self.tops(&self.climbs(heights)), self.rows.len().min(rules.ascent_neighbours));
-        let height = |row: usize| heights[self.vertex(row)];
+        /// In kernel widths. A longer edge could hide a valley on each side of its midpoint.
+        const REACH: f64 = 3.0;
+
+        let (tops, least) = (self.tops(&self.climbs(heights)), rules.ascent_neighbours);
+        let count = self.rows.len().min(least.max(self.ascent_pairs / tops.len().max(1)));
+        let (height, reach) = (|row: usize| heights[self.vertex(row)], REACH * kernel_width(kde));
         let nearest = edges::nearest(kde, &self.index, &tops, count)?;
         let ascent = |(&top, near): (&usize, &[Neighbour])| {
-            Some((top, *near.iter().find(|other| height(other.row) > height(top))?))
+            let rank = near.iter().position(|other| height(other.row) > height(top))?;
+            (rank < least || near[rank].distance < reach).then_some((top, near[rank]))
         };
         let ascents = tops.iter().zip(nearest.chunks(count)).filter_map(ascent).collect();
         self.edges.extend(edges::unobstructed(kde, &self.rows, &self.index, ascents)?);

@@ -20,7 +20,7 @@ pub(super) fn restore(
     log_level: Option<f64>,
 ) -> Result<Clustering> {
     // A vertex is its own first neighbour, so no ascent is added.
-    let rules = Rules { draw, remote_rows: 2048, ascent_neighbours: 1 };
+    let rules = Rules { draw, remote_rows: 2048, ascent_neighbours: 1, ascent_pairs: 0 };
     let need = Need::of(&density, log_level);
     let hierarchy = Hierarchy::new(density, need, rules)?;
     let kept = match (cut, found) {
