@@ -25,6 +25,7 @@ use crate::{Density, fit};
 /// | Gaps | Is chosen on the rows with the fewest gaps, and fitted to all of them once they are filled |
 /// | Over 8192 rows in one column, or 32,768 in two | Merges the rows in each cell of a fine grid at their mean |
 /// | Over 32,768 rows otherwise | Puts kernels on a subsample of that many, or of `64 sqrt(n)` if that is more. A member that is a mixture of normals, or the textbook estimate, uses every row |
+/// | Over 131,072 rows in more than three columns | Mixes in the textbook estimate only if that gets at least half of the weight, since it makes every query slow |
 /// | A column whose spread is beyond about 1e-150 to 1e150 | Is the textbook one, since a covariance could not be held |
 ///
 /// The error bound refers to the sum over the centres that are kept.

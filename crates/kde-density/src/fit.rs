@@ -21,8 +21,14 @@ const LEAST_ROWS: f64 = 20.0;
 /// matrix, so a row would cost hundreds of times as much to fit.
 const MOST_COLUMNS: usize = 100;
 
-/// The rows on which the number of groups is chosen.
+/// The rows on which the number of groups is chosen. Above two columns they grow to this many times
+/// `sqrt(n)`, since kernels there make up for a missed group only at a great cost.
 const SEARCH_ROWS: usize = 8192;
+const SEARCH_ROWS_PER_ROOT: f64 = 32.0;
+
+/// Above three columns, a query sums nearly all of the textbook estimate's rows. With more rows than
+/// this, that estimate is kept only if it has at least half of the weight.
+const MOST_TEXTBOOK_ROWS: usize = 1 << 17;
 
 /// `None` if the table's textbook estimate stands alone.
 pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<Option<Density>> {
@@ -50,7 +56,9 @@ pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<
         fullest
     });
     let usable = fullest.as_ref().unwrap_or(&all);
-    let some = rows.subsample(usable, SEARCH_ROWS)?.0;
+    let grown =
+        if rows.dimension() > 2 { SEARCH_ROWS_PER_ROOT * (rows.len() as f64).sqrt() } else { 0.0 };
+    let some = rows.subsample(usable, SEARCH_ROWS.max(grown as usize))?.0;
     if usable.is_empty() || some.weighting.size < LEAST_ROWS {
         return Ok(None);
     }
@@ -66,7 +74,12 @@ pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<
     );
     let (groupings, (folds, centres)) = (groupings?, validation);
     let Some(folds) = folds? else { return Ok(None) };
-    let chosen = choose_candidates(&groupings, &folds)?;
+    let mut chosen = choose_candidates(&groupings, &folds)?;
+    if rows.dimension() > 3 && rows.len() > MOST_TEXTBOOK_ROWS {
+        chosen.retain(|&(candidate, share)| candidate.is_some() || share >= 0.5);
+        let total: f64 = chosen.iter().map(|&(_, share)| share).sum();
+        chosen.iter_mut().for_each(|(_, share)| *share /= total);
+    }
     if let [(None, _)] = chosen[..] {
         return Ok(None);
     }
