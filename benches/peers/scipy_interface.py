@@ -1,4 +1,4 @@
-"""Times `kde_rs.gaussian_kde` beside SciPy's, and prints the table of docs/performance.md."""
+"""Times `kde_rs.gaussian_kde` beside SciPy's, for docs/performance.md."""
 
 import io
 import statistics
