@@ -111,7 +111,7 @@ fn a_raster_holds_the_mass_of_a_tight_group_inside_a_wide_one() {
         format!("{},{}\n", 5e5 + radius * turn.cos(), 4e6 + radius * turn.sin())
     };
     let folder = Folder::with(format!("x,y\n{}", String::from_iter((0..1000).map(row))));
-    folder.run("density data.csv --grid 60 -o out.tif");
+    folder.run("density data.csv --grid 60 --crs EPSG:32633 -o out.tif");
     let raster = Raster::read(folder.read("out.tif"));
     let mass = raster.rows.iter().flatten().sum::<f64>() * raster.steps[0] * raster.steps[1];
     assert!((mass - 1.0).abs() < 2e-3, "{mass}");

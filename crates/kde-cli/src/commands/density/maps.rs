@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use kde_cluster::Region;
-use kde_core::Place;
+use kde_core::{Grid, Place};
 use kde_density::Density;
 
 use super::cells::Cells;
@@ -45,8 +45,8 @@ pub(super) fn raster(
         (0..limits.len()).all(|at| limits[at].is_none() || columns.contains(&at)),
         "a raster integrates over the columns beside the place, so --limits cannot name them"
     );
-    let covering = estimates.each.iter().map(|kde| kde.textbook().as_kde()?.covering_grid(sizes));
-    let covering = covering.collect::<Result<Vec<_>, _>>()?;
+    let covering = estimates.each.iter().map(|kde| covering(kde, sizes));
+    let covering = covering.collect::<Result<Vec<_>>>()?.concat();
     let grid = grid::spanning(&covering, estimates.supports(), &columns.map(|at| limits[at]))?;
     let mut axes =
         [0, 1].map(|at| grid.axes()[at]).map(|axis| (axis.start(), axis.end(), axis.len()));
@@ -66,6 +66,21 @@ pub(super) fn raster(
     };
     let bands = estimates.each.iter().enumerate().map(band).collect::<Result<_>>()?;
     Raster { axes, bands, crs: place.map(|_| Crs::DEGREES).or(crs) }.geotiff()
+}
+
+/// Grids that together cover the rows, and all but a thousandth of the probability.
+fn covering(kde: &Density, sizes: &[usize]) -> Result<Vec<Grid>> {
+    const TAIL: f64 = 2.5e-4;
+
+    let mut grids = vec![kde.textbook().as_kde()?.covering_grid(sizes)?];
+    if !kde.is_textbook() {
+        let axis = |at: usize| {
+            let ends = kde.marginal(&[at])?.quantiles(&[TAIL, 1.0 - TAIL])?;
+            anyhow::Ok((ends[0], ends[1], grids[0].axes()[at].len()))
+        };
+        grids.push(Grid::new([axis(0)?, axis(1)?])?);
+    }
+    Ok(grids)
 }
 
 /// The estimates of the map's x and y, and which columns those are. Beside a place, any other column is integrated out.
