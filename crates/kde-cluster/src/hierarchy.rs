@@ -66,7 +66,8 @@ impl Hierarchy {
             return Self::on_grid(kde, row_heights, extent);
         }
         let (mut graph, row_heights, heights, summed): (_, Vec<f64>, Vec<f64>, _);
-        if is_thinned(&kde, need) {
+        let is_thinned = is_thinned(&kde, need);
+        if is_thinned {
             graph = Graph::thinned(&kde, rules)?;
             let themselves = (0..kde.points().len()).map(|row| Neighbour { row, distance: 0.0 });
             let noise = height::noise(&kde);
@@ -81,10 +82,9 @@ impl Hierarchy {
             heights = graph.rows.iter().map(|&row| row_heights[row]).collect();
             summed = kde.clone();
         }
-        graph.add_ascents(&kde, &heights, rules)?;
+        graph.add_ascents(&kde, &heights, rules, is_thinned)?;
         let (mesh_error, tree) = (graph.mesh_error(&kde, &heights), graph.tree(&summed, heights)?);
-        let mesh =
-            if is_thinned(&kde, need) { Mesh::ThinnedGraph(graph) } else { Mesh::Graph(graph) };
+        let mesh = if is_thinned { Mesh::ThinnedGraph(graph) } else { Mesh::Graph(graph) };
         let unplaced = Self { kde, mesh, tree, mesh_error, row_heights, row_basins: Vec::new() };
         Ok(Self { row_basins: unplaced.basins(unplaced.kde.points())?, ..unplaced })
     }

@@ -6,7 +6,7 @@
 //! kernel terms over the sum of the terms. It is 1 where rows coincide, and falls as they fill more
 //! dimensions.
 
-use kde_core::data::{equal_rows, median};
+use kde_core::data::{Multiplicity, equal_rows};
 use kde_core::numeric::log_sum_exp;
 
 use crate::height::{self, TIE};
@@ -119,11 +119,10 @@ impl Sampling {
 pub(crate) fn copies(kde: &Kde) -> Option<f64> {
     let counted = Vec::from_iter(rows::counted(kde));
     let sets = equal_rows(&kde.data().select(&counted), &vec![1.0; counted.len()]);
-    let mut counts = Vec::from_iter(sets.iter().map(|set| set.count as f64));
-    let (typical, distinct) = (median(&mut counts), sets.len() as f64);
-    counts.retain(|&count| count <= typical * distinct.sqrt());
-    let squares: f64 = counts.iter().map(|count| count * count).sum();
-    (typical < distinct).then(|| squares / counts.iter().sum::<f64>())
+    let Multiplicity { typical, most_copies } = Multiplicity::of(&sets);
+    let counts = sets.iter().map(|set| set.count as f64).filter(|&count| count <= most_copies);
+    let squares: f64 = counts.clone().map(|count| count * count).sum();
+    (typical < sets.len() as f64).then(|| squares / counts.sum::<f64>())
 }
 
 /// The number of directions in which the rows spread, at the scale of a cluster.

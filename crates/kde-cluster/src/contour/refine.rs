@@ -89,6 +89,9 @@ pub(super) fn round_off(density: &GridDensity, rings: &mut [Border]) -> Result<(
                 }
             }
         }
+        if bent.is_empty() {
+            break;
+        }
         let splits = Vec::from_iter(bent.into_iter().zip(crossings(density, brackets)?));
         // A split is made only if it meets no other side, whichever of the others are made.
         let all = settled.iter().map(|side| [side.from, side.to]).chain(splits.iter().flat_map(

@@ -45,15 +45,13 @@ pub(crate) struct Graph {
     pub(crate) rows: Vec<usize>,
     index: RowIndex,
     edges: Vec<Edge>,
-    /// As in [`Rules`], if it is thinned, and otherwise 0.
-    ascent_pairs: usize,
 }
 
 impl Graph {
     /// A graph of these distinct rows with no edges, which is enough to place points on a saved
     /// tree.
     pub(crate) fn without_edges(kde: &Kde, rows: Vec<usize>) -> Result<Self> {
-        Ok(Self { index: kde.index_rows(&rows)?, rows, edges: Vec::new(), ascent_pairs: 0 })
+        Ok(Self { index: kde.index_rows(&rows)?, rows, edges: Vec::new() })
     }
 
     /// The neighbour graph of these rows, with the shortest edges that make it connected.
@@ -92,18 +90,25 @@ impl Graph {
         let rank = |at: usize| (at as f64 * thinning.powf(at as f64 / REMOTE as f64)) as usize;
         vertices = (0..REMOTE).map(|at| all[rank(at)].0).collect();
         vertices.extend((rules.draw)(kde, DRAWN).rows);
-        Ok(Self { ascent_pairs: rules.ascent_pairs, ..Self::connected(kde, vertices)? })
+        Self::connected(kde, vertices)
     }
 
     /// Joins each vertex that has no higher neighbour to the nearest higher vertex, as in quick shift
     /// (Vedaldi and Soatto, 2008). In many dimensions, a vertex on a slope can be above all of its
     /// neighbours by chance, and would pass for a peak.
-    pub(crate) fn add_ascents(&mut self, kde: &Kde, heights: &[f64], rules: Rules) -> Result<()> {
+    pub(crate) fn add_ascents(
+        &mut self,
+        kde: &Kde,
+        heights: &[f64],
+        rules: Rules,
+        is_thinned: bool,
+    ) -> Result<()> {
         /// In kernel widths. A longer edge could hide a valley on each side of its midpoint.
         const REACH: f64 = 3.0;
 
         let (tops, least) = (self.tops(&self.climbs(heights)), rules.ascent_neighbours);
-        let count = self.rows.len().min(least.max(self.ascent_pairs / tops.len().max(1)));
+        let pairs = if is_thinned { rules.ascent_pairs } else { 0 };
+        let count = self.rows.len().min(least.max(pairs / tops.len().max(1)));
         let (height, reach) = (|row: usize| heights[self.vertex(row)], REACH * kernel_width(kde));
         let nearest = edges::nearest(kde, &self.index, &tops, count)?;
         let ascent = |(&top, near): (&usize, &[Neighbour])| {

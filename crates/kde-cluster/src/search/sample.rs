@@ -158,7 +158,7 @@ impl SearchSample {
         heights: Vec<f64>,
         sampling: Sampling,
     ) -> Result<Scores> {
-        self.graph.add_ascents(kde, &heights, Rules::default())?;
+        self.graph.add_ascents(kde, &heights, Rules::default(), false)?;
         let (mesh_error, tree) =
             (self.graph.mesh_error(kde, &heights), self.graph.tree(kde, heights)?);
         let mut weights = vec![0.0; tree.peaks().len()];

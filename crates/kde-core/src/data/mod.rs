@@ -16,7 +16,7 @@ pub(crate) mod ties;
 pub use impute::Filled;
 pub use profile::ColumnProfile;
 pub(crate) use repeats::are_copies;
-pub use repeats::{EqualRows, equal_rows};
+pub use repeats::{EqualRows, Multiplicity, equal_rows};
 pub use sample::Sample;
 pub use spread::{difference, median, winsorised_residuals};
 pub use subsample::{Subsample, internal_rng};

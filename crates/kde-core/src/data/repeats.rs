@@ -33,6 +33,24 @@ pub fn equal_rows(values: &[f64], weights: &[f64]) -> Vec<EqualRows> {
     sets_and_places(values, weights).0
 }
 
+/// How many times rows occur.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Multiplicity {
+    /// The median, over the distinct rows.
+    pub typical: f64,
+    /// That times the root of their number. A row that occurs more often is a common value, or point
+    /// mass, and not a set of copies.
+    pub most_copies: f64,
+}
+
+impl Multiplicity {
+    /// From the sets that [`equal_rows`] gives.
+    pub fn of(sets: &[EqualRows]) -> Self {
+        let typical = super::median(&mut Vec::from_iter(sets.iter().map(|set| set.count as f64)));
+        Self { typical, most_copies: typical * (sets.len() as f64).sqrt() }
+    }
+}
+
 /// The sets of equal rows, and the place of each row's set among them.
 fn sets_and_places(values: &[f64], weights: &[f64]) -> (Vec<EqualRows>, Vec<usize>) {
     let bits = Vec::from_iter(values.iter().copied().map(bits));
@@ -71,9 +89,8 @@ pub(super) fn originals(values: &[f64], sample: &Sample, may_be_discrete: bool) 
     let (rows, width) = (Vec::from_iter(sample.counted_rows()), sample.dimension());
     let values = kde_engine::select_rows(values, width, &rows);
     let (sets, places) = sets_and_places(&values, &vec![1.0; rows.len()]);
-    let typical = super::median(&mut Vec::from_iter(sets.iter().map(|set| set.weight)));
     let most = if may_be_discrete { sets.len() as f64 - 0.5 } else { f64::INFINITY };
-    let common = (typical * (sets.len() as f64).sqrt()).min(most);
+    let common = Multiplicity::of(&sets).most_copies.min(most);
     let is_repeated = |set: &EqualRows| set.count > 1 && set.weight <= common;
     let repeated = Vec::from_iter(sets.iter().filter(|set| is_repeated(set)).map(|set| set.first));
 
