@@ -16,7 +16,7 @@ use crate::{Density, fit};
 /// |---|---|
 /// | Under 20 rows, or weights that amount to fewer | Is the textbook one, since so few rows cannot tell the candidates apart |
 /// | Over 100 numeric columns | Is the textbook one, since a covariance matrix for each group would take hundreds of times as long |
-/// | Rounded values | Is fitted after each value is moved to a random place within its rounding step (Nagler, 2018), with a fixed seed, and no kernel is narrower than half of that step. Otherwise likelihood would put a spike on every value |
+/// | Rounded values | Is fitted after each value is moved to a random point within its rounding step (Nagler, 2018), with a fixed seed, and no kernel is narrower than half of that step. Otherwise likelihood would put a spike on every value |
 /// | Copies of rows | Keeps their weight, but holds them out together. In a table of one column, so are values that pile up far above their neighbours, unless a pile has 5% of the rows |
 /// | A gross outlier, or a few rows with a missing-value code | Keeps them out of the groups (Coretto and Hennig, 2016), and gives each the textbook estimate's kernel, as one more member |
 /// | Bounds | Is tried with reflection, after a shifted logarithm that levels the density at the bound (Marron and Ruppert, 1994). If no row is on a bound, it is also tried on a log or logit scale, which keeps correlations but gives the density 0 at the bound itself. A single column gets that scale only if its rows thin out towards the bound |

@@ -23,7 +23,7 @@ pub(crate) struct Candidate<'a> {
 
 /// A candidate that has been fitted to all the centres.
 pub(crate) struct Fitted {
-    /// Each group's share of the weight and its estimate, with the centre that each of its rows is on.
+    /// Each group's weight and its estimate, with the centre that each of its rows is on.
     pub(crate) terms: Vec<(f64, TableKde, Vec<u32>)>,
     /// Whether each centre is an outlier, which is in no group.
     pub(crate) is_outlier: Vec<bool>,
@@ -65,7 +65,7 @@ pub(crate) fn groupings<'a>(
     Ok(groupings)
 }
 
-/// The candidates to mix, with their shares. `None` is the textbook estimate.
+/// The candidates to mix, with their weights. `None` is the textbook estimate.
 pub(crate) fn choose_candidates<'a>(
     groupings: &'a [(&'a Scale, Groups)],
     folds: &Folds,
@@ -85,7 +85,7 @@ pub(crate) fn choose_candidates<'a>(
     };
     tried.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).expect("the logs are not NaN"));
     let chosen = choose(&Vec::from_iter(tried.iter().map(|it| &it.1)), &folds.weighting);
-    Ok(chosen.into_iter().map(|(at, share)| (tried[at].0, share)).collect())
+    Ok(chosen.into_iter().map(|(at, weight)| (tried[at].0, weight)).collect())
 }
 
 impl Candidate<'_> {

@@ -8,7 +8,7 @@ use kde_core::nalgebra::{DMatrix, DVector};
 use kde_core::{Result, parallel};
 use rustc_hash::FxHashMap;
 
-use crate::rows::{Places, Rows};
+use crate::rows::{Positions, Rows};
 use crate::weighting::Weighting;
 
 /// By the number of columns: the rows above which they are merged, the cells to a textbook bandwidth,
@@ -70,31 +70,35 @@ impl Centres {
         Self::Merged(keys.into_iter().map(cell).collect(), cells.len())
     }
 
-    /// The centres that stand for these of the rows, and the place of each of all the rows.
-    pub(crate) fn of(&self, rows: &Rows, kept: &[usize]) -> Result<(Rows, Places)> {
+    /// The centres that stand for these of the rows, and the position of each of all the rows.
+    pub(crate) fn of(&self, rows: &Rows, kept: &[usize]) -> Result<(Rows, Positions)> {
         match self {
             Self::Merged(cells, count) => {
-                let (mut centres, places) = firsts(rows, kept, *count, |row| cells[row] as usize);
+                let (mut centres, positions) =
+                    firsts(rows, kept, *count, |row| cells[row] as usize);
                 let mut shifts = DMatrix::<f64>::zeros(centres.len(), rows.dimension());
                 let mut totals = vec![0.0; centres.len()];
-                for (row, place) in
-                    places.iter().enumerate().filter_map(|(row, it)| Some((row, (*it)? as usize)))
+                for (row, position) in positions
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(row, it)| Some((row, (*it)? as usize)))
                 {
                     let weight = rows.weighting.weights[row];
-                    totals[place] += weight;
+                    totals[position] += weight;
                     for column in 0..rows.dimension() {
-                        shifts[(place, column)] +=
-                            weight * (rows.points[(row, column)] - centres.points[(place, column)]);
+                        shifts[(position, column)] += weight
+                            * (rows.points[(row, column)] - centres.points[(position, column)]);
                     }
                 }
-                centres.points += shifts.map_with_location(|place, _, sum| sum / totals[place]);
-                Ok((centres, places))
+                centres.points +=
+                    shifts.map_with_location(|position, _, sum| sum / totals[position]);
+                Ok((centres, positions))
             }
             Self::Thinned(count) => {
                 let (centres, kept) = rows.subsample(kept, *count)?;
-                let mut places = vec![None; rows.len()];
-                (0..).zip(kept).for_each(|(place, row)| places[row] = Some(place));
-                Ok((centres, places))
+                let mut positions = vec![None; rows.len()];
+                (0..).zip(kept).for_each(|(position, row)| positions[row] = Some(position));
+                Ok((centres, positions))
             }
         }
     }
@@ -126,20 +130,20 @@ fn firsts(
     kept: &[usize],
     cells: usize,
     cell: impl Fn(usize) -> usize,
-) -> (Rows, Places) {
-    let (mut of_cells, mut places) = (vec![None; cells], vec![None; rows.len()]);
+) -> (Rows, Positions) {
+    let (mut of_cells, mut positions) = (vec![None; cells], vec![None; rows.len()]);
     let (all, mut firsts, mut sums) = (&rows.weighting, Vec::new(), Vec::<[f64; 2]>::new());
     for &row in kept {
-        let place = *of_cells[cell(row)].get_or_insert_with(|| {
+        let position = *of_cells[cell(row)].get_or_insert_with(|| {
             firsts.push(row);
             sums.push([0.0; 2]);
             firsts.len() as u32 - 1
         });
-        sums[place as usize][0] += all.weights[row];
-        sums[place as usize][1] += all.squares[row];
-        places[row] = Some(place);
+        sums[position as usize][0] += all.weights[row];
+        sums[position as usize][1] += all.squares[row];
+        positions[row] = Some(position);
     }
     let [weights, squares] = [0, 1].map(|at| DVector::from_fn(sums.len(), |row, _| sums[row][at]));
     let weighting = Weighting::new(weights, Some(squares), vec![0; firsts.len()], false);
-    (rows.select_as(&firsts, weighting), places)
+    (rows.select_as(&firsts, weighting), positions)
 }

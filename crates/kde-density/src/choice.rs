@@ -5,20 +5,20 @@
 //! noise, since a narrow kernel that is added for the sake of a few rows brings false modes.
 
 use kde_core::nalgebra::DVector;
+use kde_core::numeric::{exp_each, ln_each};
 
 use crate::validation::WIDEST_GAP;
 use crate::weighting::{Gain, Weighting};
-use kde_core::numeric::{exp_each, ln_each};
 
 const MOST_MEMBERS: usize = 3;
 
-/// Akaike's criterion charges one nat for a new member's share.
+/// Akaike's criterion charges one nat for a new member's weight.
 const AIC_PENALTY: f64 = 1.0;
 
-/// The shares that a new member may get.
-const SHARES: [f64; 4] = [0.1, 0.25, 0.5, 0.7];
+/// The weights that a new member may get.
+const WEIGHTS: [f64; 4] = [0.1, 0.25, 0.5, 0.7];
 
-/// Each chosen candidate's place and share. `logs` has the candidates' held-out log densities, with
+/// Each chosen candidate's position and weight. `logs` has the candidates' held-out log densities, with
 /// the smoother ones first.
 pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usize, f64)> {
     // Each row's densities, relative to its highest.
@@ -44,10 +44,10 @@ pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usiz
     let (mut members, mut mixture) = (vec![(first, 1.0)], densities[first].clone());
     while members.len() < MOST_MEMBERS {
         let others = (0..logs.len()).filter(|&at| members.iter().all(|member| member.0 != at));
-        let tried = others.flat_map(|at| SHARES.map(|share| (at, share))).map(|(at, share)| {
-            let mixed = mixture.lerp(&densities[at], share);
+        let tried = others.flat_map(|at| WEIGHTS.map(|weight| (at, weight))).map(|(at, weight)| {
+            let mixed = mixture.lerp(&densities[at], weight);
             let Gain { nats, error } = gain(&mixed, &mixture);
-            (nats - error - AIC_PENALTY, (at, share), mixed)
+            (nats - error - AIC_PENALTY, (at, weight), mixed)
         });
         let Some((_, new, mixed)) =
             tried.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))
@@ -59,4 +59,27 @@ pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usiz
         mixture = mixed;
     }
     members
+}
+
+/// Drops a member that is costly to evaluate, unless it has at least half of the weight. The others'
+/// weights grow in proportion.
+pub(crate) fn drop_if_light<T>(members: &mut Vec<(T, f64)>, is_costly: impl Fn(&T) -> bool) {
+    members.retain(|(member, weight)| !is_costly(member) || *weight >= 0.5);
+    let total: f64 = members.iter().map(|(_, weight)| weight).sum();
+    members.iter_mut().for_each(|(_, weight)| *weight /= total);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_costly_member_stays_only_with_half_of_the_weight() {
+        let kept = |mut members: Vec<(char, f64)>| {
+            drop_if_light(&mut members, |&member| member == 'c');
+            members
+        };
+        assert_eq!(kept(vec![('a', 0.375), ('c', 0.25), ('b', 0.375)]), [('a', 0.5), ('b', 0.5)]);
+        assert_eq!(kept(vec![('a', 0.5), ('c', 0.5)]), [('a', 0.5), ('c', 0.5)]);
+    }
 }

@@ -7,8 +7,9 @@ use kde_core::{Mixture, Points, Result, TableKde, parallel};
 
 use crate::candidates::{Candidate, Fitted, choose_candidates, groupings};
 use crate::centres::Centres;
+use crate::choice::drop_if_light;
 use crate::model::Origins;
-use crate::rows::{Places, Rows};
+use crate::rows::{Positions, Rows};
 use crate::scales::Scale;
 use crate::validation::Folds;
 use crate::{Density, Recipe};
@@ -46,11 +47,11 @@ pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<
     let steps = Vec::from_iter(
         profiles.iter().zip(bandwidth).map(|(it, width)| it.step().min(2.0 * width)),
     );
-    let (rows, places) = Rows::of_table(table, textbook, &steps, is_chain);
+    let (rows, positions) = Rows::of_table(table, textbook, &steps, is_chain);
     let all = Vec::from_iter(0..rows.len());
     let fullest = (!table.gaps().is_empty()).then(|| {
-        let fullest = table.fullest_rows().into_iter().filter_map(|row| places[row]);
-        let mut fullest = Vec::from_iter(fullest.map(|place| place as usize));
+        let fullest = table.fullest_rows().into_iter().filter_map(|row| positions[row]);
+        let mut fullest = Vec::from_iter(fullest.map(|position| position as usize));
         fullest.sort_unstable();
         fullest.dedup();
         fullest
@@ -76,51 +77,51 @@ pub(crate) fn fit(table: &Table, textbook: &TableKde, is_chain: bool) -> Result<
     let Some(folds) = folds? else { return Ok(None) };
     let mut chosen = choose_candidates(&groupings, &folds)?;
     if rows.dimension() > 3 && rows.len() > MOST_TEXTBOOK_ROWS {
-        chosen.retain(|&(candidate, share)| candidate.is_some() || share >= 0.5);
-        let total: f64 = chosen.iter().map(|&(_, share)| share).sum();
-        chosen.iter_mut().for_each(|(_, share)| *share /= total);
+        drop_if_light(&mut chosen, Option::is_none);
     }
     if let [(None, _)] = chosen[..] {
         return Ok(None);
     }
 
-    assemble(&chosen, (&rows, &places), &centres, textbook).map(Some)
+    assemble(&chosen, (&rows, &positions), &centres, textbook).map(Some)
 }
 
-/// Fits the chosen candidates to all rows. `places` has the place among those of each row of the table.
+/// Fits the chosen candidates to all rows. `positions` has, for each row of the table, its index among those.
 fn assemble(
     chosen: &[(Option<Candidate>, f64)],
-    (rows, places): (&Rows, &Places),
+    (rows, positions): (&Rows, &Positions),
     centres: &Centres,
     textbook: &TableKde,
 ) -> Result<Density> {
     let (centred, centres_of_rows) = centres.of(rows, &Vec::from_iter(0..rows.len()))?;
-    let of_rows = Vec::from_iter(places.iter().map(|&place| centres_of_rows[place? as usize]));
+    let of_rows =
+        Vec::from_iter(positions.iter().map(|&position| centres_of_rows[position? as usize]));
     let (mut recipes, mut terms, mut outliers) =
         (Vec::new(), Vec::new(), BTreeMap::<usize, f64>::new());
-    for &(candidate, mut share) in chosen {
+    for &(candidate, mut weight) in chosen {
         let Some(candidate) = candidate else {
             recipes.push(Recipe::Textbook);
-            terms.push(((share, textbook.without_copies()?), Vec::new()));
+            terms.push(((weight, textbook.without_copies()?), Vec::new()));
             continue;
         };
         // A mixture of normals has no kernels, so thinning would save it little.
         let is_whole = candidate.width == 1.0 && matches!(centres, Centres::Thinned(_));
-        let (centres, places) = if is_whole { (rows, places) } else { (&centred, &of_rows) };
+        let (centres, positions) = if is_whole { (rows, positions) } else { (&centred, &of_rows) };
         let Fitted { terms: groups, is_outlier } = candidate.fit(centres, textbook)?;
         if is_outlier.contains(&true) {
-            let weights =
-                textbook.shares().into_iter().map(move |weight| weight * share).enumerate();
-            for (row, weight) in
-                weights.filter(|it| places[it.0].is_some_and(|at| is_outlier[at as usize]))
+            let parts = textbook.shares().into_iter().map(move |part| part * weight).enumerate();
+            for (row, part) in
+                parts.filter(|it| positions[it.0].is_some_and(|at| is_outlier[at as usize]))
             {
-                *outliers.entry(row).or_default() += weight;
-                share -= weight;
+                *outliers.entry(row).or_default() += part;
+                weight -= part;
             }
         }
         recipes.push(Recipe::Local { groups: groups.len(), width: candidate.width });
         terms.extend(
-            groups.into_iter().map(|(part, estimate, centres)| ((share * part, estimate), centres)),
+            groups
+                .into_iter()
+                .map(|(part, estimate, centres)| ((weight * part, estimate), centres)),
         );
     }
     if !outliers.is_empty() {

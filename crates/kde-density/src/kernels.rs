@@ -21,11 +21,11 @@ const LEAST_MEMBERSHIP: f64 = 1e-3;
 pub(crate) struct Group<'a> {
     pub(crate) normal: &'a Normal,
     family: &'a Family,
-    /// Their places among all rows, in rising order.
+    /// Their positions among all rows, in rising order.
     pub(crate) members: Vec<usize>,
     rows: Rows,
     /// Their weights times their memberships, and their offsets from the mean.
-    shares: DVector<f64>,
+    weights: DVector<f64>,
     offsets: DMatrix<f64>,
 }
 
@@ -35,9 +35,16 @@ impl<'a> Group<'a> {
         let group = |(normal, memberships): (&'a Normal, &DVector<f64>)| {
             let (members, family) = (members(memberships), &*groups.family);
             let rows = rows.select_as(&members, rows.weighting.select(&members));
-            let shares = memberships.select_rows(&members).component_mul(&rows.weighting.weights);
+            let weights = memberships.select_rows(&members).component_mul(&rows.weighting.weights);
             let offsets = normal.offsets(family, &rows);
-            (!members.is_empty()).then_some(Self { normal, family, members, rows, shares, offsets })
+            (!members.is_empty()).then_some(Self {
+                normal,
+                family,
+                members,
+                rows,
+                weights,
+                offsets,
+            })
         };
         groups.normals.iter().zip(&posterior.memberships).map(group).collect()
     }
@@ -57,7 +64,7 @@ impl<'a> Group<'a> {
         if width < 1.0 {
             centres = &self.rows.points - &self.offsets * (1.0 - (1.0 - width * width).sqrt());
             indexes = self.rows.categories.transpose().data.into();
-            builder = builder.weights(self.shares.as_slice());
+            builder = builder.weights(self.weights.as_slice());
         }
         for (column, support) in self.family.folded() {
             centres.column_mut(column).apply(|x| *x = support.fold(*x));

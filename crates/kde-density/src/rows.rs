@@ -23,37 +23,37 @@ pub(crate) struct Rows {
     pub(crate) weighting: Weighting,
 }
 
-/// For each of some rows, the place of the one that stands for it among others, if any does.
-pub(crate) type Places = Vec<Option<u32>>;
+/// For each of some rows, the position of the one that stands for it among others, if any does.
+pub(crate) type Positions = Vec<Option<u32>>;
 
 impl Rows {
-    /// A table's distinct rows as its textbook estimate has filled them, and the place of each.
+    /// A table's distinct rows as its textbook estimate has filled them, and the position of each.
     ///
     /// Likelihood would put a spike on any value that is repeated. So the copies of a row become one
-    /// row, and a rounded value is moved to a random place within its step, as in Nagler (2018).
+    /// row, and a rounded value is moved to a random point within its step, as in Nagler (2018).
     pub(crate) fn of_table(
         table: &Table,
         textbook: &TableKde,
         steps: &[f64],
         is_chain: bool,
-    ) -> (Self, Places) {
+    ) -> (Self, Positions) {
         let (sample, originals) = (table.sample(), copies::originals(table, steps, is_chain));
         let is_ordered = is_chain || sample.counted_rows().nth(MOST_SORTED).is_some();
         let order = match is_ordered {
             true => Vec::from_iter(sample.counted_rows()),
             false => table.ordered(None).subsample(usize::MAX).rows,
         };
-        let (mut places, mut rows) = (vec![None; sample.len()], Vec::with_capacity(order.len()));
+        let (mut positions, mut rows) = (vec![None; sample.len()], Vec::with_capacity(order.len()));
         let mut weights = Vec::with_capacity(order.len());
         for row in order.into_iter().filter(|&row| sample.weight(row).is_normal()) {
-            let place =
-                *places[originals.as_ref().map_or(row, |all| all[row])].get_or_insert_with(|| {
+            let position = *positions[originals.as_ref().map_or(row, |all| all[row])]
+                .get_or_insert_with(|| {
                     rows.push(row);
                     weights.push(0.0);
                     rows.len() as u32 - 1
                 });
-            weights[place as usize] += sample.weight(row);
-            places[row] = Some(place);
+            weights[position as usize] += sample.weight(row);
+            positions[row] = Some(position);
         }
 
         let (numbers, mut rng) = (textbook.numbers(), internal_rng(0));
@@ -76,7 +76,10 @@ impl Rows {
         let weighting =
             Weighting::new(weights.into(), None, (0..rows.len()).map(block).collect(), is_chain);
         let points = DMatrix::from_vec(rows.len(), steps.len(), points);
-        (Self { points, categories: DMatrix::from_fn(rows.len(), width, index), weighting }, places)
+        (
+            Self { points, categories: DMatrix::from_fn(rows.len(), width, index), weighting },
+            positions,
+        )
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -105,10 +108,10 @@ impl Rows {
             let kept = index::sample(&mut internal_rng(0), rows.len(), count).into_iter();
             return self.subsample(&Vec::from_iter(kept.map(|at| rows[at])), count);
         }
-        // The rows' order is already fixed, so their places serve to sort them by.
-        let places = Vec::from_iter(rows.iter().map(|&row| row as f64));
+        // The rows' order is already fixed, so their positions serve to sort them by.
+        let positions = Vec::from_iter(rows.iter().map(|&row| row as f64));
         let weights = Vec::from_iter(rows.iter().map(|&row| weights[row]));
-        let kept = Sample::new((&places).into(), Some(&weights.into()))?.subsample(count);
+        let kept = Sample::new((&positions).into(), Some(&weights.into()))?.subsample(count);
         let rows = Vec::from_iter(kept.rows.into_iter().map(|at| rows[at]));
         let blocks = rows.iter().map(|&row| blocks[row]).collect();
         Ok((

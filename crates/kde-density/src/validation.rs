@@ -132,7 +132,7 @@ fn log_densities(estimate: &TableKde, rows: &Rows) -> Result<Vec<f64>> {
 
 /// One fold's groups, in one scale.
 struct Fold<'a> {
-    /// Each with the held-out rows that are in it, and their places.
+    /// Each with the held-out rows that are in it, and their positions.
     groups: Vec<(Group<'a>, Rows, Vec<usize>)>,
     /// The held-out rows' log densities under the mixture of normals, and their log Jacobians.
     smoothest: DVector<f64>,
@@ -144,8 +144,12 @@ impl<'a> Fold<'a> {
         let (log_jacobians, held_out) = (scale.log_jacobians(held_out), held_out.mapped(&scale.0));
         let posterior = groups.posterior(&held_out);
         let group = |(group, memberships): (Option<Group<'a>>, _)| {
-            let places = members(memberships);
-            Some((group?, held_out.select_as(&places, held_out.weighting.select(&places)), places))
+            let positions = members(memberships);
+            Some((
+                group?,
+                held_out.select_as(&positions, held_out.weighting.select(&positions)),
+                positions,
+            ))
         };
         let groups = Group::all(groups, training, &groups.posterior(training))
             .into_iter()
@@ -165,11 +169,11 @@ impl<'a> Fold<'a> {
         let terms = parallel::map(true, &self.groups, |(group, held_out, _)| {
             log_densities(&group.estimate(width, textbook, TOLERANCE)?, held_out)
         });
-        for ((group, _, places), terms) in self.groups.iter().zip(terms) {
+        for ((group, _, positions), terms) in self.groups.iter().zip(terms) {
             let mut terms = DVector::from(terms?).add_scalar(group.normal.weight.ln());
-            let mut sums = logs.select_rows(places);
+            let mut sums = logs.select_rows(positions);
             add_logs(sums.as_mut_slice(), terms.as_mut_slice());
-            places.iter().zip(&sums).for_each(|(&row, &sum)| logs[row] = sum);
+            positions.iter().zip(&sums).for_each(|(&row, &sum)| logs[row] = sum);
         }
         Ok((logs + &self.log_jacobians).data.into())
     }

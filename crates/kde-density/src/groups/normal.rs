@@ -24,7 +24,7 @@ const REACH: f64 = 5.0;
 
 #[derive(Clone)]
 pub(crate) struct Normal {
-    /// Its share of a mixture.
+    /// Its weight in a mixture.
     pub(crate) weight: f64,
     pub(crate) mean: DVector<f64>,
     covariance: DMatrix<f64>,
@@ -82,18 +82,18 @@ impl Normal {
         for (at, support) in family.folded() {
             if let Some(last) = last {
                 let (images, posterior) = last.images(rows, at, support);
-                let shares = memberships.component_mul(weights);
+                let masses = memberships.component_mul(weights);
                 let [mut first, mut second] = [0.0; 2];
                 for ((_, offsets), parts) in images.iter().zip(&posterior.memberships) {
-                    let weighted = offsets.component_mul(parts).component_mul(&shares) / weight;
+                    let weighted = offsets.component_mul(parts).component_mul(&masses) / weight;
                     (first, second) = (first + weighted.sum(), second + weighted.dot(offsets));
                 }
                 mean[at] = support.fold(last.mean[at] + first);
                 covariance[(at, at)] = (second - first * first).max(0.0);
             } else if support.is_periodic() {
-                let shares = memberships.component_mul(weights) / weight;
+                let masses = memberships.component_mul(weights) / weight;
                 (mean[at], covariance[(at, at)]) =
-                    wrapped_normal(rows.points.column(at).iter().zip(&shares), support);
+                    wrapped_normal(rows.points.column(at).iter().zip(&masses), support);
             }
             covariance[(at, at)] = covariance[(at, at)].min((FLAT * support.width()).powi(2));
         }
@@ -110,11 +110,11 @@ impl Normal {
                 return kernel.clone();
             }
             let mut counts = vec![0.0; kernel.categories().values().len()];
-            let (cells, shares) = (rows.categories.column(at), memberships.component_mul(weights));
+            let (cells, masses) = (rows.categories.column(at), memberships.component_mul(weights));
             cells
                 .iter()
-                .zip(&shares)
-                .for_each(|(&index, share)| counts[index] += share * rows.weighting.size);
+                .zip(&masses)
+                .for_each(|(&index, mass)| counts[index] += mass * rows.weighting.size);
             CategoricalKernel::new(kernel.categories().clone(), &counts, kernel.smoothing())
         };
         let kernels = family.kernels.iter().enumerate().map(frequencies).collect();

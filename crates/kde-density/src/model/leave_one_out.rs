@@ -42,13 +42,13 @@ impl Density {
         if self.recipes == [Recipe::Textbook] {
             return self.textbook.leave_one_out_log_density();
         }
-        let (Origins { of_rows, of_terms }, shares) = (&*self.origins, self.textbook.shares());
+        let (Origins { of_rows, of_terms }, weights) = (&*self.origins, self.textbook.shares());
         let centre = |row: usize| of_rows.get(row).copied().flatten();
         // Each row's part of the weight of its centre.
         let mut totals = FxHashMap::<_, f64>::default();
-        (0..shares.len()).for_each(|row| *totals.entry(centre(row)).or_default() += shares[row]);
+        (0..weights.len()).for_each(|row| *totals.entry(centre(row)).or_default() += weights[row]);
         let part =
-            |row: usize| centre(row).map_or(1.0, |at| (shares[row] / totals[&Some(at)]).min(1.0));
+            |row: usize| centre(row).map_or(1.0, |at| (weights[row] / totals[&Some(at)]).min(1.0));
 
         let recipes = Vec::from_iter(self.recipes.iter().flat_map(|&it| vec![it; it.terms()]));
         let own_kernel = |term: usize, row: usize| match recipes[term] {
@@ -65,7 +65,7 @@ impl Density {
         let points = Points::from_row_major(&values, self.dimension())?;
         // A row that shares its centre takes out only its own part of that centre's kernels.
         let without = self.log_sums_without(points, &any_kernel)?;
-        let is_shared = (0..shares.len()).any(|row| part(row) < 1.0);
+        let is_shared = (0..weights.len()).any(|row| part(row) < 1.0);
         let with =
             if is_shared { self.log_sums_without(points, &own_kernel)? } else { without.clone() };
 
@@ -79,6 +79,6 @@ impl Density {
             let sum = log_sum_exp([without[row] + part.ln(), with[row] + (-part).ln_1p()]);
             if left > 0.0 { Ok(sum - left.ln()) } else { Err(Error::NothingLeft) }
         };
-        (0..shares.len()).map(log_density).collect()
+        (0..weights.len()).map(log_density).collect()
     }
 }

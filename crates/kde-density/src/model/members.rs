@@ -54,12 +54,12 @@ impl<'a> Member<'a> {
         self.recipe
     }
 
-    /// Its share of the density.
+    /// Its weight in the density.
     pub fn weight(self) -> f64 {
         self.terms.iter().map(|term| term.log_weight.exp()).sum()
     }
 
-    /// Each group's share of the whole density, and its estimate.
+    /// Each group's weight in the whole density, and its estimate.
     pub fn terms(self) -> &'a [Term] {
         self.terms
     }
