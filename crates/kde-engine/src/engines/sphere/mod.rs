@@ -115,9 +115,11 @@ impl SphereSum {
         self.model.metric.per_axis()[0] / self.sphere.radius()
     }
 
-    /// The angle whose chord is so many bandwidths long.
+    /// The angle whose chord is so many bandwidths long. From the diameter on it is a little over
+    /// half a turn, so that one pole reaches the other whatever the rounding.
     fn angle(&self, bandwidths: f64) -> f64 {
-        2.0 * (0.5 * bandwidths * self.width()).min(1.0).asin()
+        let half_chord = 0.5 * bandwidths * self.width();
+        if half_chord < 1.0 { 2.0 * half_chord.asin() } else { PI + 1e-9 }
     }
 
     fn row(&self, row: usize) -> Row {
