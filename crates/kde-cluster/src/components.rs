@@ -55,7 +55,8 @@ pub(crate) struct Components {
 }
 
 impl Components {
-    /// `None` if the columns are no more correlated than chance makes them, or the
+    /// The components along which to shape a bandwidth matrix. `minima` has each column's least
+    /// bandwidth. It is `None` if the columns are no more correlated than chance makes them, or the
     /// bandwidth cannot be a matrix.
     pub(crate) fn of(kde: &Kde, minima: &[f64], supports: &[Support]) -> Option<Self> {
         let dimension = kde.dimension();
@@ -82,8 +83,7 @@ impl Components {
 
         let eigen = (table.transpose() * table).symmetric_eigen();
         let variances = eigen.eigenvalues;
-        let mut order = Vec::from_iter((0..dimension).filter(|&at| variances[at] > LEAST_VARIANCE));
-        order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+        let order = by_falling_variance(variances.as_slice());
         let by_chance = most_by_chance(variances.sum(), kde.effective_size());
         let real = order.iter().filter(|&&at| variances[at] > by_chance).count();
         // At least two are kept: the first often measures overall size, and groups differ in the
@@ -124,8 +124,7 @@ impl Components {
         let loadings = (scores.transpose() * &table).transpose();
         let eigen = (loadings.transpose() * &loadings).symmetric_eigen();
         let (variances, total) = (eigen.eigenvalues, table.norm_squared());
-        let mut kept = Vec::from_iter((0..count).filter(|&at| variances[at] > LEAST_VARIANCE));
-        kept.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+        let mut kept = by_falling_variance(variances.as_slice());
         let by_chance = most_by_chance(total, drawn.effective_size());
         kept.truncate(kept.partition_point(|&at| variances[at] > by_chance).clamp(2, MOST_KEPT));
         let mut axes = loadings * eigen.eigenvectors.select_columns(&kept);
@@ -143,14 +142,14 @@ impl Components {
         self.axes.ncols()
     }
 
-    /// The kernel's shape on the components. Unless they are all there are, the leading ones count
-    /// for more.
+    /// The kernel's shape on the components. If some directions were dropped, all components get
+    /// one width, so that those of greater variance count for more in a distance.
     pub(crate) fn shape(&self) -> Shape {
         if self.rest > 0.0 { Shape::Scalar } else { Shape::Scaled }
     }
 
-    /// The components of one row after another. The columns that a row has stand in for its gaps,
-    /// and one with only gaps has only gaps.
+    /// The components of one row after another. A row with gaps is projected by the columns that it
+    /// has, and divided by their fraction of all columns. A row with no value at all gets NaN.
     pub(crate) fn project(&self, rows: &[f64]) -> Vec<f64> {
         const PIECE: usize = 64;
 
@@ -206,6 +205,15 @@ impl Components {
             _ => (length / spread).clamp(-FARTHEST, FARTHEST),
         })
     }
+}
+
+/// The indexes of the components, from the greatest variance down, without those that are only
+/// rounding error.
+fn by_falling_variance(variances: &[f64]) -> Vec<usize> {
+    let mut order =
+        Vec::from_iter((0..variances.len()).filter(|&at| variances[at] > LEAST_VARIANCE));
+    order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+    order
 }
 
 /// The greatest eigenvalue that so many independent columns give on so many rows: the upper edge of

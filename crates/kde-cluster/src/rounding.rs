@@ -17,9 +17,14 @@ const ON_TWO_VALUES: f64 = 0.5;
 /// At this fraction of their distance, two values are separate modes at most candidate bandwidths.
 const APART: f64 = 0.125;
 
+/// A gap of up to this many rounding steps counts as one, since the step is only an estimate.
+const ONE_STEP: f64 = 1.01;
+
 /// One column's distinct values.
 pub(crate) struct Values {
+    /// Between each value and the next.
     gaps: Vec<f64>,
+    /// The rounding step, or 0 if no two rows are equal.
     step: f64,
     has_ties: bool,
 }
@@ -35,7 +40,7 @@ impl Values {
     /// The least standard deviation that the kernel may have along this column, or 0.
     pub(crate) fn least_width(&self) -> f64 {
         // A few values with no gap in common are categories, and not the result of rounding.
-        let steps = self.gaps.iter().filter(|&&gap| gap <= 1.01 * self.step);
+        let steps = self.gaps.iter().filter(|&&gap| gap <= ONE_STEP * self.step);
         match self.gaps[..] {
             [gap] if self.has_ties => ON_TWO_VALUES * gap,
             _ if steps.count() < 2 => 0.0,

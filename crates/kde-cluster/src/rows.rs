@@ -28,7 +28,8 @@ pub(crate) fn weights_by(
     weights.into_iter().map(|weight| weight / total).collect()
 }
 
-/// It is always [`subsample`], except while a `clustering/1` record is loaded.
+/// A way to draw so many rows. It is always [`subsample`], except while a `clustering/1` record
+/// is loaded.
 pub(crate) type Draw = fn(&Kde, usize) -> Subsample;
 
 pub(crate) fn subsample(kde: &Kde, count: usize) -> Subsample {

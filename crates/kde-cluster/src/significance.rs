@@ -26,6 +26,12 @@ const CRITICAL_SPACING: f64 = 2.1;
 /// noise, as the peak is.
 const CRITICAL_SPACING_ON_RIDGE: f64 = 3.7;
 
+/// A connected component is a cluster, whatever its peak's score, if it has this fraction of the
+/// weight and this many times the rows of the largest chance clump, which has about `ln n`. A long,
+/// flat group has no high peak to show how many rows it holds.
+const HEAVY_FRACTION: f64 = 0.05;
+const HEAVY_CLUMPS: f64 = 6.0;
+
 /// The peaks of one tree, ranked by their scores.
 pub(crate) struct Scores {
     /// Each peak and its score, from the greatest down. The highest peak scores infinity.
@@ -55,12 +61,13 @@ impl Scores {
         // typical neighbour, which adds `(2 deviation)^2`.
         let by_chance = 1.0 + (2.0 * deviation).powi(2);
         // Where rows are sparse the noise is far from normal, and the largest chance clump of `n`
-        // rows grows as `ln n` (Penrose, 2003). A peak must be denser than that, or twice as heavy.
+        // rows grows as `ln n` (Penrose, 2003). A peak scores 0 unless its count reaches that, or
+        // its branch holds twice as many rows.
         let (weights, clump) = (tree.branch_weights(basin_weights), size.ln());
         let score = |peak: usize| {
             let (top, saddle) = (count(peaks[peak].height), count(peaks[peak].saddle_height));
             let rise = (top - by_chance).max(0.0).sqrt() - saddle.sqrt();
-            // The mesh's error is greatest at the highest density, and is a fraction of that.
+            // The mesh's error applies in full at the highest peak, and falls with `sqrt(count)`.
             let of_mesh = mesh_error * (saddle / count(peaks[0].height) / copies).sqrt();
             match peak {
                 0 => f64::INFINITY,
@@ -84,8 +91,8 @@ impl Scores {
         (2..=self.len()).rev().find(|&count| self.spacing(count) >= 1.0).unwrap_or(1)
     }
 
-    /// The number of peaks that score over the critical spacing if most of those that score at all do,
-    /// and otherwise 0.
+    /// The number of peaks whose score exceeds the critical spacing, if they are more than half of
+    /// those with a positive score, and otherwise 0.
     ///
     /// Most chance peaks are weak. But where a subsample has only a few rows of each of many clusters,
     /// their scores run down to 0 with no spacing between them.
@@ -116,9 +123,11 @@ impl Scores {
         kept.iter().map(|peak| p_values[peak]).collect()
     }
 
-    /// The same for any score. The next peak stands for the noise only up to what noise can reach, or
-    /// else real peaks of every strength would hide one another. As in the procedure of Benjamini and
-    /// Hochberg (1995), the peaks that could be noise are shared out among those that are kept.
+    /// How far a score is above the noise, in critical spacings, if the best `count` peaks are kept.
+    ///
+    /// The noise is measured by the next peak's score, capped at the [`noise_bound`]. Without the cap,
+    /// real peaks of every strength would hide one another. As in the procedure of Benjamini and
+    /// Hochberg (1995), the bound is for the number of peaks left out per peak that was tested and kept.
     fn excess(&self, score: f64, count: usize) -> f64 {
         let next = self.ranked.get(count).map_or(0.0, |&(_, score)| score);
         let bound = noise_bound((self.len() - count) as f64 / (count - 1).max(1) as f64);
@@ -139,8 +148,7 @@ pub(crate) fn noise_bound(m: f64) -> f64 {
 pub(crate) fn kept(hierarchy: &Hierarchy, counted: Option<usize>) -> Result<Vec<usize>> {
     let scores = Scores::of(hierarchy)?;
     let mut kept = scores.best(counted.unwrap_or_else(|| scores.count()));
-    // A long, low group has no peak that shows how many rows it holds. It must far outweigh a chance clump.
-    let enough = (6.0 * scores.size.max(3.0).ln() / scores.size).max(0.05);
+    let enough = (HEAVY_CLUMPS * scores.size.max(3.0).ln() / scores.size).max(HEAVY_FRACTION);
     kept.extend(heavy_components(hierarchy, enough));
     kept.sort_unstable();
     kept.dedup();
@@ -149,7 +157,7 @@ pub(crate) fn kept(hierarchy: &Hierarchy, counted: Option<usize>) -> Result<Vec<
 
 /// The highest peak of each connected component above the noise height that holds more than half as
 /// much weight as the heaviest. In a tiny sample no peak passes the test, yet such a component is
-/// as much a cluster as the heaviest one. A share of the weight that is `enough` also makes one.
+/// as much a cluster as the heaviest one. So is any with the fraction `enough` of the weight.
 pub(crate) fn heavy_components(hierarchy: &Hierarchy, enough: f64) -> Vec<usize> {
     let level = height::noise(&hierarchy.kde);
     let tops = hierarchy.tree.highest_at(level);

@@ -21,7 +21,7 @@ pub(crate) struct Input {
     pub(crate) coding: Coding,
     /// The places, among the estimate's values, of those that were filled.
     pub(crate) gaps: Vec<usize>,
-    /// If the estimate is of the coordinates' principal components, those.
+    /// The principal components of the coordinates, if the estimate is of those.
     pub(crate) components: Option<Components>,
 }
 
@@ -134,9 +134,10 @@ impl Clustering {
         if let Ok(values) = points.checked(width) {
             return label(&values);
         }
-        let (values, counted) =
-            (TableKde::from(kde.clone()).checked(points)?, Vec::from_iter(rows::counted(kde)));
+        let values = TableKde::from(kde.clone()).checked(points)?;
+        let counted = Vec::from_iter(rows::counted(kde));
         let nearest = by_pattern(&patterns(&values, width), |pattern| -> Result<_> {
+            // A complete point takes nothing from its donor and an empty one is noise, so any will do.
             if [0, width].contains(&pattern.columns.len()) {
                 return Ok(vec![counted[0]; pattern.rows.len()]);
             }

@@ -13,6 +13,9 @@ const NEIGHBOURS: usize = 10;
 /// data's units, would decide their order.
 const TIE: f64 = 1e-7;
 
+/// An edge is obstructed if a third row lies within this fraction of its length from its midpoint.
+const CLEARANCE: f64 = 0.25;
+
 /// From each of these distinct rows, which `index` holds, to its nearest neighbours within `reach`.
 pub(super) fn to_neighbours(
     kde: &Kde,
@@ -22,6 +25,7 @@ pub(super) fn to_neighbours(
 ) -> Result<Vec<Edge>> {
     // The row itself, and one more to show a tie for the last place.
     let count = rows.len().min(NEIGHBOURS + 2);
+    // A shorter edge cannot hide a valley on each side of its midpoint.
     let long = 2.0 * kernel_width(kde);
     let (mut edges, mut doubtful) = (Vec::new(), Vec::new());
     for (from, near) in nearest(kde, index, rows, count)?.chunks(count).enumerate() {
@@ -30,7 +34,9 @@ pub(super) fn to_neighbours(
         let untied = near.partition_point(|neighbour| neighbour.distance < limit);
         let ends = near[..if untied > 1 { untied } else { count }].iter();
         for to in ends.filter(|to| to.row != rows[from] && to.distance <= reach * (1.0 + TIE)) {
-            if to.distance > long * (1.0 + TIE) && near[1].distance < 0.75 * to.distance {
+            // A row that obstructs the edge would be no further than this from its start.
+            let may_be_obstructed = near[1].distance < (0.5 + CLEARANCE) * to.distance;
+            if to.distance > long * (1.0 + TIE) && may_be_obstructed {
                 doubtful.push((rows[from], *to));
             } else {
                 edges.push([from, vertex_of(rows, to.row)]);
@@ -59,7 +65,7 @@ pub(super) fn unobstructed(
     let clear = pairs
         .into_iter()
         .zip(thirds)
-        .filter(|((_, to), third)| third.distance >= 0.25 * (1.0 - TIE) * to.distance);
+        .filter(|((_, to), third)| third.distance >= CLEARANCE * (1.0 - TIE) * to.distance);
     Ok(clear.map(|((from, to), _)| [from, to.row].map(|row| vertex_of(rows, row))).collect())
 }
 

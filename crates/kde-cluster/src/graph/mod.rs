@@ -21,8 +21,8 @@ pub(crate) struct Rules {
     pub(crate) remote_rows: usize,
     /// The neighbours among which a vertex [looks for a higher one](Graph::add_ascents).
     pub(crate) ascent_neighbours: usize,
-    /// Where few vertices of a thinned graph need one, they look at this many neighbours in all.
-    /// Its estimate is far smoother than its vertices show.
+    /// On a thinned graph, the vertices that need a higher neighbour may look further: at this many
+    /// neighbours in all. Its vertices are sparse for the bandwidth, so more are peaks by chance.
     pub(crate) ascent_pairs: usize,
 }
 
@@ -106,10 +106,12 @@ impl Graph {
         /// In kernel widths. A longer edge could hide a valley on each side of its midpoint.
         const REACH: f64 = 3.0;
 
-        let (tops, least) = (self.tops(&self.climbs(heights)), rules.ascent_neighbours);
+        let tops = self.tops(&self.climbs(heights));
+        let least = rules.ascent_neighbours;
         let pairs = if is_thinned { rules.ascent_pairs } else { 0 };
         let count = self.rows.len().min(least.max(pairs / tops.len().max(1)));
-        let (height, reach) = (|row: usize| heights[self.vertex(row)], REACH * kernel_width(kde));
+        let height = |row: usize| heights[self.vertex(row)];
+        let reach = REACH * kernel_width(kde);
         let nearest = edges::nearest(kde, &self.index, &tops, count)?;
         let ascent = |(&top, near): (&usize, &[Neighbour])| {
             let rank = near.iter().position(|other| height(other.row) > height(top))?;

@@ -99,7 +99,7 @@ impl GridDensity {
         Ok(all)
     }
 
-    /// The heights at positions that follow one another, where the estimate is in the data's units.
+    /// The heights at positions in a flat list, for an estimate with a longitude and a latitude.
     fn heights_of_places(&self, positions: &[f64]) -> Result<Vec<f64>> {
         let width = self.dimension();
         let mut values = Vec::with_capacity(positions.len());
@@ -128,7 +128,8 @@ impl GridDensity {
         position
     }
 
-    /// The same, but minus infinity past the ends of a period, so that a contour closes there.
+    /// Like [`heights`](Self::heights), but minus infinity past the ends of a period, so that a
+    /// contour closes there.
     pub(crate) fn unrolled_heights(
         &self,
         positions: impl Iterator<Item = Position> + Clone,

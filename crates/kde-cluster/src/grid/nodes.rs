@@ -37,7 +37,7 @@ struct Block {
 pub(crate) struct Nodes {
     side: i64,
     /// For each axis, the blocks in its period.
-    laps: [Option<i64>; 3],
+    periods: [Option<i64>; 3],
     /// The offsets that this dimension has, without 0.
     offsets: Vec<Offset>,
     /// The coordinates of each node within a block.
@@ -76,7 +76,7 @@ impl Nodes {
         };
         Self {
             side,
-            laps: periods.map(|period| Some(period? / side)),
+            periods: periods.map(|period| Some(period? / side)),
             offsets: all_offsets.into_iter().filter(is_used).collect(),
             moves: places.iter().map(moves_from).collect(),
             places,
@@ -146,7 +146,7 @@ impl Nodes {
 
     fn wrap(&self, key: Vector3<i64>) -> Vector3<i64> {
         Vector3::from_fn(|axis, _| {
-            self.laps[axis].map_or(key[axis], |lap| key[axis].rem_euclid(lap))
+            self.periods[axis].map_or(key[axis], |period| key[axis].rem_euclid(period))
         })
     }
 

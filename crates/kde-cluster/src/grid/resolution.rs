@@ -31,7 +31,7 @@ pub(crate) struct Extent {
 impl Extent {
     /// The extent for a cut that keeps peaks: down to the noise height.
     pub(crate) fn of_peaks(kde: &Kde, row_heights: &[f64]) -> Self {
-        let (cutoff, isolated) = (height::noise(kde), height::one_row(kde) + ISOLATED.ln());
+        let (cutoff, isolated) = (height::noise(kde), isolated_height(kde));
         let heights = rows::counted(kde).map(|row| row_heights[row]);
         let are_many =
             heights.clone().filter(|&height| height < isolated).nth(MOST_ISOLATED_ROWS).is_some();
@@ -47,7 +47,7 @@ impl Extent {
         const PROBES: usize = 4096;
 
         let drawn = draw(kde, PROBES);
-        let isolated = height::one_row(kde) + ISOLATED.ln();
+        let isolated = isolated_height(kde);
         let probes = height::of_rows(kde, &drawn.rows)?.into_iter().zip(drawn.weights);
         let volume: f64 = probes
             .filter(|&(height, _)| height >= isolated)
@@ -92,6 +92,11 @@ impl Extent {
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.step <= other.step && self.least_seed <= other.least_seed && self.level <= other.level
     }
+}
+
+/// The height below which a row is [`ISOLATED`].
+fn isolated_height(kde: &Kde) -> f64 {
+    height::one_row(kde) + ISOLATED.ln()
 }
 
 /// The step that resolves the narrowest kernel.

@@ -47,7 +47,7 @@ struct Saved {
     /// The table's coding, and the places of the density's values that were filled.
     #[serde(default)]
     input: Option<(Coding, Vec<usize>)>,
-    /// If the density is of the coordinates' principal components, those.
+    /// The principal components, if the density is of those.
     #[serde(default)]
     components: Option<SavedComponents>,
 }
@@ -69,9 +69,10 @@ impl SavedComponents {
     }
 
     fn restore(self, count: usize) -> Restored<Components> {
-        let (Self { centres, spreads, axes }, fault) =
-            (self, "the components do not match the rows");
+        let Self { centres, spreads, axes } = self;
+        let fault = "the components do not match the rows";
         require(spreads.len() == centres.len() && axes.len() == centres.len() * count, fault)?;
+        // The axes are unit vectors, so no entry is much over 1.
         require(
             centres.iter().chain(&spreads).all(|x| x.is_finite())
                 && axes.iter().all(|x| x.abs() < 2.0),
@@ -159,10 +160,14 @@ impl Record {
                     && labels.iter().flatten().all(|&cluster| cluster < peaks.len());
                 require(is_sound, "the clusters do not match the tree and the rows")?;
                 let regions = Regions::of(&hierarchy, &peaks, noise_height, log_level.is_some());
-                let (regions, found) =
-                    (regions.with_labels(labels).into(), found.map(NonZeroUsize::get));
-                let (hierarchy, input) = (hierarchy.into(), input.map(Into::into));
-                Ok(Clustering { hierarchy, found, cut, log_level, regions, input })
+                Ok(Clustering {
+                    hierarchy: hierarchy.into(),
+                    found: found.map(NonZeroUsize::get),
+                    cut,
+                    log_level,
+                    regions: regions.with_labels(labels).into(),
+                    input: input.map(Into::into),
+                })
             }
         }
     }

@@ -45,7 +45,6 @@ struct SavedGrid {
     step: f64,
     least_seed: f64,
     level: f64,
-    /// The extent's `cutoff`.
     cutoff: f64,
     /// Where each block of nodes is.
     blocks: Vec<[i64; 3]>,

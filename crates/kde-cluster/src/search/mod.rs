@@ -36,6 +36,16 @@ const LEAST_NEIGHBOURS: f64 = 0.05;
 /// Past this many critical spacings, a wider spacing is no reason to prefer a bandwidth.
 const AMPLE_SPACING: f64 = 3.0;
 
+/// Of bandwidths that are otherwise equal, the one whose step is nearest to these wins. With one
+/// cluster that is the likelihood's own, which may yet show small groups as separate components.
+/// With several it is the next wider, so that fewer new points are noise. Neither is a whole number
+/// or a half, so that no two steps are equally near.
+const PREFERRED_FOR_ONE: f64 = 0.25;
+const PREFERRED_FOR_SEVERAL: f64 = 0.75;
+
+/// The clarity that each step from the preferred one costs: only enough to break a tie.
+const TIE_BREAK: f64 = 1e-9;
+
 /// What the search found.
 pub(crate) struct Selection {
     pub(crate) bandwidth: Bandwidth,
@@ -48,7 +58,8 @@ struct Candidate {
     widths: Vec<f64>,
     /// The number of clusters that it shows.
     count: usize,
-    /// Of equal counts, the greater is the better.
+    /// Decides between equal counts, and greater is better. With several clusters it is the
+    /// [spacing](Scores::spacing) of the weakest; with one, how well the rows are connected.
     clarity: f64,
 }
 
@@ -98,7 +109,8 @@ pub(crate) fn choose(pilot: &Kde, wanted: Option<usize>, shape: Shape) -> Result
     Ok(Selection { bandwidth, repairs })
 }
 
-/// The whole sample is `ratio` times the size of this one.
+/// The step of the grid that shows the most clusters, up to any number `wanted`. The whole sample
+/// is `ratio` times the size of this one.
 fn best_candidate(
     sample: &mut SearchSample,
     wanted: Option<usize>,
@@ -107,7 +119,7 @@ fn best_candidate(
     let mut sampling = Sampling::of(&sample.kde)?;
     sampling.size *= ratio;
     let mut best = Candidate { widths: sample.widths(0), count: 0, clarity: 0.0 };
-    let mut smooth = 0;
+    let mut steps_with_neighbours = 0;
     for step in *STEPS.start()..=HIGHEST_STEP {
         let Some(kde) = sample.widened(step)? else { break };
         let heights = height::of_rows(&kde, &sample.graph.rows)?;
@@ -127,25 +139,24 @@ fn best_candidate(
         // With no clusters to show, a bandwidth only has to join up the rows. The number of
         // neighbours that does so grows as `ln n` (Penrose, 2003).
         let (clarity, preferred) = match count {
-            0 | 1 => ((2.0 * ratio * neighbours / sampling.size.ln()).min(1.0), 0.25),
-            _ => (scores.spacing(count).min(AMPLE_SPACING), 0.75),
+            0 | 1 => ((2.0 * ratio * neighbours / sampling.size.ln()).min(1.0), PREFERRED_FOR_ONE),
+            _ => (scores.spacing(count).min(AMPLE_SPACING), PREFERRED_FOR_SEVERAL),
         };
-        // Ties go to the likelihood's bandwidth, which may yet show small groups as separate
-        // components. Clear clusters take the next wider, so that fewer new points are noise.
-        let clarity = clarity - 1e-9 * (f64::from(step) - preferred).abs();
+        let clarity = clarity - TIE_BREAK * (f64::from(step) - preferred).abs();
         if (count, clarity) > (best.count, best.clarity) {
             best = Candidate { widths: sample.widths(step), count, clarity };
         }
-        smooth += usize::from(neighbours >= 1.0);
-        if step >= *STEPS.end() && smooth >= 2 {
+        steps_with_neighbours += usize::from(neighbours >= 1.0);
+        if step >= *STEPS.end() && steps_with_neighbours >= 2 {
             break;
         }
     }
     Ok(best)
 }
 
-/// The test is calibrated for a fixed Gaussian kernel with no bounds, since a reflection doubles the
-/// noise. For any other estimate, this gives the count of the plain one with the same spread.
+/// The number of significant peaks under a fixed Gaussian kernel of the same spread with no bounds,
+/// or `None` if the estimate is that already. The test is calibrated only for such an estimate: a
+/// reflection at a bound, for one, doubles the noise.
 pub(crate) fn count_on_plain(kde: &Kde) -> Result<Option<usize>> {
     let supports = sample::periods(kde);
     if kde.kernel().kernel() == &Kernel::Gaussian

@@ -49,6 +49,7 @@ impl SearchSample {
         };
         let (mut widths, mut minima) = (kde.bandwidth().per_axis().to_vec(), Vec::new());
         let mut repairs = kde.bandwidth().repairs().to_vec();
+        // A few distinct points with many rows each get a kernel that keeps them apart.
         let are_categories = noise::copies(&kde).is_none();
         for (column, width) in widths.iter_mut().enumerate() {
             // A place has one width, which follows its latitudes.
@@ -85,9 +86,9 @@ impl SearchSample {
         Self::new(&kde, bandwidth.per_axis(), components.widths(&self.minima), bandwidth.repairs())
     }
 
-    /// The same rows, with a kernel in proportion to the columns' whole spreads; `None` if this one
-    /// nearly is. This one follows the spread within a column's groups where those lie far apart,
-    /// and may then be too wide for closer groups in another column.
+    /// The same rows, with a kernel in proportion to each column's spread over all rows; `None` if
+    /// that changes little. Where a column's groups lie far apart, the default kernel follows the
+    /// spread within them instead, and may then be too wide for closer groups in another column.
     pub(super) fn in_whole_spreads(&self) -> Result<Option<Self>> {
         let spread =
             |at| Some(winsorised_residuals(&self.column(at)).1.into_iter().fold(0.0, f64::hypot));
@@ -97,8 +98,8 @@ impl SearchSample {
 
     /// The same rows, with a kernel in proportion to the bandwidths that the columns get one at a
     /// time. Groups that differ in a single column add to its spread, but not to its own bandwidth.
-    /// It is `None` unless some column has significant peaks by itself, and is then narrower than
-    /// the search's steps go.
+    /// It is `None` unless some column has significant peaks by itself and would get under half of
+    /// its width, which is narrower than any step of the search.
     pub(super) fn in_marginal_bandwidths(&self) -> Result<Option<Self>> {
         let weights = Vec::from_iter(self.kde.shares());
         let marginal = |at: usize| {
@@ -213,13 +214,18 @@ fn by_likelihood(
 }
 
 fn at_least(widths: &[f64], minima: &[f64]) -> Vec<f64> {
-    widths.iter().zip(minima).map(|(width, least)| width.max(*least).clamp(1e-300, 1e300)).collect()
+    widths.iter().zip(minima).map(|(width, least)| in_range(width.max(*least))).collect()
 }
 
 /// Limits each width to half of its column's support, where the estimate is already flat.
 pub(super) fn capped(widths: impl IntoIterator<Item = f64>, supports: &[Support]) -> Vec<f64> {
-    let cap = |(width, of): (f64, &Support)| width.min(of.widest_deviation(1)).clamp(1e-300, 1e300);
+    let cap = |(width, of): (f64, &Support)| in_range(width.min(of.widest_deviation(1)));
     widths.into_iter().zip(supports).map(cap).collect()
+}
+
+/// The nearest width that a [`Kde`] accepts.
+fn in_range(width: f64) -> f64 {
+    width.clamp(1e-300, 1e300)
 }
 
 /// Each row's cell. The cells are counted from the medians, so neither units nor outliers move
