@@ -77,11 +77,15 @@ use crate::{priors, rules, search};
 /// default fit tries to [merge](kde_core::Condenser) each large class's rows into weighted centres:
 /// 1024 of them, then twice as many, and so on. Each component keeps the fewest at which the log
 /// loss of about 8000 held-out rows rises by under 0.5% of itself plus 0.0005, with a standard
-/// error to spare. Where every row counts, it keeps up to 262,144 rows as they are, and merges more
-/// into at most 131,072 centres. On a million rows in 4 and 10 columns, that raised the log loss by
-/// 1% and 2%, and left it under that of 131,072 rows. [`Recipe::centres`](crate::Recipe::centres)
-/// and the displayed [`Choice`](crate::Choice) report the number, and the error bound refers to the
-/// sum over the centres. A classifier with a given bandwidth, or a rule, always sums every row.
+/// error to spare.
+///
+/// If no number passes that test, a sample of up to 262,144 rows is kept as it is, and a larger one
+/// is merged into at most 131,072 centres all the same. On a million rows in 4 and 10 columns, that
+/// raised the log loss by 1% and 2%, which is still better than fitting to 131,072 of the rows.
+///
+/// [`Recipe::centres`](crate::Recipe::centres) and the displayed [`Choice`](crate::Choice) report
+/// the number of centres, and the error bound refers to the sum over them.
+/// A classifier with a given bandwidth, or a rule, always sums every row.
 /// So does one with over 128 classes of more than 1024 rows.
 ///
 /// # Edge cases
@@ -171,7 +175,7 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         let costs = self.costs.as_ref().map(|cells| Costs::given(cells, &members)).transpose()?;
         let given_priors =
             self.priors.as_ref().map(|given| priors::given(given, &members)).transpose()?;
-        let coded = Coded::new(&table, &members, (settings, self.is_naive), self.searches())?;
+        let coded = Coded::new(&table, &members, settings, self.is_naive, self.searches())?;
         let mut training = coded.training(settings, self.is_naive)?;
         let log_priors = given_priors.unwrap_or_else(|| training.log_priors());
 

@@ -85,8 +85,8 @@ impl<L: Ord + Clone> Classifier<L> {
     }
 
     /// The bandwidth along each numeric column, if one serves every class and component with no
-    /// map; of a matrix, the
-    /// square roots of its diagonal. Each of the [`densities`](Self::densities) has its own.
+    /// map. Of a matrix, it is the square roots of the diagonal. Otherwise see each of the
+    /// [`densities`](Self::densities).
     pub fn bandwidth(&self) -> Option<Vec<f64>> {
         let mut components = self.densities.iter().flat_map(ClassDensity::components);
         let first = components.next()?.estimates().iter().map(Kde::bandwidth);

@@ -44,7 +44,7 @@ pub struct Component {
     pub(crate) log_weight: f64,
     /// One for all columns, or one for each.
     pub(crate) factors: Vec<TableKde>,
-    /// The same after their maps.
+    /// Each factor's estimate in the mapped scale.
     estimates: Vec<Kde>,
 }
 
@@ -193,9 +193,9 @@ impl Component {
     /// [naive](crate::ClassifierBuilder::naive) form, one of each column.
     ///
     /// Their rows are the class's, after any [shrinkage](crate::Recipe::pull) toward its mean and
-    /// any [merging](crate::Recipe::centres), and
-    /// are in the density's [coordinates](ClassDensity::coding) and [units](ClassDensity::units),
-    /// after any [maps](Self::maps).
+    /// any [merging](crate::Recipe::centres). They are in the density's
+    /// [coordinates](ClassDensity::coding) and [units](ClassDensity::units), after any
+    /// [maps](Self::maps).
     pub fn estimates(&self) -> &[Kde] {
         &self.estimates
     }

@@ -77,8 +77,7 @@ impl Posteriors {
 
     /// The index of the most probable class at a point; of several, the first.
     pub fn most_probable(&self, point: usize) -> usize {
-        let logs = self.log_probabilities(point);
-        (1..logs.len()).fold(0, |best, class| if logs[class] > logs[best] { class } else { best })
+        index_of_greatest(self.log_probabilities(point))
     }
 
     /// The index of the class to predict at a point: the one of least expected
@@ -100,6 +99,11 @@ impl Posteriors {
     }
 }
 
+/// The index of the greatest value; of several, the first.
+pub(crate) fn index_of_greatest(values: &[f64]) -> usize {
+    (1..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
+}
+
 /// Turns scores, of which one at least is finite, into log probabilities. Those that the error of
 /// the densities cannot tell from the best become equal to it, so that an exact tie has the same
 /// answer whatever the units, the order of the rows or the batch.
@@ -113,7 +117,7 @@ fn normalise(scores: &mut [f64], tolerance: f64) {
     for score in &mut *scores {
         *score = if *score >= tie { 0.0 } else { *score - best };
     }
-    // Of thousands of classes, most underflow.
+    // Below -746 the exponential is 0. Skipping those saves time where there are many classes.
     let total = log_sum_exp(scores.iter().copied().filter(|&score| score > -746.0));
     scores.iter_mut().for_each(|score| *score -= total);
 }

@@ -17,6 +17,9 @@ use crate::{Points, Proportions, Recipe, Validation};
 /// far below the effect of an edit.
 const SUM_ERROR: f64 = 1e-9;
 
+/// The tolerances of a component's factors add up to at most 0.1. Twice that allows for rounding.
+const LOOSEST_TOLERANCE: f64 = 0.2;
+
 type Checked<T> = Result<T, &'static str>;
 
 #[derive(Serialize, Deserialize)]
@@ -170,7 +173,7 @@ impl<L: Ord> Saved<'_, L> {
             components.iter().all(|other| are_alike(components[0], other)),
             "the classes differ in their columns, supports or tolerance",
         )?;
-        require(components[0].tolerance() <= 0.2, "the tolerance is too loose")?;
+        require(components[0].tolerance() <= LOOSEST_TOLERANCE, "the tolerance is too loose")?;
 
         let is_row = |(row, predicted): (&Vec<f64>, &ClassDensity)| {
             let expected = if predicted.is_empty() { 0 } else { labels.len() };
@@ -271,7 +274,7 @@ fn sum_to_one(logs: &[f64]) -> bool {
 }
 
 fn are_alike(one: &Component, other: &Component) -> bool {
-    // Bounds differ between the scales, so supports are compared only within one.
+    // A map moves a column's bounds, so supports are compared only where the maps are the same.
     let is_same = |(a, b): (&TableKde, &TableKde)| {
         let (one, other) = (a.numbers(), b.numbers());
         (a.dimension(), one.tolerance()) == (b.dimension(), other.tolerance())

@@ -23,8 +23,7 @@ struct RuleResult {
 /// Fits with one bandwidth for all classes: the weighted root mean square of the rule's results in
 /// each class.
 pub(crate) fn fit_pooled(training: &Training, rule: Rule) -> Result<Fitted> {
-    let found = training.classes.iter().map(|class| RuleResult::new(training, class, rule));
-    let found: Vec<RuleResult> = found.collect::<Result<_>>()?;
+    let found = in_each_class(training, rule)?;
     let (widths, mut repairs) = pooled_widths(training, &found)?;
     repairs.extend(found.iter().flat_map(|one| one.repairs.clone()));
 
@@ -123,10 +122,12 @@ pub(crate) fn fit_fallback(training: &Training) -> Result<Fitted> {
     training.fit(&[widths.into()], Choice::Rule(Rule::Silverman), repairs)
 }
 
+fn in_each_class(training: &Training, rule: Rule) -> Result<Vec<RuleResult>> {
+    training.classes.iter().map(|class| RuleResult::new(training, class, rule)).collect()
+}
+
 fn silverman_widths(training: &Training) -> Result<Widths> {
-    let found =
-        training.classes.iter().map(|class| RuleResult::new(training, class, Rule::Silverman));
-    pooled_widths(training, &found.collect::<Result<Vec<_>>>()?)
+    pooled_widths(training, &in_each_class(training, Rule::Silverman)?)
 }
 
 /// Pools each column over the classes. One that varies in none takes its width from all rows.

@@ -2,12 +2,13 @@
 
 use kde_core::parallel;
 
+use crate::posteriors::index_of_greatest;
 use crate::{ClassDensity, Points, Result};
 
-/// So many classes share the threads, and are then written side by side.
+/// The classes are summed in parallel this many at a time, which bounds the memory beside the table.
 const CLASSES_AT_ONCE: usize = 64;
 
-/// With fewer classes, each one's sums share the threads instead.
+/// Fewer classes than this are summed one after another, each on all threads.
 const THREADED_CLASSES: usize = 8;
 
 /// A class is summed if its bound is within this many nats of a known score. That is more than the
@@ -52,9 +53,7 @@ pub(crate) fn of_leaders(
         Ok(())
     };
 
-    let highest =
-        |row: &[f64]| (1..classes).fold(0, |best, at| if row[at] > row[best] { at } else { best });
-    let firsts = Vec::from_iter(scores.chunks(classes).map(highest));
+    let firsts = Vec::from_iter(scores.chunks(classes).map(index_of_greatest));
     let mut asked = vec![Vec::new(); classes];
     firsts.iter().enumerate().for_each(|(point, &class)| asked[class].push(point));
     sum(&mut scores, asked)?;

@@ -29,7 +29,8 @@ pub(crate) struct Training {
 pub(crate) struct Class {
     /// One row after another.
     pub(crate) values: Vec<f64>,
-    /// The number of its own rows. Any after those are further copies of the ones that had gaps.
+    /// The number of rows that were given. Any after those are further imputations of the rows that
+    /// had gaps.
     pub(crate) size: usize,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) log_weight: f64,
@@ -39,7 +40,7 @@ pub(crate) struct Class {
 }
 
 impl Class {
-    /// Its rows, without the further copies.
+    /// Its rows, without the further imputations.
     pub(crate) fn own_rows(&self, dimension: usize) -> Result<Sample> {
         let weights = self.weights.as_ref().map(|all| Weights::from(&all[..self.size]));
         let rows = Points::from_row_major(&self.values[..self.size * dimension], dimension)?;
@@ -56,7 +57,7 @@ pub(crate) struct Fitted {
 
 impl Training {
     /// `members` has each class's rows in `whole`, which passed the settings' check. The rows from
-    /// `given` on are further copies of those that had gaps.
+    /// `given` on are further imputations of those that had gaps.
     pub(crate) fn new(
         settings: Settings,
         is_naive: bool,
@@ -90,7 +91,9 @@ impl Training {
     /// The same rows with their skewed columns mapped, if there are any. Adaptive factors describe
     /// the rows as they are, so with those there is no such sample.
     pub(crate) fn mapped(&self) -> Option<Self> {
-        self.maps.iter().flatten().next().filter(|_| self.settings.adaptive.is_none())?;
+        if self.maps.iter().all(Option::is_none) || self.settings.adaptive.is_some() {
+            return None;
+        }
         let mut mapped = Self { is_mapped: true, ..self.clone() };
         for (column, map) in
             self.maps.iter().enumerate().filter_map(|(at, map)| Some((at, (*map)?)))

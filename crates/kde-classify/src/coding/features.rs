@@ -8,7 +8,8 @@ use super::evidence::{Counts, Row};
 use crate::nalgebra::DMatrix;
 use crate::{Result, search};
 
-/// The most categories that get a coordinate each at once, unless there are more classes than that.
+/// An informative column with up to this many categories is one-hot coded. One with more is coded by
+/// log odds, unless those would take as many coordinates.
 const MOST_ONE_HOT: usize = 16;
 
 /// A row's log odds come from the other folds, so that they don't give its own label away.

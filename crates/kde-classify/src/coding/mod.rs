@@ -23,7 +23,8 @@ use crate::nalgebra::DMatrix;
 use crate::training::Training;
 use crate::{Points, Result};
 
-/// A far point mass with more of the weight than this is a group of ordinary values, and no code.
+/// A far point mass with more than a third of the weight is taken for an ordinary value, and not for
+/// a missing-value code. The limit is just over a third, so that exactly a third is no borderline case.
 const MOST_CODED: f64 = 0.3337;
 
 /// A table's coding, and its rows with the gaps filled.
@@ -36,17 +37,21 @@ pub(crate) struct Coded<'a> {
     /// Each row's class among those that are not empty, and their number.
     classes: Vec<usize>,
     class_count: usize,
-    /// By the place of each feature that has log odds, those from outside each fold; and each row's fold.
+    /// For each feature that is coded by log odds: its index, and for each fold the log odds that
+    /// were estimated without that fold.
     held_out: Vec<(usize, Vec<DMatrix<f64>>)>,
+    /// Each row's fold. It is empty if no feature needs folds.
     folds: Vec<usize>,
 }
 
 impl<'a> Coded<'a> {
-    /// Codes, maps and further draws for the gaps are only for a fit that `searches`.
+    /// Only a fit that `searches` for its bandwidths finds missing-value codes, maps skewed columns
+    /// and fills each gap more than once.
     pub(crate) fn new<L>(
         table: &'a Table,
         members: &Members<L>,
-        (settings, is_naive): (&Settings, bool),
+        settings: &Settings,
+        is_naive: bool,
         searches: bool,
     ) -> Result<Self> {
         let (mut coding, mut maps) = (Coding::of_numbers(table), Vec::new());
@@ -121,15 +126,15 @@ impl<'a> Coded<'a> {
 
 /// The table's values with its missing-value codes as gaps, if it has any.
 fn without_codes(table: &Table, coding: &Coding) -> Option<Vec<f64>> {
-    let has_codes = |feature: &&Feature| feature.code != Code::Number(Vec::new());
-    let mut values = coding.features.iter().find(has_codes).map(|_| table.values().into_owned())?;
-    for Feature { column, code } in coding.features.iter().filter(has_codes) {
-        let is_code = |x: &&mut f64| matches!(code, Code::Number(codes) if codes.contains(x));
-        values[*column..]
-            .iter_mut()
-            .step_by(coding.width)
-            .filter(is_code)
-            .for_each(|x| *x = f64::NAN);
+    let mut blanked: Option<Vec<f64>> = None;
+    for Feature { column, code } in &coding.features {
+        if let Code::Number(codes) = code
+            && !codes.is_empty()
+        {
+            let values = blanked.get_or_insert_with(|| table.values().into_owned());
+            let cells = values[*column..].iter_mut().step_by(coding.width);
+            cells.filter(|x| codes.contains(x)).for_each(|x| *x = f64::NAN);
+        }
     }
-    Some(values)
+    blanked
 }

@@ -13,7 +13,8 @@ const MOST_KEPT: usize = 100_000;
 /// In fewer columns, the engine's time already grows with rows plus queries.
 const LEAST_DIMENSION: usize = 3;
 
-/// The centres for each class start at this many, and double while they save half of the rows.
+/// The centres for each class start at this many. They double as long as all classes together have
+/// at most half as many centres as rows.
 const LEAST_CENTRES: usize = 1 << 10;
 
 /// The most centres of all classes together. A sample of over twice as many rows is merged into these
@@ -24,13 +25,15 @@ const MOST_CENTRES: usize = 1 << 17;
 const HELD_OUT: f64 = 8192.0;
 const LEAST_HELD_OUT: usize = 16;
 
-/// The log loss may rise by this part of itself, plus this much, with a standard error to spare.
-const ALLOWED_RISE: [f64; 2] = [0.005, 0.0005];
+/// Merging is accepted if the rise in the log loss, plus its standard error, is at most
+/// `RELATIVE_RISE * loss + ABSOLUTE_RISE`.
+const RELATIVE_RISE: f64 = 0.005;
+const ABSOLUTE_RISE: f64 = 0.0005;
 
 /// The relative error of a held-out density, which is far below its sampling noise.
 const TOLERANCE: f64 = 1e-3;
 
-/// A log loss is clipped here, so that no outlier decides.
+/// A row's log loss is clipped here, so that one outlier cannot decide the test.
 const WORST_LOSS: f64 = 10.0;
 
 /// Condenses each component for which that is of use, and returns the most centres that a class then
@@ -61,9 +64,10 @@ pub(super) fn condense(
     let mut scores: Vec<Scores> = (0..centres.len()).map(scores).collect::<Result<_>>()?;
     for (at, centres) in centres.iter_mut().enumerate() {
         let (all, some) = (estimates(densities, at), of_training(densities, at)?);
-        let (before, mut condensers) =
-            (losses(&scores), Vec::from_iter(some.iter().map(Condenser::new)));
-        let (counts, rows) = (counts(&all), all.iter().map(|kde| kde.data().len()).sum::<usize>());
+        let before = losses(&scores);
+        let mut condensers = Vec::from_iter(some.iter().map(Condenser::new));
+        let counts = counts(&all);
+        let rows: usize = all.iter().map(|kde| kde.data().len()).sum();
         let forced = counts.last().filter(|_| rows > 2 * MOST_CENTRES).copied();
         for most in counts {
             let mut tried = scores.clone();
@@ -131,8 +135,9 @@ fn without(kde: &Kde, rows: &[usize]) -> Result<Kde> {
 struct HeldOut {
     /// Each class's rows.
     rows: Vec<Vec<usize>>,
-    /// The values of them all, and each one's class and part of the weight.
+    /// Their values, one row after another.
     values: Vec<f64>,
+    /// Each one's class and normalised weight.
     labels: Vec<(usize, f64)>,
     log_priors: Vec<f64>,
 }
@@ -176,6 +181,6 @@ impl HeldOut {
             .map(|(weight, (new, old))| weight * (new - old));
         let error = rises.clone().map(|rise| rise * rise).sum::<f64>().sqrt();
         let loss: f64 = weights.zip(old).map(|(weight, loss)| weight * loss).sum();
-        rises.sum::<f64>() + error <= ALLOWED_RISE[0] * loss + ALLOWED_RISE[1]
+        rises.sum::<f64>() + error <= RELATIVE_RISE * loss + ABSOLUTE_RISE
     }
 }

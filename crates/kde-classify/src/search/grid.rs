@@ -44,8 +44,9 @@ const MOST_MAPPING: usize = 1 << 20;
 const MOST_FACTORING: usize = 1 << 24;
 const MOST_LEARNED_FACTORING: usize = 1 << 22;
 
-/// Learning has paid if it brought the loss down to this fraction.
-const PAID: f64 = 0.95;
+/// Bandwidths are learned in the second scale only if learning in the first brought the least loss
+/// down to this fraction of what it was.
+const WORTHWHILE_LOSS: f64 = 0.95;
 
 /// One squared scale for each column of a fold.
 type Scales = fn(&Fold) -> DMatrix<f64>;
@@ -68,10 +69,11 @@ pub(super) struct CandidateGrid<'a> {
     table: &'a Table,
 }
 
-/// Scores the grid of each scale on that scale's folds, which all hold out the same rows.
+/// Scores the grid of each scale (the columns as they are, and after their maps) on that scale's
+/// folds, which all hold out the same rows.
 ///
 /// Learning takes most of the time. So it runs first in the scale that suits a plain kernel
-/// estimate better, and in the other only if it paid there.
+/// estimate better, and in the other only if it clearly lowered the loss there.
 pub(super) fn try_all<'a>(
     grids: &[CandidateGrid],
     folds: &'a [Vec<Fold<'a>>],
@@ -86,7 +88,7 @@ pub(super) fn try_all<'a>(
     for scale in (0..tried.len()).cycle().skip(better).take(tried.len()) {
         let (grid, base, candidates) = &mut tried[scale];
         grid.add_learned(candidates, base)?;
-        if candidates.least_loss() > PAID * estimated {
+        if candidates.least_loss() > WORTHWHILE_LOSS * estimated {
             break;
         }
     }

@@ -13,6 +13,8 @@
 //! | [`assemble`] | Fit those to all rows of each class, as `Kde`s in the data's units. |
 //! | [`condense`] | Merge a large class's rows into fewer centres. |
 //!
+//! Before the search, [`screen`] cross-validates in the same way to choose categorical columns.
+//!
 //! If some columns are skewed, the grid is tried in two scales: on the columns as they are, and after their
 //! [maps](kde_core::columns::Johnson). The mixture may take candidates from both.
 //!

@@ -22,8 +22,8 @@ const MOST_TRIED: usize = 32;
 /// A coordinate is left out by making the kernel's variance along it this many times its own.
 const FLAT: f64 = 1e16;
 
-/// Whether each of these runs of coordinates is needed. One is if it lowers the held-out loss when
-/// it alone is added. If they all do so together, it also is if the loss rises when it is taken away.
+/// Whether each of these runs of coordinates is needed. A run is needed if adding it alone lowers
+/// the held-out loss, or if adding all runs lowers the loss and removing this one raises it again.
 pub(crate) fn needed(training: &Training, spans: &[Range<usize>]) -> Result<Vec<bool>> {
     let mut needed = vec![false; spans.len()];
     if training.classes.len() < 2 {
