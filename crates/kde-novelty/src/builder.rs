@@ -165,7 +165,8 @@ impl NoveltyDetectorBuilder {
         NoveltyDetector::new(calibration.into(), self.cut)
     }
 
-    /// Each column's map, if it is skewed and the settings leave the score to the detector.
+    /// Each column's map, if it is skewed. There are none if a threshold, a bandwidth, a compact
+    /// kernel or adaptive widths were given, since the score is then the plain log density.
     fn maps(&self, table: &Table) -> Vec<Option<Johnson>> {
         let Settings { kernel, bandwidth, adaptive, supports, .. } = &self.settings;
         let is_free = matches!(self.cut, Cut::Alpha(_))

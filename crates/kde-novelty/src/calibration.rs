@@ -49,7 +49,8 @@ pub(crate) struct Rating {
 }
 
 impl Calibration {
-    /// `originals` has the row that each training row is a copy of.
+    /// `originals` has the row that each training row is a copy of, and `rate` is the false-alarm
+    /// rate that the p-values must resolve.
     pub(crate) fn new(
         densities: Vec<TableKde>,
         originals: Arc<[usize]>,
@@ -94,7 +95,8 @@ impl Calibration {
         self.scales[0].held_out.as_ref().map(Vec::len)
     }
 
-    /// The mean, as logs, of some points' scores in each scale.
+    /// From some points' scores in each scale, the scores that they are ranked by: the mean of the
+    /// two log densities, if there are two scales.
     pub(crate) fn combined(&self, scores: &[impl AsRef<[Score]>]) -> Vec<Score> {
         let [own, mapped] = scores else { return scores[0].as_ref().to_vec() };
         let mean = |(own, mapped): (&Score, &Score)| {
@@ -103,14 +105,14 @@ impl Calibration {
         own.as_ref().iter().zip(mapped.as_ref()).map(mean).collect()
     }
 
-    /// The points, checked, as the densities are to see them.
+    /// The points, checked, and [moved](Constants::moved) in any constant column.
     pub(crate) fn prepared<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
         let width = self.density().dimension();
         Ok(self.constants.moved(self.density().checked(points)?, width))
     }
 
     /// Rates new points. For those with gaps, a p-value under `least_rate` may be rounded up.
-    pub(crate) fn rate(&self, points: Points, least_rate: f64) -> Result<Vec<Rating>> {
+    pub(crate) fn rate_points(&self, points: Points, least_rate: f64) -> Result<Vec<Rating>> {
         let values = self.prepared(points)?;
         if values.iter().any(|value| value.is_nan()) {
             let reference = Reference::new(self, Subject::NewPoint, least_rate)?;
@@ -136,8 +138,8 @@ impl Calibration {
         if density.gaps().is_empty() {
             return Ok(as_filled);
         }
-        let (values, reference) =
-            (density.filled_rows(), Reference::new(self, Subject::TrainingRow, least_rate)?);
+        let values = density.filled_rows();
+        let reference = Reference::new(self, Subject::TrainingRow, least_rate)?;
         reference.rate(&with_gaps(&values, density.gaps()), |pattern| {
             Ok(pattern.rows.iter().map(|&row| as_filled[row]).collect())
         })
@@ -167,6 +169,7 @@ impl Calibration {
             let as_sum = |((row, weight), score): ((usize, f64), Score)| {
                 (score.plus((-kde.data().weight(row)).ln_1p()), weight)
             };
+            // A single row cannot be left out. Every point then has the p-value 1.
             let rows = self.reference().unwrap_or_else(|_| vec![((0, 1.0), Score::LOWEST)]);
             Ranking::new(rows.into_iter().map(as_sum).collect(), kde.tolerance(), Subject::NewPoint)
         })

@@ -81,15 +81,13 @@ impl NoveltyDetector {
     /// # Ok::<(), kde_novelty::Error>(())
     /// ```
     pub fn with_alpha(&self, alpha: f64) -> Result<Self> {
-        let (Calibration { scales, held_out, drawn, .. }, cut) =
-            (&*self.calibration, Cut::Alpha(alpha));
+        let Calibration { scales, held_out, drawn, .. } = &*self.calibration;
+        let cut = Cut::Alpha(alpha);
         if drawn.as_ref().is_none_or(|drawn| drawn.suffice_for(alpha)) {
             return Self::new(self.calibration.clone(), cut);
         }
-        Self::new(
-            Calibration::of_scales(scales.clone(), held_out.clone()).drawn_for(alpha)?.into(),
-            cut,
-        )
+        let calibration = Calibration::of_scales(scales.clone(), held_out.clone());
+        Self::new(calibration.drawn_for(alpha)?.into(), cut)
     }
 
     /// The same detector with `gamma` as the least density of a nominal point. Its score is the log
@@ -104,6 +102,7 @@ impl NoveltyDetector {
         cut.check()?;
         if let Cut::Alpha(alpha) = cut {
             calibration.check_size(alpha, Subject::NewPoint)?;
+            // The rows are scored now, since the threshold's accessors cannot return an error.
             if calibration.set_size().is_none() {
                 calibration.reference()?;
             }
@@ -194,7 +193,7 @@ impl NoveltyDetector {
     /// A training row passed here scores too high, because of its own kernel. Use
     /// [`score_training_rows`](Self::score_training_rows) for those.
     pub fn score<'a>(&self, points: impl Into<Points<'a>>) -> Result<Scores> {
-        let ratings = self.calibration.rate(points.into(), self.alpha().unwrap_or(0.0))?;
+        let ratings = self.calibration.rate_points(points.into(), self.alpha().unwrap_or(0.0))?;
         Ok(Scores::new(&ratings, self.calibration.ranking(), self.least_nominal()))
     }
 
@@ -245,13 +244,16 @@ impl NoveltyDetector {
         flags.map_or_else(|| Ok(self.score_training_rows()?.flags().to_vec()), Ok)
     }
 
-    /// The flags of a large, plain sample. Its drawn rows give a level that is surely above the
-    /// threshold, and only the rows under that are scored in full.
+    /// The flags of a large, plain sample. Its subsample gives a level that is almost surely above
+    /// the threshold, and only the rows under that are scored in full. It is `None` if there is no
+    /// subsample, or the level turns out to be too low.
     fn flag_lowest_rows(&self, alpha: f64) -> Result<Option<Vec<bool>>> {
         const ABOVE: Score = Score::Positive(f64::MAX);
+        /// The level's false-alarm rate exceeds `alpha` by this many standard errors.
+        const STANDARD_ERRORS: f64 = 5.0;
 
         let Some(drawn) = &self.calibration.drawn else { return Ok(None) };
-        let surely_more = alpha + 5.0 * (alpha / drawn.rows.len() as f64).sqrt();
+        let surely_more = alpha + STANDARD_ERRORS * (alpha / drawn.rows.len() as f64).sqrt();
         let level = self.calibration.ranking().threshold(surely_more.min(0.5)).log_density();
         let reaches = self.kde().leave_one_out_reaches(level)?;
         let low = Vec::from_iter((0..reaches.len()).filter(|&row| !reaches[row]));

@@ -33,8 +33,8 @@ impl NoveltyDetector {
             return Err(Error::NoCalibrationSet);
         }
         self.calibration.check_size(rate, Subject::NewPoint)?;
-        let (ratings, ranking) =
-            (self.calibration.rate(points.into(), 0.0)?, self.calibration.ranking());
+        let ratings = self.calibration.rate_points(points.into(), 0.0)?;
+        let ranking = self.calibration.ranking();
         let p_values = ratings.iter().map(|rating| ranking.p_value(rating.score)).collect();
         Ok(Scores::new(&ratings, ranking, ranking.threshold(greatest_discovery(p_values, rate))))
     }

@@ -50,6 +50,7 @@ impl Drawn {
         drawn
     }
 
+    /// Whether [`LEAST_BELOW`] of these rows, to the nearest row, lie under this rate's threshold.
     pub(crate) fn suffice_for(&self, rate: f64) -> bool {
         self.rows.len() as f64 * rate >= LEAST_BELOW - 0.5
     }

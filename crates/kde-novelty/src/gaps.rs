@@ -13,7 +13,7 @@ use kde_core::data::{Pattern, Sample, by_pattern, fullest_rows, patterns};
 
 use crate::calibration::{Calibration, Rating};
 use crate::ranking::{Ranking, Subject};
-use crate::scale::Apart;
+use crate::scale::RowScorer;
 use crate::scorer::{Score, Scorer};
 use crate::{Points, Result};
 
@@ -21,13 +21,16 @@ use crate::{Points, Result};
 /// gaps: at least half of all, and this many.
 const LEAST_ROWS: usize = 200;
 
-/// A p-value is settled by at least this many rows, which leaves it a standard error of a quarter of
-/// itself. It takes more where the budget allows.
+/// A p-value is settled once this many rows score no higher than the point, or more where the budget
+/// allows. Its relative standard error is then at most `1 / sqrt(16)`.
 const LEAST_BELOW: f64 = 16.0;
 
-/// The budget for those rows, in differences of two numbers, over all patterns that have as many
-/// gaps. About eight times as many rows are scored in all, so it stands for about a second.
+/// The work that scoring those rows may take, counted in differences of two numbers. It is divided
+/// among all possible patterns with the same number of gaps, and stands for about a second.
 const BUDGET: f64 = 2.5e9;
+
+/// About this many rows are scored in all, for each that must score no higher than a point.
+const SCORED_PER_BELOW: f64 = 8.0;
 
 /// A p-value is not refined beyond this many rows, unless the false-alarm rate needs more.
 const ENOUGH_ROWS: f64 = 8192.0;
@@ -46,6 +49,7 @@ pub(crate) struct Reference<'a> {
     order: Vec<usize>,
     /// The ranking of complete rows.
     complete: &'a Ranking,
+    /// A p-value under this may be rounded up.
     least_rate: f64,
 }
 
@@ -53,7 +57,7 @@ pub(crate) struct Reference<'a> {
 struct Projected {
     scorer: Scorer,
     /// `None` if no training row is to be scored.
-    apart: Option<Apart>,
+    row_scorer: Option<RowScorer>,
 }
 
 impl<'a> Reference<'a> {
@@ -98,12 +102,12 @@ impl<'a> Reference<'a> {
     }
 
     fn rate_pattern(&self, pattern: &Pattern) -> Result<Vec<Rating>> {
-        let (sample, enough) =
-            (self.calibration.density().numbers().data(), self.enough_below(pattern));
-        let scales =
-            self.project(&pattern.columns, pattern.rows.len() + (8.0 * enough) as usize)?;
-        let score = |scale: &Projected| match (&scale.apart, self.subject) {
-            (Some(apart), Subject::TrainingRow) => apart.sums(&pattern.rows),
+        let sample = self.calibration.density().numbers().data();
+        let enough = self.enough_below(pattern);
+        let scales = self
+            .project(&pattern.columns, pattern.rows.len() + (SCORED_PER_BELOW * enough) as usize)?;
+        let score = |scale: &Projected| match (&scale.row_scorer, self.subject) {
+            (Some(row_scorer), Subject::TrainingRow) => row_scorer.sums(&pattern.rows),
             _ => scale.scorer.at(&pattern.values),
         };
         let mut ratings =
@@ -145,6 +149,7 @@ impl<'a> Reference<'a> {
         let density = self.calibration.density();
         let (width, gaps) =
             (density.dimension() as f64, density.dimension() - pattern.columns.len());
+        // The binomial coefficient `C(width, gaps)`.
         let patterns: f64 = (0..gaps).map(|at| (width - at as f64) / (at + 1) as f64).product();
         (BUDGET / (patterns * density.rows() as f64 * width)).max(LEAST_BELOW)
     }
@@ -152,16 +157,16 @@ impl<'a> Reference<'a> {
     fn project(&self, columns: &[usize], queries: usize) -> Result<Vec<Projected>> {
         let mut scales = Vec::new();
         for scale in &self.calibration.scales {
-            let apart = self
+            let row_scorer = self
                 .set
                 .is_none()
-                .then(|| scale.apart()?.projection(columns, queries))
+                .then(|| scale.row_scorer()?.projection(columns, queries))
                 .transpose()?;
-            let scorer = match apart.as_ref().and_then(Apart::only_scorer) {
+            let scorer = match row_scorer.as_ref().and_then(RowScorer::only_scorer) {
                 Some(scorer) => scorer.clone(),
                 None => scale.scorer.projection(columns, queries)?,
             };
-            scales.push(Projected { scorer, apart });
+            scales.push(Projected { scorer, row_scorer });
         }
         Ok(scales)
     }
@@ -180,8 +185,8 @@ impl<'a> Reference<'a> {
                 .flat_map(|row| columns.iter().map(|&at| row[at]))
                 .collect()
         });
-        let score = |scale: &Projected| match &scale.apart {
-            Some(apart) => apart.sums(rows),
+        let score = |scale: &Projected| match &scale.row_scorer {
+            Some(row_scorer) => row_scorer.sums(rows),
             None => scale.scorer.at(&values),
         };
         let scores =

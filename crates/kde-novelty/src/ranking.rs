@@ -73,8 +73,8 @@ impl Ranking {
         self.steps[self.steps.len() - 1].score
     }
 
-    /// The score that ranks here as `score` does among `others`, or just above. One that is below
-    /// them all is as far below all of these.
+    /// The least score whose p-value here is at least that of `score` among `others`. If `score` is
+    /// below all the others and no row here has so low a p-value, it is put as far below these rows.
     pub(crate) fn equivalent(&self, score: Score, others: &Self) -> Score {
         let p_value = others.p_value(score) * (1.0 - 4.0 * f64::EPSILON);
         let at = self.steps.partition_point(|step| step.p_value < p_value);

@@ -30,10 +30,10 @@ struct Saved {
     density: TableKde,
     cut: SavedCut,
     /// `None` for a single row, which cannot be left out.
-    reference: Option<Reference>,
-    /// The same two in the mapped scale.
+    reference: Option<SavedReference>,
+    /// The density and the reference in the mapped scale, if any column is skewed.
     #[serde(default)]
-    mapped: Option<(TableKde, Option<Reference>)>,
+    mapped: Option<(TableKde, Option<SavedReference>)>,
     /// Each training row that is a copy, and the row that it is a copy of.
     #[serde(default)]
     copies: Vec<(usize, usize)>,
@@ -83,7 +83,7 @@ enum SavedCut {
 /// The scores that p-values are ranks among.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Reference {
+enum SavedReference {
     TrainingRows(SavedScores),
     CalibrationSet(SavedScores),
 }
@@ -139,7 +139,7 @@ fn log_density_ceiling(kde: &Kde) -> f64 {
     kde.log_kernel_peak() - kde.dimension() as f64 * narrowest.ln()
 }
 
-impl Reference {
+impl SavedReference {
     fn save(scale: &Scale) -> Option<Self> {
         match &scale.held_out {
             Some(scores) => Some(Self::CalibrationSet(SavedScores::save(scores))),
@@ -152,8 +152,8 @@ impl Reference {
         density: TableKde,
         originals: &Arc<[usize]>,
     ) -> Result<Scale, Fault> {
-        let (kde, mut scale) =
-            (density.numbers(), Scale::new(density.clone(), Arc::clone(originals), None));
+        let kde = density.numbers();
+        let mut scale = Scale::new(density.clone(), Arc::clone(originals), None);
         let ceiling = log_density_ceiling(kde);
         match saved {
             Some(Self::CalibrationSet(scores)) => {
@@ -183,7 +183,8 @@ impl Saved {
             let scores = drawn.scores(scales).ok()?.iter().map(|scores| SavedScores::save(scores));
             Some(SavedDrawn { rows: drawn.rows.clone(), scores: scores.collect() })
         });
-        let reference = |scale: &Scale| drawn.is_none().then(|| Reference::save(scale)).flatten();
+        let reference =
+            |scale: &Scale| drawn.is_none().then(|| SavedReference::save(scale)).flatten();
         let rows = scales[0].originals.iter().copied().enumerate();
         Self {
             density: detector.density().clone(),
@@ -212,7 +213,8 @@ impl Saved {
                 .filter(|_| original < row)
                 .ok_or("a copy is of no earlier row")? = original;
         }
-        let (originals, mut scales) = (originals.into(), Vec::new());
+        let originals: Arc<[usize]> = originals.into();
+        let mut scales: Vec<Arc<Scale>> = Vec::new();
         for (density, reference) in [(self.density, self.reference)].into_iter().chain(self.mapped)
         {
             if (density.numbers().data().len(), density.rows(), density.dimension())
@@ -220,17 +222,15 @@ impl Saved {
             {
                 return Err("the densities are not of the same rows".into());
             }
-            scales.push(Arc::new(Reference::restore(reference, density, &originals)?));
+            scales.push(Arc::new(SavedReference::restore(reference, density, &originals)?));
         }
         let set = self
             .calibration_rows
             .map(|values| Sample::new(Points::from_row_major(&values, width)?, None));
         let set = set.transpose()?.map(Arc::new);
-        let sizes = scales.iter().map(|scale| scale.held_out.as_ref().map(Vec::len));
-        if !sizes
-            .clone()
-            .chain(set.iter().map(|set| Some(set.len())))
-            .all(|size| Some(size) == sizes.clone().next())
+        let size = scales[0].held_out.as_ref().map(Vec::len);
+        if scales.iter().any(|scale| scale.held_out.as_ref().map(Vec::len) != size)
+            || set.as_ref().is_some_and(|set| Some(set.len()) != size)
         {
             return Err("there is not one score for each calibration row".into());
         }

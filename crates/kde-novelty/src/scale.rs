@@ -12,22 +12,25 @@ use crate::{Rule, folds};
 #[derive(Debug)]
 pub(crate) struct Scale {
     pub(crate) scorer: Scorer,
-    /// The rows' mean log Jacobian. Added to a score, it gives that the units of a log density.
+    /// The rows' mean log Jacobian. Adding it to a score in the mapped scale makes that change with
+    /// the data's units as a log density does.
     pub(crate) offset: f64,
     /// For each row, the first that it is a copy of, or else itself.
     pub(crate) originals: Arc<[usize]>,
     /// The calibration set's scores.
     pub(crate) held_out: Option<Vec<Score>>,
-    apart: Cache<Result<Apart>>,
+    row_scorer: Cache<Result<RowScorer>>,
     left_out: Cache<Result<Vec<Score>>>,
 }
 
-/// Scores training rows apart from all that was learned from them. A copy would predict its row
-/// perfectly, so each set of copies is made one row. The [`folds`] keep a row out of the bandwidth.
+/// Scores each training row as if it were a new point. A copy would predict its row perfectly, so
+/// each set of copies is merged into one row, which is then left out. Where needed, the [`folds`]
+/// also keep a row out of the choice of bandwidth.
 #[derive(Debug)]
-pub(crate) struct Apart {
+pub(crate) struct RowScorer {
     /// One for each fold, or one for all rows.
     scorers: Vec<Scorer>,
+    /// The index of each row's scorer.
     folds: Arc<[usize]>,
     originals: Arc<[usize]>,
 }
@@ -43,11 +46,18 @@ impl Scale {
         let values = if is_mapped { density.filled_rows() } else { Vec::new() };
         let rows = values.chunks(density.dimension()).zip(density.numbers().shares());
         let offset = rows.map(|(row, weight)| weight * density.log_jacobian(row)).sum();
-        let (scorer, apart, known) = (Scorer::new(density), Cache::default(), Cache::default());
+        let (scorer, known) = (Scorer::new(density), Cache::default());
         if let Some(scores) = left_out {
             known.get_or_build(|| Ok(scores));
         }
-        Self { scorer, offset, originals, held_out: None, apart, left_out: known }
+        Self {
+            scorer,
+            offset,
+            originals,
+            held_out: None,
+            row_scorer: Cache::default(),
+            left_out: known,
+        }
     }
 
     /// Each training row's score under all the others, or an error if only one row has any weight.
@@ -60,7 +70,7 @@ impl Scale {
     pub(crate) fn left_out_at(&self, rows: &[usize]) -> Result<Vec<Score>> {
         let sample = self.scorer.density.numbers().data();
         sample.counted_rows().nth(1).ok_or(Error::NothingLeft)?;
-        let sums = self.apart()?.sums(rows)?.into_iter().zip(rows);
+        let sums = self.row_scorer()?.sums(rows)?.into_iter().zip(rows);
         Ok(sums.map(|(sum, &row)| sum.plus(-sample.log_weight_without(row))).collect())
     }
 
@@ -81,11 +91,11 @@ impl Scale {
         )
     }
 
-    pub(crate) fn apart(&self) -> Result<&Apart> {
-        self.apart.get_or_build(|| self.set_apart()).as_ref().map_err(Clone::clone)
+    pub(crate) fn row_scorer(&self) -> Result<&RowScorer> {
+        self.row_scorer.get_or_build(|| self.fit_row_scorer()).as_ref().map_err(Clone::clone)
     }
 
-    fn set_apart(&self) -> Result<Apart> {
+    fn fit_row_scorer(&self) -> Result<RowScorer> {
         let (density, originals) = (&self.scorer.density, Arc::clone(&self.originals));
         let (mut kde, mut scorers) = (density.numbers().clone(), vec![self.scorer.clone()]);
         if self.has_copies() {
@@ -103,11 +113,11 @@ impl Scale {
                 scorers.push(Scorer::new(density.with_numbers(others)));
             }
         }
-        Ok(Apart { scorers, folds: folds.into(), originals })
+        Ok(RowScorer { scorers, folds: folds.into(), originals })
     }
 }
 
-impl Apart {
+impl RowScorer {
     /// The same for these columns, and about so many rows to score.
     pub(crate) fn projection(&self, columns: &[usize], queries: usize) -> Result<Self> {
         let scorers = self.scorers.iter().map(|scorer| scorer.projection(columns, queries));
@@ -115,7 +125,8 @@ impl Apart {
         Ok(Self { scorers: scorers.collect::<Result<_>>()?, folds, originals })
     }
 
-    /// The scores of these rows' sums over the others, with the weights of the whole sample.
+    /// For each of these rows, the score of its sum over the others. Their weights are not
+    /// normalised again, so they add up to less than 1.
     pub(crate) fn sums(&self, rows: &[usize]) -> Result<Vec<Score>> {
         let mut scores = vec![Score::LOWEST; rows.len()];
         for (fold, scorer) in self.scorers.iter().enumerate() {
