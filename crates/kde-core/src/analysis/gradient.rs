@@ -2,8 +2,8 @@
 
 use nalgebra::DMatrix;
 
+use crate::columns::map_points;
 use crate::estimate::{Call, LogGradients, WeightedMeans};
-use crate::model::map_points;
 use crate::{Error, Kde, Mixture, Points, Result, Term};
 
 /// A term's error is measured in its own bandwidths, which may be this much narrower than those of the

@@ -131,9 +131,7 @@ impl TableKde {
 impl Mixture {
     /// As [`TableKde::marginal`].
     pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
-        let term = |Term { log_weight, estimate }: &Term| {
-            Ok(Term { log_weight: *log_weight, estimate: estimate.marginal(columns)? })
-        };
+        let term = |term: &Term| Ok(term.with_estimate(term.estimate.marginal(columns)?));
         let terms = self.terms().iter().map(term).collect::<Result<_>>()?;
         Self::of_terms(terms, self.supports_of(columns), self.tolerance())
     }

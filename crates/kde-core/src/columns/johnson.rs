@@ -66,8 +66,7 @@ impl Johnson {
         ties.thin_masses();
         let mut entries = ties.entries();
         entries.retain(|entry| profile.far_masses().all(|(value, _)| value != entry.0));
-        let total: f64 = entries.iter().map(|entry| entry.1).sum();
-        entries.iter_mut().for_each(|entry| entry.1 /= total);
+        let entries = spread::normalised(entries);
         let least_gain = LEAST_GAIN + 2.0 / profile.size;
         if entries.len() < LEAST_VALUES || rough_gain(&entries) < least_gain / 2.0 {
             return None;

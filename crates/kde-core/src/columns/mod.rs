@@ -20,6 +20,8 @@ pub(crate) use coding::extend;
 pub use coding::{Code, Coding, Feature};
 pub use johnson::Johnson;
 
+use crate::parallel;
+
 /// How one column of a [`TableKde`](crate::TableKde) is smoothed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -61,4 +63,20 @@ impl From<Option<Johnson>> for Column {
     fn from(map: Option<Johnson>) -> Self {
         map.map_or(Self::Number, Self::Skewed)
     }
+}
+
+/// Points of numeric columns after their maps, and the log Jacobian at each.
+pub(crate) fn map_points(columns: &[Column], values: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    const PIECE: usize = 1 << 12;
+    let (mut mapped, mut logs) = (values.to_vec(), vec![0.0; values.len() / columns.len()]);
+    let pieces = mapped.chunks_mut(PIECE * columns.len()).zip(logs.chunks_mut(PIECE));
+    parallel::map(pieces.len() > 1, pieces, |(points, logs)| {
+        for (at, map) in columns.iter().enumerate().filter_map(|(at, it)| Some((at, it.map()?))) {
+            for (point, log) in points.chunks_mut(columns.len()).zip(&mut *logs) {
+                *log += map.log_jacobian(point[at]);
+                point[at] = map.apply(point[at]);
+            }
+        }
+    });
+    (mapped, logs)
 }

@@ -62,9 +62,8 @@ impl Outliers {
     pub(crate) fn deviation(&self, entries: &[Entry]) -> f64 {
         let weighed =
             entries.iter().map(|&(value, weight)| (value, weight * self.downweight(value)));
-        let kept = Vec::from_iter(weighed.filter(|entry| entry.1 > NEGLIGIBLE));
-        let total: f64 = kept.iter().map(|entry| entry.1).sum();
-        spread::deviation(kept.iter().map(|&(value, weight)| (value, weight / total)), 1.0)
+        let kept = spread::normalised(weighed.filter(|entry| entry.1 > NEGLIGIBLE).collect());
+        spread::deviation(kept.iter().copied(), 1.0)
     }
 
     /// The root mean square, over all `size` rows, of the gaps between the tails' distinct values.

@@ -95,6 +95,5 @@ fn residuals(groups: &[Group], sorted: &[Entry]) -> Vec<Entry> {
     }
     let kept =
         sorted.iter().filter_map(|&(value, weight)| Some((residual(groups, value)?, weight)));
-    let total: f64 = kept.clone().map(|entry| entry.1).sum();
-    spread::sorted(kept.map(|(residual, weight)| (residual, weight / total)).collect())
+    spread::sorted(spread::normalised(kept.collect()))
 }

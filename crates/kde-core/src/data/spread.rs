@@ -30,6 +30,13 @@ pub(crate) fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries
 }
 
+/// The entries, with their weights divided by their total.
+pub(crate) fn normalised(mut entries: Vec<Entry>) -> Vec<Entry> {
+    let total: f64 = entries.iter().map(|entry| entry.1).sum();
+    entries.iter_mut().for_each(|entry| entry.1 /= total);
+    entries
+}
+
 /// The weight of the pairs of two different rows, `1 - sum w^2`.
 pub(crate) fn distinct_pairs(sample: &Sample) -> f64 {
     if sample.given_weights().is_none() {

@@ -69,11 +69,9 @@ impl Table {
         let subsample = self.ordered(None).subsample(PROFILE_ROWS);
         let profile = |column: usize| {
             let entries = subsample.iter().map(|(row, w)| (values[row * width + column], w));
-            let entries = entries.filter(|entry| !entry.0.is_nan());
-            let total: f64 = entries.clone().map(|entry| entry.1).sum();
-            let entries = Vec::from_iter(entries.map(|(value, weight)| (value, weight / total)));
+            let entries = spread::normalised(entries.filter(|entry| !entry.0.is_nan()).collect());
             let size = entries.iter().map(|entry| entry.1 * entry.1).sum::<f64>().recip();
-            (total > 0.0 && !self.is_categorical[column])
+            (!entries.is_empty() && !self.is_categorical[column])
                 .then(|| ColumnProfile::new(&spread::sorted(entries), size.max(1.0)))
         };
         parallel::map(width * subsample.rows.len() > 16 * PROFILE_ROWS, 0..width, profile)

@@ -17,7 +17,6 @@ mod table;
 pub use builder::KdeBuilder;
 pub use condense::Condenser;
 pub use kde::Kde;
-pub(crate) use mixture::map_points;
 pub use mixture::{Mixture, Term};
 pub use neighbours::RowIndex;
 pub(crate) use projection::selected;

@@ -137,7 +137,7 @@ impl Settings {
     }
 
     /// One support for each of so many columns.
-    pub fn checked_supports(&self, columns: usize) -> Result<Vec<Support>> {
+    fn checked_supports(&self, columns: usize) -> Result<Vec<Support>> {
         let mut supports = vec![Support::Unbounded; columns];
         for (&column, &support) in &self.supports {
             if !support.is_valid() {

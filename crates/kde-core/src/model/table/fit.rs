@@ -108,36 +108,6 @@ impl KdeBuilder {
     }
 }
 
-impl TableKde {
-    /// [`Kde::effective_size`] of the rows that were given, however many copies fill their gaps.
-    pub fn effective_size(&self) -> f64 {
-        match self.0.copies[..] {
-            [] => self.numbers().effective_size(),
-            _ => self.shares().iter().map(|share| share * share).sum::<f64>().recip(),
-        }
-    }
-
-    /// Each given row's share of the weight, with that of its copies.
-    pub fn shares(&self) -> Vec<f64> {
-        let mut shares = Vec::from_iter(self.numbers().shares());
-        let of_copies = shares.split_off(self.rows());
-        self.0.copies.iter().zip(of_copies).for_each(|(&row, share)| shares[row] += share);
-        shares
-    }
-
-    /// The model with each row's first copy alone, which has the whole of its weight.
-    pub fn without_copies(&self) -> Result<Self> {
-        let (parts, len) = (&*self.0, self.rows());
-        if parts.copies.is_empty() {
-            return Ok(self.clone());
-        }
-        let weights = Some(self.shares().into());
-        let kde = with_more_columns(&parts.kde, &Vec::from_iter(0..len), weights, &[], &[])?;
-        let indexes = parts.indexes[..len * self.kernels().count()].to_vec();
-        Ok(Self::new(parts.columns.clone(), kde, indexes, (parts.gaps.clone(), Vec::new())))
-    }
-}
-
 /// Rows with no gaps, as their mapped numbers and their categories' indexes. Where there is no
 /// numeric column, each row has the number 0.
 pub(super) fn split(columns: &[Column], values: &[f64]) -> (Vec<f64>, Vec<usize>) {

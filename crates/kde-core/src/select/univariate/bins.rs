@@ -85,11 +85,7 @@ pub(super) fn gather(
     };
     let bin = |at: usize| (first + at as f64, total(at, 1) + (total(at + 1, 0) - total(at + 1, 1)));
     let bins = (0..=span as usize).map(bin).filter(|entry: &Entry| entry.1 > 0.0);
-    let mut entries =
-        Vec::from_iter(below.iter().copied().chain(bins).chain(above.iter().copied()));
-    let total: f64 = entries.iter().map(|entry| entry.1).sum();
-    entries.iter_mut().for_each(|entry| entry.1 /= total);
-    entries
+    spread::normalised(below.iter().copied().chain(bins).chain(above.iter().copied()).collect())
 }
 
 /// Writes each row's bin, and the part of its weight that goes to that bin's upper end. Rows
