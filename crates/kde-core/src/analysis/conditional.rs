@@ -124,7 +124,7 @@ impl Kde {
     }
 }
 
-/// Checks a list of some of so many columns, and returns those that are not in it.
+/// Checks that the listed columns exist and are distinct, and returns the others.
 pub(super) fn other_columns(columns: usize, listed: &[usize]) -> Result<Vec<usize>> {
     let mut is_listed = vec![false; columns];
     for &column in listed {

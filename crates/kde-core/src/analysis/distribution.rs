@@ -10,8 +10,8 @@ const LANDMARKS: [f64; 7] = [1e-6, 0.01, 0.2, 0.5, 0.8, 0.99, 1.0 - 1e-6];
 /// That search stops within this fraction of the tolerance. The terms' CDFs take up the rest.
 const SEARCH_BUDGET: f64 = 0.4;
 
-/// A map would round away the length of an interval of under this many bandwidths. The density is
-/// constant along it to far within any tolerance.
+/// Mapping the two ends of an interval of under this many bandwidths would lose its length to
+/// rounding. Its probability is taken as its length times the density at its middle instead.
 const NARROW: f64 = 1e-7;
 
 /// The distribution of an estimate in one dimension. Each method fails if it has more.
@@ -126,8 +126,8 @@ impl Kde {
     }
 }
 
-/// The distribution of a mixture in one dimension. A map's rounding adds to the error what an ulp or
-/// two of the point would.
+/// The distribution of a mixture in one dimension. A map's rounding adds to the error what an ulp
+/// or two of the point would.
 impl Mixture {
     /// As [`Kde::cdf`].
     pub fn cdf(&self, points: &[f64]) -> Result<Vec<f64>> {

@@ -42,8 +42,8 @@ impl Kde {
         draw_in_batches(count, self.dimension(), |points| drop(self.draw(rng, points)))
     }
 
-    /// Fills `points`, one after another, and returns the row that each came from. The rows are fetched apart from the random numbers, so
-    /// that the processor can wait for many at once.
+    /// Fills `points`, one after another, and returns the row that each came from. The rows are
+    /// read in a second pass, so that their cache misses overlap.
     pub(super) fn draw<R: Rng + ?Sized>(&self, rng: &mut R, points: &mut [f64]) -> Vec<usize> {
         let definition @ Definition { sample, kernel, bandwidth, supports, .. } = self.definition();
         let totals = sample.cumulative_weights();

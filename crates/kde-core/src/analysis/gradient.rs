@@ -6,8 +6,8 @@ use crate::columns::map_points;
 use crate::estimate::{Call, LogGradients, WeightedMeans};
 use crate::{Error, Kde, Mixture, Points, Result, Term};
 
-/// A term's error is measured in its own bandwidths, which may be this much narrower than those of the
-/// terms that matter at a point. Its background is lowered to match.
+/// A term's error is measured in its own bandwidths, which may be this much narrower than those of
+/// the terms that matter at a point. Its background is lowered to match.
 const STEEPNESS: f64 = 1000.0;
 
 /// The gradient, for the differentiable kernels.
@@ -92,8 +92,8 @@ impl Mixture {
         Ok(DMatrix::from_fn(logs.len(), dimension, entry))
     }
 
-    /// The log density and its gradient in the data's units, with the weighted mean of a `sharpness`
-    /// that each term, by its index, has at each point.
+    /// The log density and its gradient in the data's units, with the weighted mean of a
+    /// `sharpness` that each term, by its index, has at each point.
     pub(super) fn log_gradients(
         &self,
         points: &[f64],
@@ -125,7 +125,7 @@ impl Term {
     fn log_gradients(&self, points: &[f64], log_backgrounds: Option<&[f64]>) -> LogGradients {
         let (columns, kde) = (self.estimate.columns(), self.estimate.numbers());
         let (mapped, log_jacobians) = map_points(columns, points);
-        let log_backgrounds = log_backgrounds.map(|logs| self.own_logs(logs, &log_jacobians));
+        let log_backgrounds = log_backgrounds.map(|logs| self.to_own_scale(logs, &log_jacobians));
         let call = Call::at(&mapped).with_log_backgrounds(log_backgrounds.as_deref());
         let (mut logs, mut gradients) = kde.geometry.log_gradients(call);
         logs.iter_mut().zip(log_jacobians).for_each(|(log, of)| *log += of + self.log_weight);
@@ -134,7 +134,8 @@ impl Term {
         {
             for (at, (partial, &x)) in gradient.iter_mut().zip(point).enumerate() {
                 if let Some(map) = columns[at].map() {
-                    *partial = *partial * map.log_jacobian(x).exp() + map.log_jacobian_slope(x);
+                    *partial =
+                        *partial * map.log_jacobian(x).exp() + map.log_jacobian_derivative(x);
                     // Unlike `clamp`, this also makes NaN finite.
                     *partial = f64::MIN.max(f64::MAX.min(*partial));
                 }

@@ -8,8 +8,8 @@ use crate::{Grid, Mixture, Result, parallel};
 /// of a normal past 4 standard deviations.
 const TAILS: [f64; 8] = [3e-5, 3e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05];
 
-/// A grid resolves a column if no step along it holds more than this probability. For a normal, that
-/// is a step of an eighth of a standard deviation.
+/// A grid resolves a column if no step along it holds more than this probability. For a normal,
+/// that is a step of an eighth of a standard deviation.
 const STEP_MASS: f64 = 0.05;
 
 /// A coarse grid can't do that, so a step may also hold this many times the mean of all steps.
@@ -26,7 +26,8 @@ const ROUGH: f64 = 0.01;
 
 /// The density on a grid.
 impl Mixture {
-    /// As [`Kde::covering_grid`](crate::Kde::covering_grid): it covers every term's rows and kernels.
+    /// As [`Kde::covering_grid`](crate::Kde::covering_grid): it covers every term's rows and
+    /// kernels.
     pub fn covering_grid(&self, sizes: &[usize]) -> Result<Grid> {
         if let Some(kde) = self.plain()? {
             return kde.covering_grid(sizes);
@@ -45,8 +46,8 @@ impl Mixture {
     /// A grid whose nodes are close enough to show the density's peak, and a lower bound on the
     /// probability inside it.
     ///
-    /// It is the [covering grid](Self::covering_grid) where that will do. Along a column with a long
-    /// tail, it leaves out as little as it must, and at most 5% at each end.
+    /// It is the [covering grid](Self::covering_grid) where that will do. Along a column with a
+    /// long tail, it leaves out as little as it must, and at most 5% at each end.
     pub fn resolving_grid(&self, sizes: &[usize]) -> Result<(Grid, f64)> {
         let (mut axes, mut inside) = (Vec::new(), 1.0);
         for (column, axis) in self.covering_grid(sizes)?.axes().iter().enumerate() {

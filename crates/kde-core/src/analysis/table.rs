@@ -23,7 +23,7 @@ impl TableKde {
     /// all kept, or none is.
     pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
         other_columns(self.dimension(), columns)?;
-        let numeric = self.places(columns).0.len();
+        let numeric = self.positions(columns).0.len();
         if columns.is_empty() {
             return Err(Error::NoColumnsLeft);
         } else if (1..self.numbers().dimension()).contains(&numeric) {
@@ -59,7 +59,7 @@ impl TableKde {
         let mut logs = Vec::from_iter(rows.iter().map(|&row| sample.log_weight(row)));
         let mut numbers = Vec::new();
         for &(column, value) in given {
-            let (numeric, categorical) = self.places(&[column]);
+            let (numeric, categorical) = self.positions(&[column]);
             match &self.columns()[column] {
                 _ if !value.is_finite() => {
                     return Err(Error::ImpossibleCondition { column, value });
@@ -76,8 +76,8 @@ impl TableKde {
             }
         }
 
-        // If every number is given, a column of zeros is left for the conditional to be of.
-        let (numeric, categorical) = self.places(&free);
+        // A `Kde` needs a column, so one of zeros is added if every numeric column is given.
+        let (numeric, categorical) = self.positions(&free);
         let spare = usize::from(numeric.is_empty());
         let (weights, zeros) = (Weights::in_proportion(logs), vec![0.0; spare * rows.len()]);
         let mut kde = with_more_columns(self.numbers(), &rows, weights, &zeros, &[1.0][..spare])?;

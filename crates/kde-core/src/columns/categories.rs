@@ -42,7 +42,7 @@ impl Categories {
         &self.0
     }
 
-    /// A value's place among them. All values that were not seen share the place after the last.
+    /// A value's index among them. All values that were not seen share the index after the last.
     pub fn index(&self, value: f64) -> usize {
         self.0.binary_search_by(|known| known.total_cmp(&(value + 0.0))).unwrap_or(self.0.len())
     }
@@ -55,12 +55,13 @@ impl Categories {
 /// (1976). At a *smoothing* `e` of 1 the column is independent of all others, so one that tells
 /// nothing about them costs their estimate nothing.
 ///
-/// Each category is credited with half a row more than it has. One more place, with only that half
+/// Each category is credited with half a row more than it has. One more index, with only that half
 /// row, stands for any category that was not seen.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CategoricalKernel {
     pub(crate) categories: Categories,
-    /// Each category's rows, and 0 for those not seen. With weights, they sum to the effective size.
+    /// Each category's rows, and 0 for those not seen. With weights, they sum to the effective
+    /// size.
     pub(crate) rows: Arc<[f64]>,
     size: f64,
     pub(crate) smoothing: f64,

@@ -12,13 +12,14 @@ const SCALES: [f64; 4] = [0.25, 0.5, 1.0, 2.0];
 /// for its two parameters. A lognormal column passes from a log deviation of about 0.3.
 const LEAST_GAIN: f64 = 0.05;
 
-/// With fewer distinct values, a column has no shape to mend.
+/// With fewer distinct values, a column's skew and tails cannot be judged.
 const LEAST_VALUES: usize = 5;
 
 /// Offsets are kept within this many scales, so that their images are finite.
 const FARTHEST: f64 = 1e300;
 
-/// The image of a value past a bound. No value inside has one above 1500.
+/// The image of a value at or past a bound. No value inside has an image beyond 1500, which is
+/// about `ln(f64::MAX / 5e-324)`.
 const OUTSIDE: f64 = 1e6;
 
 /// A transformation of Johnson's (1949) family.
@@ -40,8 +41,8 @@ pub enum Johnson {
     /// logarithm, yet it maps every number.
     #[non_exhaustive]
     Unbounded { centre: f64, scale: f64 },
-    /// `z = ln(x - low) - ln(high - x)`, without the term of an end that is infinite. The density is
-    /// 0 at the ends and past them.
+    /// `z = ln(x - low) - ln(high - x)`, without the term of an end that is infinite. The density
+    /// is 0 at the ends and past them.
     #[non_exhaustive]
     Bounded { low: f64, high: f64 },
 }
@@ -59,8 +60,9 @@ impl Johnson {
         (support.is_valid() && support.has_images()).then_some(Self::Bounded { low, high })
     }
 
-    /// The unbounded map under which a normal distribution fits the column best, if it is clearly better than
-    /// none. The centre is the least, the median or the greatest value. Point masses are set aside.
+    /// The unbounded map under which a normal distribution fits the column best, if it is clearly
+    /// better than none. The centre is the least, the median or the greatest value. Point masses
+    /// are set aside.
     pub fn fit(profile: &ColumnProfile) -> Option<Self> {
         let mut ties = profile.ties.clone();
         ties.thin_masses();
@@ -75,7 +77,8 @@ impl Johnson {
         let (lower, upper) = spread::central_range(&entries, 0.25, profile.size);
         let median = Window::new(0.5, profile.size).mean(&entries);
         let centres = [entries[0].0, median, entries[entries.len() - 1].0];
-        // A scale under the rounding step would stretch the first step, and so feign a density.
+        // A scale under the rounding step would stretch the first step, and raise the likelihood
+        // only because the values are rounded. The margin admits a scale of exactly one step.
         let scales = SCALES.map(|scale| scale * (upper - lower)).into_iter();
         let scales = scales.filter(|&scale| scale > 0.999 * profile.step());
         let maps = centres.map(|centre| scales.clone().flat_map(move |it| Self::new(centre, it)));
@@ -84,6 +87,7 @@ impl Johnson {
             let mapped = Vec::from_iter(entries.iter().map(|&(x, w)| (map.apply(x), w)));
             let log_jacobian: f64 = entries.iter().map(|&(x, w)| w * map.log_jacobian(x)).sum();
             let likelihood = log_jacobian - spread::deviation(mapped.into_iter(), 1.0).ln();
+            // The margin keeps rounding from deciding between maps that fit equally well.
             if likelihood > best.0 + 1e-9 {
                 best = (likelihood, Some(map));
             }
@@ -137,7 +141,7 @@ impl Johnson {
     }
 
     /// The derivative of the [log Jacobian](Self::log_jacobian) by `x`.
-    pub(crate) fn log_jacobian_slope(self, value: f64) -> f64 {
+    pub(crate) fn log_jacobian_derivative(self, value: f64) -> f64 {
         match self {
             Self::Unbounded { centre, scale } => {
                 let offset = offset(value, centre, scale);
@@ -180,8 +184,9 @@ fn log_gap(value: f64, end: f64) -> f64 {
 }
 
 /// What the best of all maps could gain a row, from the skewness and the excess kurtosis: the
-/// negentropy `skewness^2 / 12 + kurtosis^2 / 48` (Jones and Sibson, 1987). It saves trying the maps
-/// on a column that is nearly normal. Light tails don't count, since no map here mends them.
+/// negentropy `skewness^2 / 12 + kurtosis^2 / 48` (Jones and Sibson, 1987). It saves trying the
+/// maps on a column that is nearly normal. Light tails don't count, since no map here corrects
+/// them.
 fn rough_gain(entries: &[Entry]) -> f64 {
     let deviation = spread::deviation(entries.iter().copied(), 1.0);
     let standard = entries.iter().map(|&(x, w)| ((x - entries[0].0) / deviation, w));

@@ -55,6 +55,7 @@ impl SavedColumn {
                 high.unwrap_or(f64::INFINITY),
             )?),
             Self::Categorical { categories, rows, smoothing } => {
+                // The limits are wider than any fit gives, and keep the kernel's logs finite.
                 let is_sound = rows.len() == categories.len()
                     && rows.iter().all(|rows| (0.0..=1e12).contains(rows))
                     && (1e-12..=1.0).contains(&smoothing);

@@ -48,11 +48,11 @@ pub(super) struct Group {
 /// The groups from the least up, without the outliers; or none, if there are not several. At least
 /// one of them is not a point.
 pub(super) fn separated(ties: &Ties) -> Vec<Group> {
-    let sums = Sums::new(ties);
-    let spacing = |&at: &usize| sums.values[at] - sums.values[at - 1];
+    let totals = RunningTotals::new(ties);
+    let spacing = |&at: &usize| totals.values[at] - totals.values[at - 1];
     let wider = |a: &usize, b: &usize| spacing(b).total_cmp(&spacing(a));
-    // With more cuts than spacings left, the values are categories.
-    let mut cuts = Vec::from_iter(1..sums.values.len());
+    // At most half of the spacings are cut. With more, the values would be levels and not groups.
+    let mut cuts = Vec::from_iter(1..totals.values.len());
     let most = MOST_CUTS.min(cuts.len() / 2);
     if most > 0 {
         cuts.select_nth_unstable_by(most, wider);
@@ -61,9 +61,9 @@ pub(super) fn separated(ties: &Ties) -> Vec<Group> {
     cuts.sort_unstable_by(wider);
 
     let cut_at = |count: usize| {
-        let mut ends = [&[0, sums.values.len()], &cuts[..count]].concat();
+        let mut ends = [&[0, totals.values.len()], &cuts[..count]].concat();
         ends.sort_unstable();
-        let groups = ends.array_windows().map(|&[start, end]| sums.group(start..end));
+        let groups = ends.array_windows().map(|&[start, end]| totals.group(start..end));
         let (outliers, groups): (Vec<_>, Vec<_>) = groups.partition(|group| group.is_outlying);
         let width = groups.iter().map(|group| group.width).fold(0.0, f64::max);
         let outlying: f64 = outliers.iter().map(|group| group.weight).sum();
@@ -73,22 +73,23 @@ pub(super) fn separated(ties: &Ties) -> Vec<Group> {
     (1..=most).rev().find_map(cut_at).unwrap_or_default()
 }
 
-/// The distinct values, with the rows and the weight that lie below each, and below the end.
-struct Sums {
+/// The distinct values, with the number of rows and the weight below each. A last entry has those
+/// of all rows.
+struct RunningTotals {
     values: Vec<f64>,
     rows: Vec<usize>,
     weights: Vec<f64>,
 }
 
-impl Sums {
+impl RunningTotals {
     fn new(ties: &Ties) -> Self {
-        let mut sums = Self { values: Vec::new(), rows: vec![0], weights: vec![0.0] };
+        let mut totals = Self { values: Vec::new(), rows: vec![0], weights: vec![0.0] };
         for (at, ((value, rows), (_, weight))) in ties.counts().zip(ties.entries()).enumerate() {
-            sums.values.push(value);
-            sums.rows.push(sums.rows[at] + rows);
-            sums.weights.push(sums.weights[at] + weight);
+            totals.values.push(value);
+            totals.rows.push(totals.rows[at] + rows);
+            totals.weights.push(totals.weights[at] + weight);
         }
-        sums
+        totals
     }
 
     fn group(&self, Range { start, end }: Range<usize>) -> Group {

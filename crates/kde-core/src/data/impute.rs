@@ -7,9 +7,11 @@
 //!
 //! Nearness counts only the columns that predict the missing one, as Tutz and Ramzan (2015) advise.
 //! How well one does is measured as in Chatterjee (2021): sort the rows by it, and see how much
-//! neighbours then differ in the missing column. That finds curved relations, and serves categories.
+//! neighbours then differ in the missing column. That finds curved relations, and serves
+//! categories.
 //!
-//! Where a few values must fill many gaps, each would become a point mass, so each draw gets [`Noise`].
+//! Where a few values must fill many gaps, each would become a point mass, so each draw gets
+//! [`Noise`].
 //!
 //! A density and a classifier make up to four filled copies of a row, which share its weight. A
 //! rule chooses the bandwidth from the rows with the fewest gaps, since a filled row lies close to
@@ -25,10 +27,15 @@ use crate::parallel;
 /// near as the fourth nearest row, and different draws find different donors.
 const THINNING: usize = 4;
 
-/// The budget of donors to look at for all gaps in one draw: about a fifth of a second. Each gap gets at
-/// least `LEAST_DONORS` all the same.
+/// The budget of donors to look at for all gaps in one draw: about a fifth of a second. Each gap
+/// gets at least `LEAST_DONORS` all the same.
 const MOST_DONORS: usize = 1 << 23;
 const LEAST_DONORS: usize = 64;
+
+/// The most filled copies of a row, and the most rows that the further copies may add. Where more
+/// rows have gaps, the noise of single draws averages out.
+const MOST_DRAWS: usize = 4;
+const MOST_ADDED_ROWS: usize = 6000;
 
 /// The rows on which the columns are compared.
 const PILOT_ROWS: usize = 2048;
@@ -50,16 +57,16 @@ pub struct Filled {
 }
 
 impl Table {
-    /// The number of draws that is worth the rows to sum: up to 4, and fewer if they would add over
-    /// 6000 rows. Where so many have gaps, the noise of single draws averages out.
+    /// How many times to fill each row's gaps: 4, or fewer if the copies would add over 6000 rows.
     pub fn draws(&self) -> usize {
         let rows = self.gaps.chunk_by(|a, b| a / self.dimension() == b / self.dimension());
         let counted = rows.filter(|gaps| self.sample.weight(gaps[0] / self.dimension()) > 0.0);
-        (1 + 6000 / counted.count().max(1)).min(4)
+        (1 + MOST_ADDED_ROWS / counted.count().max(1)).min(MOST_DRAWS)
     }
 
     /// Fills each row's gaps `draws` times, which makes as many copies of it that share its weight.
     /// Given each row's stratum, such as its class, a row's donors are from its own if possible.
+    /// There must be at least one draw.
     pub fn filled(&self, draws: usize, strata: Option<&[usize]>) -> Filled {
         let (len, width) = (self.sample.len(), self.dimension());
         let values = self.sample.values().to_vec();
@@ -273,7 +280,8 @@ fn scaled(table: &Table) -> Vec<f64> {
     values
 }
 
-/// With unequal weights, as many rows drawn in proportion to them.
+/// As many rows, drawn with replacement in proportion to their weights; or the same rows if those
+/// are equal.
 fn resampled(sample: &Sample, rows: Vec<usize>) -> Vec<usize> {
     if rows.iter().all(|&row| sample.weight(row) == sample.weight(rows[0])) {
         return rows;

@@ -1,4 +1,5 @@
-//! The checked sample and table, and what every task needs to know of a table before it sums any kernel.
+//! The checked sample and table, and what every task needs to know of a table before it sums any
+//! kernel.
 
 mod bootstrap;
 mod groups;

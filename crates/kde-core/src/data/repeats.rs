@@ -30,7 +30,7 @@ pub struct EqualRows {
 /// The sets of equal rows, in the order of their first rows. `values` has one row after another,
 /// and `weights` one number for each.
 pub fn equal_rows(values: &[f64], weights: &[f64]) -> Vec<EqualRows> {
-    sets_and_places(values, weights).0
+    sets_and_positions(values, weights).0
 }
 
 /// How many times rows occur.
@@ -38,8 +38,8 @@ pub fn equal_rows(values: &[f64], weights: &[f64]) -> Vec<EqualRows> {
 pub struct Multiplicity {
     /// The median, over the distinct rows.
     pub typical: f64,
-    /// That times the root of their number. A row that occurs more often is a common value, or point
-    /// mass, and not a set of copies.
+    /// The median times the square root of the number of distinct rows. A row that occurs more
+    /// often is a common value, or point mass, and not a set of copies.
     pub most_copies: f64,
 }
 
@@ -51,15 +51,15 @@ impl Multiplicity {
     }
 }
 
-/// The sets of equal rows, and the place of each row's set among them.
-fn sets_and_places(values: &[f64], weights: &[f64]) -> (Vec<EqualRows>, Vec<usize>) {
+/// The sets of equal rows, and the position of each row's set among them.
+fn sets_and_positions(values: &[f64], weights: &[f64]) -> (Vec<EqualRows>, Vec<usize>) {
     let bits = Vec::from_iter(values.iter().copied().map(bits));
     let rows = bits.chunks((bits.len() / weights.len().max(1)).max(1));
     let mut known = FxHashMap::with_capacity_and_hasher(weights.len(), Default::default());
-    let (mut sets, mut places) = (Vec::with_capacity(weights.len()), Vec::new());
+    let (mut sets, mut positions) = (Vec::with_capacity(weights.len()), Vec::new());
     for (first, (row, &weight)) in rows.zip(weights).enumerate() {
-        places.push(*known.entry(row).or_insert(sets.len()));
-        match sets.get_mut(places[first]) {
+        positions.push(*known.entry(row).or_insert(sets.len()));
+        match sets.get_mut(positions[first]) {
             None => sets.push(EqualRows { first, count: 1, weight, tied_pairs: 0.0 }),
             Some(set) => {
                 set.tied_pairs += 2.0 * weight * set.weight;
@@ -68,7 +68,7 @@ fn sets_and_places(values: &[f64], weights: &[f64]) -> (Vec<EqualRows>, Vec<usiz
             }
         }
     }
-    (sets, places)
+    (sets, positions)
 }
 
 fn bits(value: f64) -> u64 {
@@ -78,17 +78,18 @@ fn bits(value: f64) -> u64 {
 
 /// For each of the sample's rows, which have these values, the first row that it is a copy of.
 ///
-/// Each set of equal rows is judged by itself. It is a coincidence if independent columns would be
-/// expected to give such a row at all. It is a common value, which new rows will have too, if it has
-/// more rows than there are distinct ones, or more than the median set times the root of that
-/// number: about 30 among 1000 single rows. Any other is a set of copies.
+/// Each set of equal rows is judged by itself. It is a coincidence if independent columns would
+/// give at least one such row on average. It is a common value, which new rows will have too, if it
+/// has as many rows as there are distinct ones, or more than [`Multiplicity::most_copies`]: about
+/// 30 among 1000 single rows. Any other is a set of copies.
 ///
-/// Unless the rows `may_be_discrete`, their being few explains nothing: a set is then a coincidence only
-/// if some other row shares one of its values, and is common only by the second measure.
+/// If the rows are known to be continuous, so that `may_be_discrete` is false, a small number of
+/// distinct rows does not explain ties. A coincidence then also needs some row outside the set to
+/// share one of its values, and only `most_copies` makes a value common.
 pub(super) fn originals(values: &[f64], sample: &Sample, may_be_discrete: bool) -> Vec<usize> {
     let (rows, width) = (Vec::from_iter(sample.counted_rows()), sample.dimension());
     let values = kde_engine::select_rows(values, width, &rows);
-    let (sets, places) = sets_and_places(&values, &vec![1.0; rows.len()]);
+    let (sets, positions) = sets_and_positions(&values, &vec![1.0; rows.len()]);
     let most = if may_be_discrete { sets.len() as f64 - 0.5 } else { f64::INFINITY };
     let common = Multiplicity::of(&sets).most_copies.min(most);
     let is_repeated = |set: &EqualRows| set.count > 1 && set.weight <= common;
@@ -105,11 +106,11 @@ pub(super) fn originals(values: &[f64], sample: &Sample, may_be_discrete: bool) 
         }
         for &row in &repeated {
             expected[row] *= counts[&cell(row)] / rows.len() as f64;
-            shares_a_value[row] |= counts[&cell(row)] > sets[places[row]].weight;
+            shares_a_value[row] |= counts[&cell(row)] > sets[positions[row]].weight;
         }
     }
     let mut originals = Vec::from_iter(0..sample.len());
-    for (&row, set) in rows.iter().zip(places.into_iter().map(|place| &sets[place])) {
+    for (&row, set) in rows.iter().zip(positions.into_iter().map(|position| &sets[position])) {
         if is_repeated(set)
             && (expected[set.first] < 1.0 - TIE_MARGIN || !shares_a_value[set.first])
         {

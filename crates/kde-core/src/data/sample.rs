@@ -87,7 +87,8 @@ impl Sample {
         }
     }
 
-    /// A longitude as the rows have theirs: from 0 if any is over half a turn, and otherwise around 0.
+    /// Wraps a longitude to the rows' convention: 0 to 360 degrees if any row's is over 180, and
+    /// otherwise -180 to 180.
     pub fn own_longitude(&self, place: Place, longitude: f64) -> f64 {
         let turn = place.sphere.turn();
         let start = if self.range(place.longitude).1 > turn / 2.0 { 0.0 } else { -turn / 2.0 };

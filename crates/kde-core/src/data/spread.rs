@@ -137,8 +137,8 @@ pub fn median(values: &mut [f64]) -> f64 {
 
 /// The median of some values, and each one's distance from it, winsorised at 4 times the 0.9
 /// quantile of the distances. That is 6.6 standard deviations of normal data, which is left as it
-/// is, while up to a tenth of the values may be outliers. Equal values count once, so a missing-value
-/// code is one outlier however frequent it is. There must be at least one value.
+/// is, while up to a tenth of the values may be outliers. Equal values count once, so a
+/// missing-value code is one outlier however frequent it is. There must be at least one value.
 pub fn winsorised_residuals(values: &[f64]) -> (f64, Vec<f64>) {
     let median = median(&mut values.to_vec());
     let residuals = values.iter().map(|&value| difference(value, median));

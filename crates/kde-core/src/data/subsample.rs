@@ -77,19 +77,19 @@ impl Sample {
             (order.map_or(self.len(), <[_]>::len), |at| order.map_or(at, |all| all[at]));
         let (count, weight) = (count.clamp(1, len), |at| self.raised_weight(row(at)));
         let is_even = self.given_weights().is_none() || (1..len).all(|at| weight(at) == weight(0));
-        let (places, threshold) = if is_even {
+        let (positions, threshold) = if is_even {
             (rand::seq::index::sample(&mut internal_rng(0), len, count).into_vec(), 0.0)
         } else {
             let priorities = priorities((0..len).map(weight), 0);
             let threshold = threshold(&priorities, count).unwrap_or(0.0);
-            let mut places = Vec::from_iter((0..len).filter(|&at| priorities[at] > threshold));
-            places.sort_by(|&a, &b| priorities[b].total_cmp(&priorities[a]));
-            (places, threshold)
+            let mut positions = Vec::from_iter((0..len).filter(|&at| priorities[at] > threshold));
+            positions.sort_by(|&a, &b| priorities[b].total_cmp(&priorities[a]));
+            (positions, threshold)
         };
-        let weights = Vec::from_iter(places.iter().map(|&at| weight(at).max(threshold)));
+        let weights = Vec::from_iter(positions.iter().map(|&at| weight(at).max(threshold)));
         let total = kde_engine::numeric::accurate_sum(weights.iter().copied());
         Subsample {
-            rows: places.into_iter().map(row).collect(),
+            rows: positions.into_iter().map(row).collect(),
             weights: weights.into_iter().map(|weight| weight / total).collect(),
             is_whole: count == len,
         }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// The rows that a profile is taken from. They show a point mass of 1%, and a skew of 0.2.
 const PROFILE_ROWS: usize = 2048;
 
-/// See [`Table::fullest_rows`].
+/// The limits on the least number of [`Table::fullest_rows`].
 const RULE_ROWS: usize = 200;
 const FEW_ROWS: usize = 20;
 
@@ -20,9 +20,9 @@ const FEW_ROWS: usize = 20;
 /// compared for equality. [`Settings::check_table`](crate::Settings::check_table) makes one.
 #[derive(Debug)]
 pub struct Table {
-    /// Each gap holds some value that its column may have.
+    /// Each gap holds a placeholder that lies in its column's support.
     pub(crate) sample: Arc<Sample>,
-    /// The gaps' places among the sample's values, in increasing order.
+    /// The gaps' positions among the sample's values, in increasing order.
     pub(crate) gaps: Vec<usize>,
     pub(crate) is_categorical: Vec<bool>,
     pub(crate) originals: Cache<Vec<usize>>,
@@ -34,7 +34,7 @@ impl Table {
         self.sample.dimension()
     }
 
-    /// The rows' number and weights. Its values are the table's only where there is no gap.
+    /// The rows and their weights, with a placeholder in each gap.
     pub fn sample(&self) -> &Sample {
         &self.sample
     }
@@ -44,7 +44,7 @@ impl Table {
         with_gaps(self.sample.values(), &self.gaps)
     }
 
-    /// The gaps' places among the [`values`](Self::values), in increasing order.
+    /// The gaps' positions among the [`values`](Self::values), in increasing order.
     pub fn gaps(&self) -> &[usize] {
         &self.gaps
     }
@@ -83,22 +83,22 @@ impl Table {
         self.originals.get_or_build(|| repeats::originals(&self.values(), &self.sample, true))
     }
 
-    /// Like [`originals`](Self::originals), for rows that come from a continuous distribution. A few
-    /// rows with many copies each are then copies too.
+    /// Like [`originals`](Self::originals), for rows that come from a continuous distribution. A
+    /// few rows with many copies each are then copies too.
     pub fn originals_if_continuous(&self) -> Vec<usize> {
         repeats::originals(&self.values(), &self.sample, false)
     }
 
-    /// The rows to choose a kernel's width on: those with the fewest gaps. A filled row lies close to
-    /// its donor, so it would make the kernel too narrow. There are at least 200, or half of a smaller
-    /// table, and all of one that has under 20.
+    /// The rows to choose a kernel's width on: those with the fewest gaps. A filled row lies close
+    /// to its donor, so it would make the kernel too narrow. There are at least 200, or half of the
+    /// table if that is fewer, but no fewer than 20 if it has that many.
     pub fn fullest_rows(&self) -> Vec<usize> {
         let least = (self.sample.counted_rows().count() / 2).clamp(FEW_ROWS, RULE_ROWS);
         fullest_rows(&self.sample, &self.gaps, self.dimension(), least)
     }
 
-    /// A sample to draw subsamples and folds from, whose order of rows tells a gap from any value,
-    /// and one stratum from another.
+    /// A sample to draw subsamples and folds from. Its values are only keys to sort the rows by: a
+    /// gap is below every value of its column, and the stratum is a further column.
     pub fn ordered(&self, strata: Option<&[usize]>) -> Arc<Sample> {
         if self.gaps.is_empty() && strata.is_none() {
             return Arc::clone(&self.sample);
@@ -118,7 +118,7 @@ impl Table {
     }
 }
 
-/// The values with NaN at these places.
+/// The values with NaN at these positions.
 pub fn with_gaps<'a>(values: &'a [f64], gaps: &[usize]) -> Cow<'a, [f64]> {
     let mut values = Cow::Borrowed(values);
     gaps.iter().for_each(|&at| values.to_mut()[at] = f64::NAN);
@@ -126,7 +126,7 @@ pub fn with_gaps<'a>(values: &'a [f64], gaps: &[usize]) -> Cow<'a, [f64]> {
 }
 
 /// The rows of positive weight that have the fewest gaps: all with up to `g` of them, for the least
-/// `g` that gives `least` rows. `gaps` are places among the values of rows of `width` columns.
+/// `g` that gives `least` rows. `gaps` are positions among the values of rows of `width` columns.
 pub fn fullest_rows(sample: &Sample, gaps: &[usize], width: usize, least: usize) -> Vec<usize> {
     let mut counts = vec![0; sample.len()];
     gaps.iter().for_each(|at| counts[at / width] += 1);
@@ -149,17 +149,17 @@ pub struct Pattern {
 
 /// Splits rows of `width` values by where they have NaN, in the order of each pattern's first row.
 pub fn patterns(values: &[f64], width: usize) -> Vec<Pattern> {
-    let (mut places, mut patterns, mut columns) = (FxHashMap::default(), Vec::new(), Vec::new());
+    let (mut positions, mut patterns, mut columns) = (FxHashMap::default(), Vec::new(), Vec::new());
     for (at, row) in values.chunks(width).enumerate() {
         columns.clear();
         columns.extend((0..width).filter(|&column| !row[column].is_nan()));
-        let place = places.get(&columns).copied().unwrap_or_else(|| {
-            places.insert(columns.clone(), patterns.len());
+        let position = positions.get(&columns).copied().unwrap_or_else(|| {
+            positions.insert(columns.clone(), patterns.len());
             patterns.push(Pattern { columns: columns.clone(), rows: vec![], values: vec![] });
             patterns.len() - 1
         });
-        patterns[place].rows.push(at);
-        patterns[place].values.extend(columns.iter().map(|&column| row[column]));
+        patterns[position].rows.push(at);
+        patterns[position].values.extend(columns.iter().map(|&column| row[column]));
     }
     patterns
 }

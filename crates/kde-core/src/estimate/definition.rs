@@ -38,7 +38,8 @@ impl Definition {
         Place::of(&self.supports)
     }
 
-    /// The log of the mass within the sphere's diameter of a kernel with this factor, or 0 if there is no place.
+    /// The log of the mass that a kernel with this factor has at chords up to the sphere's
+    /// diameter, or 0 if there is no place.
     pub(crate) fn log_mass_on_sphere(&self, factor: f64) -> f64 {
         self.place().map_or(0.0, |place| {
             let width = factor * self.bandwidth.per_axis()[place.longitude];
@@ -46,7 +47,8 @@ impl Definition {
         })
     }
 
-    /// Whether a row's kernel can reach an offset in the data's units. None reaches past a sphere's diameter.
+    /// Whether an offset drawn from a row's kernel, in the data's units and for a factor of 1,
+    /// leads to a point. On a sphere, it does not if it is longer than the diameter.
     pub(crate) fn admits(&self, row: usize, offset: &[f64]) -> bool {
         self.place().is_none_or(|place| {
             self.factor(row) * offset[place.longitude].hypot(offset[place.latitude])
@@ -54,7 +56,8 @@ impl Definition {
         })
     }
 
-    /// Replaces an offset from a row, in the data's units and for a factor of 1, by the point that it leads to.
+    /// Replaces an offset from a row, in the data's units and for a factor of 1, by the point that
+    /// it leads to.
     pub(crate) fn displace(&self, row: usize, point: &mut [f64]) {
         let (centre, factor) = (self.sample.row(row), self.factor(row));
         let step = self.place().map(|place| {

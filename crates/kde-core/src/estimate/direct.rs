@@ -5,11 +5,12 @@
 //!
 //! # Error bound
 //!
-//! Offsets are taken from the query before they are whitened, in plain `f64`. An offset of length `r`
-//! is at most `r` bandwidths along any column, so with `k` columns its whitened length is off by at most
-//! `k eps c r`, where `c` is the Frobenius norm of the whitening matrix times the widths. So under
-//! the Gaussian or the exponential kernel, a term's fall below the peak, in logs, is off by at most
-//! `2 k eps c` times itself. That is checked against the tolerance for the deepest term that is kept.
+//! Offsets are taken from the query before they are whitened, in plain `f64`. An offset of length
+//! `r` is at most `r` bandwidths along any column, so with `k` columns its whitened length is off
+//! by at most `k eps c r`, where `c` is the Frobenius norm of the whitening matrix times the
+//! widths. So under the Gaussian or the exponential kernel, a term's fall below the peak, in logs,
+//! is off by at most `2 k eps c` times itself. That is checked against the tolerance for the
+//! deepest term that is kept.
 
 use kde_engine::Metric;
 use nalgebra::DMatrix;

@@ -1,4 +1,5 @@
-//! The one place where an estimate with a [`Place`](crate::Place) and one without part ways.
+//! Sends each call to a Euclidean estimate, or to a spherical one if there is a
+//! [`Place`](crate::Place).
 
 use std::sync::Arc;
 
@@ -79,7 +80,8 @@ impl Geometry {
         }
     }
 
-    /// The log density at each point, and its gradient in the data's units, one point after another.
+    /// The log density at each point, and its gradient in the data's units, one point after
+    /// another.
     pub(crate) fn log_gradients(&self, call: Call) -> (Vec<f64>, Vec<f64>) {
         let Self::Spherical(sphere) = self else {
             return self.euclidean().log_gradients_in_units(call);
@@ -89,11 +91,11 @@ impl Geometry {
         let (place, width) = (sphere.place, sphere.definition.supports.len());
         let mut gradients = Vec::with_capacity(call.points.len());
         for (gradient, point) in in_space.chunks(width + 1).zip(call.points.chunks(width)) {
-            let ([up, east, north], slope) =
+            let ([up, east, north], by_angle) =
                 (place.axes(point), place.in_space(gradient) * place.sphere.arc());
             gradients.extend((0..width).map(|at| match at {
-                _ if at == place.longitude => slope.dot(&east) * up.xy().norm(),
-                _ if at == place.latitude => slope.dot(&north),
+                _ if at == place.longitude => by_angle.dot(&east) * up.xy().norm(),
+                _ if at == place.latitude => by_angle.dot(&north),
                 _ => gradient[at],
             }));
         }

@@ -42,7 +42,8 @@ impl Estimate {
         self.parts.iter().map(plan).collect()
     }
 
-    /// The log density at each point, and its gradient in the data's units, one point after another.
+    /// The log density at each point, and its gradient in the data's units, one point after
+    /// another.
     pub(super) fn log_gradients_in_units(&self, call: Call) -> (Vec<f64>, Vec<f64>) {
         let LogGradients { logs, mut gradients, .. } =
             self.log_gradients(call, &self.plans(call.points));

@@ -56,7 +56,7 @@ use crate::numeric::{exp_each, log_sum_exp};
 use crate::types::wrapped;
 use crate::{Engine, Result, parallel};
 use images::Images;
-use parts::Place;
+use parts::Slot;
 use route::Route;
 
 // The division of the tolerance, which the module's error bound adds up.
@@ -69,7 +69,7 @@ pub(crate) struct Estimate {
     pub(crate) definition: Definition,
     pub(crate) parts: Vec<Part>,
     /// Where each row of the sample is among the parts. It is empty if there are no factors.
-    places: Vec<Option<Place>>,
+    slots: Vec<Option<Slot>>,
     route: Route,
     /// The algorithm that the user asked for, if any.
     pub(crate) forced: Option<Engine>,
@@ -129,12 +129,12 @@ impl Estimate {
         let tolerance = definition.tolerance * if is_plain { 1.0 } else { TERM_BUDGET };
         let is_route = |engine: &Engine| matches!(engine, Engine::Separable | Engine::Series);
         let in_parts = forced.filter(|engine| !(is_route(engine) && definition.has_images()));
-        let (parts, places) = parts::split(&definition, tolerance, grid_background, in_parts)?;
+        let (parts, slots) = parts::split(&definition, tolerance, grid_background, in_parts)?;
         let (route, separable, cumulative) = Default::default();
         let estimate = Self {
             definition,
             parts,
-            places,
+            slots,
             route,
             forced,
             separable,
@@ -154,7 +154,7 @@ impl Estimate {
 
     /// The one kernel sum that is the whole estimate, if there are no supports and no factors.
     pub(crate) fn plain(&self) -> Option<&KernelSum> {
-        (self.places.is_empty() && !self.definition.has_images()).then(|| &self.parts[0].sum)
+        (self.slots.is_empty() && !self.definition.has_images()).then(|| &self.parts[0].sum)
     }
 
     /// The kernel sum of the part that has the most rows.
@@ -265,9 +265,9 @@ impl Estimate {
             queries = queries.with_backgrounds(backgrounds);
         }
         let Some(rows) = call.left_out else { return queries };
-        let in_part = |row: usize| match self.places.get(row) {
+        let in_part = |row: usize| match self.slots.get(row) {
             None => Some(row as u32),
-            Some(place) => place.filter(|place| place.part as usize == part).map(|place| place.row),
+            Some(slot) => slot.filter(|slot| slot.part as usize == part).map(|slot| slot.row),
         };
         queries.leaving_out(rows.iter().map(|row| row.and_then(in_part)).collect())
     }

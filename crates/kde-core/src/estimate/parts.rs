@@ -34,7 +34,7 @@ pub(crate) struct Part {
 
 /// Where a row of the sample went.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Slot {
     pub(super) part: u32,
     pub(super) row: u32,
 }
@@ -61,14 +61,14 @@ impl Part {
     }
 }
 
-/// The parts, from narrow to wide, and each row's place in them. A row of weight 0 has none, and
-/// there are no places where the one part is the whole sample.
+/// The parts, from narrow to wide, and each row's slot in them. A row of weight 0 has none, and
+/// there are no slots where the one part is the whole sample.
 pub(super) fn split(
     whole: &Definition,
     tolerance: f64,
     grid_background: f64,
     forced: Option<Engine>,
-) -> Result<(Vec<Part>, Vec<Option<Place>>)> {
+) -> Result<(Vec<Part>, Vec<Option<Slot>>)> {
     let Some(factors) = &whole.factors else {
         let Definition { sample, kernel, bandwidth, .. } = whole.clone();
         let mut model =
@@ -79,15 +79,15 @@ pub(super) fn split(
         return Ok((vec![Part { sum, log_mass: 0.0 }], Vec::new()));
     };
     let groups = groups(whole, factors, tolerance);
-    let mut places = vec![None; factors.len()];
+    let mut slots = vec![None; factors.len()];
     let mut parts = Vec::with_capacity(groups.len());
     for (part, rows) in (0..).zip(&groups) {
-        (0..).zip(rows).for_each(|(row, &at)| places[at] = Some(Place { part, row }));
+        (0..).zip(rows).for_each(|(row, &at)| slots[at] = Some(Slot { part, row }));
         let (mut model, log_mass) = model_of(whole, rows, tolerance)?;
         model.grid_background = grid_background * GRID_BACKGROUND_BUDGET / groups.len() as f64;
         parts.push(Part { sum: KernelSum::new(model, forced)?, log_mass });
     }
-    Ok((parts, places))
+    Ok((parts, slots))
 }
 
 /// Groups the rows. Those that share a frequent factor go together. So do large groups whose

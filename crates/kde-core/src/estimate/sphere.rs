@@ -1,8 +1,9 @@
 //! An estimate with a [`Place`], as a constant times a Euclidean one of its embedded rows.
 //!
-//! A chord is a Euclidean distance in space, so the two estimates have the same terms, but for their
-//! normalisation. The embedded kernel has one dimension more, and knows nothing of the sphere's end.
-//! The constant makes up for both, and with adaptive factors the rows' weights do too.
+//! A chord is a Euclidean distance in space, so the two estimates have the same terms, but for
+//! their normalisation. The embedded kernel is normalised in one dimension more, and over all
+//! distances, while no chord is longer than the diameter. The constant corrects for both. With
+//! adaptive factors the correction differs from row to row, and goes into their weights.
 
 use std::sync::Arc;
 
@@ -13,7 +14,8 @@ use crate::data::Sample;
 use crate::numeric::log_sum_exp;
 use crate::{Engine, Error, Kernel, Place, Points, Result, Support, Weights, parallel};
 
-/// The greatest bandwidth, in radii. The estimate is then flat to within 1e-3, or 2% if the kernel has a cusp.
+/// The greatest bandwidth, in radii. The estimate is then flat to within 1e-3, or 2% if the kernel
+/// has a cusp.
 const WIDEST: f64 = 100.0;
 
 pub(crate) struct Spherical {
@@ -46,19 +48,19 @@ impl Spherical {
             return Err(Error::PlaceBandwidth { most });
         }
         let spherical = Self { definition, place, forced, embedded: Default::default() };
-        // A map needs no embedding, and embedding its rows cannot fail.
-        if !spherical.is_map() || forced.is_some() {
+        // Embedding a place alone cannot fail, and its grids do not need it, so it is put off.
+        if !spherical.is_place_alone() || forced.is_some() {
             spherical.embedded.get_or_build(|| spherical.embed()).as_ref().map_err(Error::clone)?;
         }
         Ok(spherical)
     }
 
     /// Whether it has only the place, and one bandwidth for all rows.
-    fn is_map(&self) -> bool {
+    fn is_place_alone(&self) -> bool {
         self.definition.supports.len() == 2 && self.definition.factors.is_none()
     }
 
-    /// The estimate in space, and the log of the ratio of this one's densities to its.
+    /// The estimate in space, and the log of the factor that turns its densities into this one's.
     pub(crate) fn embedded(&self) -> &(Arc<Estimate>, f64) {
         self.embedded.get_or_build(|| self.embed()).as_ref().expect("`new` has checked it")
     }
@@ -126,7 +128,7 @@ impl Spherical {
     /// The sum that serves this grid and its engine, unless the nodes are to be taken as points.
     pub(super) fn on_graticule(&self, grid: &Grid) -> Option<(SphereSum, Engine)> {
         let Definition { sample, kernel, bandwidth, tolerance, .. } = self.definition.clone();
-        let model = self.is_map().then(|| {
+        let model = self.is_place_alone().then(|| {
             Model::new(Arc::clone(&sample.sources), kernel, bandwidth.metric, tolerance)
         })?;
         let sum = SphereSum { model, longitude: self.place.longitude, sphere: self.place.sphere };

@@ -2,8 +2,8 @@
 //! (1996).
 //!
 //! The rows are split into cells by tree-structured vector quantisation: the cell with the greatest
-//! sum of squares, in bandwidths, is cut at its mean along its widest axis. So cells are small where
-//! rows are dense, and an outlier has one of its own. Each cell's weight goes to its mean.
+//! sum of squares, in bandwidths, is cut at its mean along its widest axis. So cells are small
+//! where rows are dense, and an outlier has one of its own. Each cell's weight goes to its mean.
 
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -25,10 +25,12 @@ const FARTHEST: f64 = 1e100;
 pub struct Condenser<'a> {
     kde: &'a Kde,
     origin: Vec<f64>,
-    /// Each row's weight and then its offset from the origin, in bandwidths. A cell's rows are adjacent.
+    /// Each row's weight and then its offset from the origin, in bandwidths. A cell's rows are
+    /// adjacent.
     rows: Vec<f64>,
     cells: Vec<Cell>,
-    /// The cells that may be cut, by the bits of their sums of squares, which rise as those do.
+    /// The cells that may be cut, by their sums of squares. Those are not negative, so their bits
+    /// sort as they do.
     queue: BinaryHeap<(u64, usize)>,
 }
 
@@ -45,10 +47,12 @@ impl<'a> Condenser<'a> {
     /// Starts with all rows in one cell. Any adaptive factors are ignored.
     pub fn new(kde: &'a Kde) -> Self {
         const PIECE: usize = 1 << 14;
+        /// The origin is the median of this many rows, so that it is no outlier.
+        const PROBES: usize = 64;
 
         let (sample, width) = (kde.data(), kde.dimension() + 1);
         let middle =
-            |at| median(&mut Vec::from_iter(sample.probes(64).map(|row| sample.row(row)[at])));
+            |at| median(&mut Vec::from_iter(sample.probes(PROBES).map(|row| sample.row(row)[at])));
         let origin = Vec::from_iter((0..kde.dimension()).map(middle));
         let counted = Vec::from_iter(sample.counted_rows());
         let mut rows = vec![0.0; counted.len() * width];
@@ -69,8 +73,8 @@ impl<'a> Condenser<'a> {
         condenser
     }
 
-    /// The estimate with this many centres, or one for each distinct row if those are fewer. It goes
-    /// on from the cells of any earlier call, so it never has fewer centres than that had.
+    /// The estimate with this many centres, or one for each distinct row if those are fewer. It
+    /// goes on from the cells of any earlier call, so it never has fewer centres than that had.
     ///
     /// # Errors
     ///

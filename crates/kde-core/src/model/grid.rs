@@ -9,7 +9,9 @@ use crate::{Engine, Error, Grid, Kde, Place, Points, Result, Support};
 impl Kde {
     /// A grid that covers the sample and the kernels around it: to their edge if compact, else
     /// for 4 [deviations](crate::UnitKernel::deviation). It stops at bounds, and spans the whole
-    /// of a period. Its longitudes take the shorter way around, so they may run on past 180. `sizes` has the number of nodes for each axis, or one number for all.
+    /// of a period. Its longitudes take the shorter way around, so they may run on past 180.
+    ///
+    /// `sizes` has the number of nodes for each axis, or one number for all.
     ///
     /// ```
     /// let kde = kde_core::Kde::fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 2.0]])?;

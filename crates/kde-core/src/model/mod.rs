@@ -1,4 +1,5 @@
-//! [`Kde`], [`TableKde`] and [`Mixture`]: their settings, their fits, their densities and their saved forms.
+//! [`Kde`], [`TableKde`] and [`Mixture`]: their settings, their fits, their densities and their
+//! saved forms.
 
 mod builder;
 mod condense;

@@ -12,8 +12,8 @@ const FEW_QUERIES: usize = 256;
 const DIRECT_QUERIES: usize = 8;
 
 impl Kde {
-    /// The estimate of these columns, for about so many queries. There must be at least one
-    /// column, and all must exist.
+    /// The estimate of these columns. There must be at least one, and all must exist. `queries` is
+    /// about how many points it will be asked for, which affects only its speed.
     ///
     /// It keeps the rows, weights, factors, supports and tolerance. Under the Gaussian and Cauchy
     /// kernels it is the marginal. Any other kernel keeps its shape, and its standard deviation

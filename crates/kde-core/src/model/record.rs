@@ -1,4 +1,5 @@
-//! The saved forms of a [`Kde`] and a [`TableKde`]: versioned, apart from the internal types, and checked on loading.
+//! The saved forms of a [`Kde`] and a [`TableKde`]: versioned, apart from the internal types, and
+//! checked on loading.
 
 use std::borrow::Cow;
 
@@ -33,7 +34,7 @@ struct SavedTable<'a> {
     numbers: Kde,
     /// For one row of `numbers` after another, the index of each of its categories.
     indexes: Cow<'a, [usize]>,
-    /// The places among the table's cells of those that were filled.
+    /// The positions among the table's cells of those that were filled.
     gaps: Cow<'a, [usize]>,
     /// The rows that the last rows of `numbers` are further copies of.
     copies: Cow<'a, [usize]>,

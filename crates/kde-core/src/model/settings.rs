@@ -28,7 +28,8 @@ pub struct Settings {
     pub bandwidth: Option<Bandwidth>,
     /// One relative weight for each row.
     pub weights: Option<Weights>,
-    /// The bounds or periods of some columns, or their parts in a [`Place`], by their indexes from 0.
+    /// The bounds or periods of some columns, or their parts in a [`Place`], by their indexes from
+    /// 0.
     pub supports: BTreeMap<usize, Support>,
     /// The indexes of the columns that hold categories. A bandwidth is for the other columns.
     pub categorical: BTreeSet<usize>,
@@ -81,7 +82,7 @@ impl Settings {
         Ok(Table { sample: sample.into(), gaps, is_categorical, originals: Default::default() })
     }
 
-    /// The sample with some other value of its column in each gap, and the gaps' places.
+    /// The sample with some other value of its column in each gap, and the gaps' positions.
     fn check_with_gaps(&self, points: Points) -> Result<(Sample, Vec<usize>)> {
         let (width, supports) = (points.dimension(), self.checked_supports(points.dimension())?);
         let mut values = points.checked_with_gaps(width)?;
@@ -136,7 +137,7 @@ impl Settings {
         sample.within(self.checked_supports(points.dimension())?)
     }
 
-    /// One support for each of so many columns.
+    /// Each column's support, if all are valid and any longitude has its latitude.
     fn checked_supports(&self, columns: usize) -> Result<Vec<Support>> {
         let mut supports = vec![Support::Unbounded; columns];
         for (&column, &support) in &self.supports {
@@ -190,8 +191,8 @@ macro_rules! setters {
             self
         }
 
-        /// Makes these two columns, from 0, a place on the Earth in degrees. Its bandwidth is then in
-        /// km, and densities are per km^2.
+        /// Makes these two columns, from 0, a place on the Earth in degrees. Its bandwidth is then
+        /// in km, and densities are per km^2.
         pub fn geographic(self, longitude: usize, latitude: usize) -> Self {
             self.support(longitude, $crate::Support::Longitude($crate::Sphere::Earth))
                 .support(latitude, $crate::Support::Latitude($crate::Sphere::Earth))

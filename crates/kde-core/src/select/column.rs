@@ -12,7 +12,7 @@ use crate::data::subsample::{PILOT_ROWS, Subsample};
 pub(super) const BLOCK: usize = 256;
 
 /// A column with at least two distinct values among the rows of positive weight. A periodic one is
-/// cut open at a place that its rows decide, so nothing depends on where its period starts.
+/// cut open at a point that its rows decide, so nothing depends on where its period starts.
 pub(super) struct Column<'a> {
     pub(super) sample: &'a Sample,
     pub(super) index: usize,

@@ -3,8 +3,8 @@
 //! Hold the bandwidth and the other columns' kernels fixed, and let `t` be the fraction of a row's
 //! left-out sum that comes from rows of its own category. Its likelihood is then proportional to
 //! `(1 - e) t + e p`, whose log is concave in the smoothing `e`. The columns take turns at
-//! maximising it. Hall, Racine and Li (2004) show that cross-validation smooths an irrelevant column
-//! away like this.
+//! maximising it. Hall, Racine and Li (2004) show that cross-validation smooths an irrelevant
+//! column away like this.
 //!
 //! The sums are over a subsample, and use a Gaussian with the kernel's standard deviation.
 
@@ -18,7 +18,8 @@ use crate::parallel;
 /// about half of them.
 pub(crate) const ROWS: usize = 4096;
 
-/// One turn for every column may visit this many pairs of rows. The rows scored stay in `QUERIES`.
+/// One turn of all the columns may visit this many pairs of rows. That sets the number of rows that
+/// are scored, within the limits `QUERIES`.
 const PAIRS: usize = 1 << 24;
 const QUERIES: (usize, usize) = (256, 1024);
 
@@ -28,8 +29,9 @@ const TURNS: usize = 3;
 /// Every column starts half smoothed, so that those which matter only together are found.
 const START: f64 = 0.5;
 
-/// A column stays independent unless that costs this many nats. By chance, about one independent
-/// column in a hundred does.
+/// A column is taken as independent of the others, with a smoothing of 1, unless less smoothing
+/// raises the log likelihood by this much. About one independent column in a hundred passes by
+/// chance.
 const LEAST_GAIN: f64 = 3.0;
 
 /// Sets the kernels' smoothing. `indexes` has each row's category in each of their columns.
@@ -77,8 +79,8 @@ pub(crate) fn choose(
     }
 }
 
-/// For each of the first `count` rows, every other row's weight times its kernel there, in
-/// proportion.
+/// For each of the first `count` rows, every other row's weight times its kernel there, up to a
+/// common factor.
 fn numeric_terms(definition: &Definition, subsample: &Subsample, count: usize) -> Vec<Vec<f64>> {
     /// Offsets are kept within this many bandwidths, so that their squares are finite.
     const FARTHEST: f64 = 1e100;
@@ -126,13 +128,14 @@ fn rescale(terms: &mut [f64], factor: impl Fn(usize) -> f64) {
 /// The `e` that maximises `sum w ln((1 - e) odds + e)`, given each row's `odds` and `w`. It is at
 /// least `1 / (n + 1)`, since `n` rows cannot show that an exception is rarer.
 fn best(rows: &[(f64, f64)]) -> f64 {
-    let slope = |e: f64| {
+    let derivative = |e: f64| {
         rows.iter().map(|(odds, w)| w * (1.0 - odds) / ((1.0 - e) * odds + e)).sum::<f64>()
     };
     let (mut low, mut high) = ((rows.iter().map(|row| row.1).sum::<f64>() + 1.0).recip(), 1.0);
+    // Bisection on the derivative, to within 1e-12.
     for _ in 0..40 {
         let middle = low.midpoint(high);
-        *(if slope(middle) > 0.0 { &mut low } else { &mut high }) = middle;
+        *(if derivative(middle) > 0.0 { &mut low } else { &mut high }) = middle;
     }
     let gain: f64 = rows.iter().map(|(odds, w)| w * ((1.0 - low) * odds + low).ln()).sum();
     if gain > LEAST_GAIN { low } else { 1.0 }

@@ -1,9 +1,9 @@
 //! Carries out a rule on a table that has a [`Place`].
 //!
-//! The places are drawn on a map that keeps areas: Lambert's azimuthal projection about their mean. The
-//! rule then runs as on any table. The map's axes lie at 45 degrees to the rows' principal axes, so both
-//! have the same spread, and the rule gives them nearly the same width. The result does not depend on
-//! where on the sphere the rows lie.
+//! The places are drawn on a map that keeps areas: Lambert's azimuthal projection about their mean.
+//! The rule then runs as on any table. The map's axes lie at 45 degrees to the rows' principal
+//! axes, so both have the same spread, and the rule gives them nearly the same width. The result
+//! does not depend on where on the sphere the rows lie.
 
 use std::f64::consts::FRAC_PI_4;
 
@@ -28,7 +28,8 @@ pub(super) fn by_rule(
         are_constant || !repair.column().is_some_and(|at| place.columns().contains(&at))
     });
 
-    // The map hides the rounding of the angles. A rule of thumb ignores it anyway.
+    // The projected values no longer show how the angles were rounded, so the minimum for that is
+    // applied here. A rule of thumb has no such minimum.
     let step = match rule {
         Rule::Scott | Rule::Silverman => 0.0,
         _ => recording_step(sample, place.longitude).min(recording_step(sample, place.latitude)),
@@ -61,7 +62,8 @@ fn mapped(sample: &Sample, place: Place) -> Sample {
         bearing.unwrap_or(Vector2::x()) * if is_centre { 0.0 } else { chord }
     }));
 
-    // A principal axis has half the angle of the mean square, with each offset taken as a complex number.
+    // A principal axis has half the angle of the mean square, with each offset taken as a complex
+    // number.
     let square = |(row, at): (usize, &Vector2<f64>)| {
         Vector2::new(at.x * at.x - at.y * at.y, 2.0 * at.x * at.y) * sample.weight(row)
     };

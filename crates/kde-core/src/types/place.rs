@@ -9,10 +9,10 @@ use crate::parallel;
 
 /// The two columns of a table that together give a place on a sphere.
 ///
-/// A kernel there is the planar one, as a function of the chord between two places, and is divided by
-/// its mass within the sphere's diameter. So a Gaussian becomes the von Mises-Fisher density. The place
-/// counts as two dimensions with one bandwidth, and other columns may stand beside it. On the
-/// [Earth](Sphere::Earth), the bandwidth is in km and the density is per km^2.
+/// A kernel there is the planar one, as a function of the chord between two places, and is divided
+/// by its mass within the sphere's diameter. So a Gaussian becomes the von Mises-Fisher density.
+/// The place counts as two dimensions with one bandwidth, and other columns may stand beside it. On
+/// the [Earth](Sphere::Earth), the bandwidth is in km and the density is per km^2.
 ///
 /// ```
 /// use kde_core::Kde;
@@ -88,7 +88,8 @@ impl Place {
         row[self.latitude] = (up.z.atan2(up.x.hypot(up.y)) / unit).clamp(-pole, pole);
     }
 
-    /// Rows with the place as a point in space: `x` and `y` in its two columns, and `z` in a new last one.
+    /// Rows with the place as a point in space: `x` and `y` in its two columns, and `z` in a new
+    /// last one.
     pub fn embedded(self, values: &[f64], width: usize) -> Vec<f64> {
         const PIECE: usize = 1 << 12;
 
@@ -109,8 +110,9 @@ impl Place {
         Vector3::new(point[self.longitude], point[self.latitude], point[point.len() - 1])
     }
 
-    /// Moves a row's place along a chord that has the length and the bearing of a step east and north.
-    /// That keeps areas, as Lambert's azimuthal projection does. The step must be at most the diameter.
+    /// Moves a row's place along a chord that has the length and the bearing of a step east and
+    /// north. That keeps areas, as Lambert's azimuthal projection does. The step must be at most
+    /// the diameter.
     pub(crate) fn step(self, row: &mut [f64], [east, north]: [f64; 2]) {
         let ([up, eastward, northward], radius) = (self.axes(row), self.sphere.radius());
         let drop = 0.5 * (east * east + north * north) / (radius * radius);
@@ -123,8 +125,8 @@ impl Place {
         self.set(row, self.axes(row)[0] + self.axes(other)[0]);
     }
 
-    /// The ends of the shortest arc that holds these longitudes, to within a thousandth of a turn. Its
-    /// western end is within half a turn of 0.
+    /// The ends of the shortest arc that holds these longitudes, to within a thousandth of a turn.
+    /// Its western end is within half a turn of 0.
     pub fn arc_over(self, longitudes: impl Iterator<Item = f64>) -> (f64, f64) {
         const BINS: usize = 1024;
 

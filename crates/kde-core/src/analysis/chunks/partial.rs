@@ -102,7 +102,8 @@ impl Kde {
             }
             Geometry::Spherical(_) => vec![f64::INFINITY; grid.len()],
         };
-        // A density may overflow in a light chunk, and not in the whole. Places are taken as points too.
+        // A density may overflow in a light chunk and not in the whole, so the nodes are then
+        // evaluated as points, in logs. A model with a place always goes this way.
         if logs.contains(&f64::INFINITY) {
             for nodes in parallel::spans(grid.len(), BATCH) {
                 let points = grid.nodes(nodes.clone());

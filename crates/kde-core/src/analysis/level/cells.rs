@@ -13,11 +13,11 @@ const CELLS_PER_DEVIATION: f64 = 4.0;
 /// By dimension, a coarser grid is refined to this many cells, which take a few milliseconds.
 const FEWEST_CELLS: [f64; 2] = [65_536.0, 262_144.0];
 
-/// More cells would take over 100 MB, and longer than draws do.
-const MOST_CELLS: f64 = 2_097_152.0;
-
 /// The same for an estimate with supports or factors, where each node is a sum of many terms.
 const FEWEST_COMPOSED_CELLS: [f64; 2] = [65_536.0, 8192.0];
+
+/// More cells would take over 100 MB, and longer than draws do.
+const MOST_CELLS: f64 = 2_097_152.0;
 
 /// With factors, a node costs what a draw does, and this many are twice the draws.
 const MOST_ADAPTIVE_CELLS: f64 = 262_144.0;

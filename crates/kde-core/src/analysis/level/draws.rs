@@ -17,11 +17,12 @@ use crate::{Kde, Mixture, Points, Result, Term, parallel};
 /// Independent draws would leave a standard error of at most 0.0014 in a probability.
 const DRAWS: usize = 1 << 17;
 
-/// The draws that find a ceiling, and the most mass below it for which that saves time.
+/// The draws that find a ceiling on the levels (see [`Draws::up_to`]), and the most mass below it
+/// for which that saves time.
 const PILOT_DRAWS: usize = 1 << 11;
 const MOST_BELOW: f64 = 0.6;
 
-/// A mixture's terms share the draws by weight, but each gets this many.
+/// A mixture's terms share the draws by weight, but each gets at least this many.
 const LEAST_DRAWS: usize = 1 << 10;
 
 /// Points are evaluated about this many coordinates at a time.
@@ -43,8 +44,8 @@ pub(super) struct Draws(Vec<(f64, f64)>);
 impl Draws {
     /// Draws that give every [quantile](Self::log_quantile) up to this part.
     ///
-    /// In many dimensions a few draws first find a level that is surely above that quantile. The sum
-    /// at any other draw then stops once it is known to reach that level.
+    /// In many dimensions a few draws first find a level that is surely above that quantile. The
+    /// sum at any other draw then stops once it is known to reach that level.
     pub(super) fn up_to(mixture: &Mixture, part: f64) -> Result<Self> {
         let error = (part * (1.0 - part) / PILOT_DRAWS as f64).sqrt();
         let surely_more = part + 4.0 * (error + 1.0 / PILOT_DRAWS as f64);

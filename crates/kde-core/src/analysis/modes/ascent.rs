@@ -18,7 +18,7 @@ const BATCH_VALUES: usize = 1 << 19;
 
 /// One ascent in progress.
 pub(super) struct Ascent {
-    /// Its place among the starts.
+    /// Its position among the starts.
     pub(super) index: usize,
     pub(super) iterate: Iterate,
     /// The step to try next.

@@ -1,8 +1,9 @@
 //! The coordinates in which modes are searched for: those of one estimate, the *reference*.
 //!
-//! A [`Kde`] is its own reference, once it is shifted towards 0. A mixture's is one of its terms, so
-//! that the search takes even steps along a mapped column. The objective is still the log density in
-//! the data's units, whose modes are the same points in any coordinates. A place is searched for in space.
+//! A [`Kde`] is its own reference, once it is shifted towards 0. A mixture's is one of its terms,
+//! so that the search takes even steps along a mapped column. The objective is still the log
+//! density in the data's units, whose modes are the same points in any coordinates. With a place,
+//! the search runs on the rows embedded in three dimensions.
 
 use nalgebra::{DMatrix, Vector3};
 
@@ -94,7 +95,7 @@ impl Frame {
     }
 
     /// The point that an ascent has ended at, in the data's units.
-    pub(super) fn settled(&self, iterate: &Iterate) -> Vec<f64> {
+    pub(super) fn end_point(&self, iterate: &Iterate) -> Vec<f64> {
         let mut point = Vec::from_iter(self.values(iterate));
         if let Some((kde, place)) = &self.spherical {
             let up = place.in_space(&point);
@@ -105,10 +106,11 @@ impl Frame {
         point
     }
 
-    /// The reference's objective, held to the sphere if there is a place. A point then has the log density
-    /// of the place beneath it, less half its squared height in the kernel's deviations. So the modes
-    /// in space are those on the sphere.
-    pub(super) fn held(
+    /// The reference's objective, with a penalty for leaving the sphere if there is a place. A
+    /// point in space gets the log density of the nearest point on the sphere, minus `h^2 / 2` for
+    /// its height `h` in the kernel's standard deviations. So the modes in space are those on the
+    /// sphere.
+    pub(super) fn on_sphere(
         &self,
         points: &[f64],
         objective: impl Fn(&[f64]) -> LogGradients,
@@ -130,11 +132,11 @@ impl Frame {
         for (at, (gradient, (up, length))) in
             found.gradients.chunks_mut(width).zip(polar).enumerate()
         {
-            let (slope, height) =
+            let (in_space, height) =
                 (place.in_space(gradient), (length - radius) / (bandwidth * deviation));
-            let slope =
-                (slope - up * slope.dot(&up)) * (radius / length) - up * (height / deviation);
-            axes.iter().zip(&slope).for_each(|(&at, &x)| gradient[at] = x);
+            let in_space =
+                (in_space - up * in_space.dot(&up)) * (radius / length) - up * (height / deviation);
+            axes.iter().zip(&in_space).for_each(|(&at, &x)| gradient[at] = x);
             found.logs[at] -= 0.5 * height * height;
         }
         found
@@ -163,26 +165,29 @@ impl Frame {
     /// With maps, the density may slope at a bound, so its reflection would have a kink there. The
     /// value therefore leaves a bound quadratically, as `2 t^2 - t^3` for `t` up to one bandwidth.
     fn value(&self, column: usize, coordinate: f64) -> (f64, f64) {
-        let (support, mut mapped, mut slope) = (self.reference.supports()[column], coordinate, 1.0);
+        let (support, mut mapped, mut derivative) =
+            (self.reference.supports()[column], coordinate, 1.0);
         let width = self.reference.bandwidth().per_axis()[column].min(support.width() / 2.0);
         if let (Support::Bounded { low, high }, false) = (support, self.is_plain()) {
             let (end, inward) =
                 if coordinate - low < high - coordinate { (low, width) } else { (high, -width) };
             if let t @ ..1.0 = (coordinate - end) / inward {
-                (mapped, slope) = (end + inward * t * t * (2.0 - t), t * (4.0 - 3.0 * t));
+                (mapped, derivative) = (end + inward * t * t * (2.0 - t), t * (4.0 - 3.0 * t));
             }
         }
         let mapped = (mapped + self.origin[column]).clamp(f64::MIN, f64::MAX);
         let value = self.supports[column].fold(self.columns[column].invert(mapped));
-        (value, (slope * (-self.columns[column].log_jacobian(value)).exp()).min(f64::MAX))
+        (value, (derivative * (-self.columns[column].log_jacobian(value)).exp()).min(f64::MAX))
     }
 
-    /// A function that gives a mixture's log density at coordinates in the reference's supports. Its
-    /// gradient is in the reference's bandwidths, and so is the length whose inverse is its sharpness.
+    /// A function that gives a mixture's log density at coordinates in the reference's supports.
+    /// Its gradient and its [sharpness](LogGradients::sharpness) measure lengths in the reference's
+    /// bandwidths.
     pub(super) fn objective(&self) -> impl Fn(&[f64]) -> LogGradients {
         let (dimension, bandwidth) = (self.columns.len(), self.reference.bandwidth());
         let factor = bandwidth.metric.factor();
-        // How much narrower each term's kernel can be, if its deviations along the columns are equal.
+        // How many times narrower than the reference's a term's kernel can be because of its
+        // correlations alone, that is, with its width along each column set to the reference's.
         let of_shape = |term: &Term| {
             let (own, mut offset) = (term.estimate.numbers().bandwidth(), vec![0.0; dimension]);
             let length = |step: &[f64]| {
@@ -196,7 +201,7 @@ impl Frame {
         let of_shapes = Vec::from_iter(self.mixture.terms().iter().map(of_shape));
         move |coordinates| {
             let cells = coordinates.iter().zip((0..dimension).cycle());
-            let (values, slopes): (Vec<_>, Vec<_>) =
+            let (values, derivatives): (Vec<_>, Vec<_>) =
                 cells.map(|(&x, at)| self.value(at, x)).unzip();
             let sharpness = |term: usize, point: &[f64]| {
                 let estimate = &self.mixture.terms()[term].estimate;
@@ -214,7 +219,7 @@ impl Frame {
             };
             let found = self.mixture.log_gradients(&values, sharpness);
             let gradients =
-                found.gradients.iter().zip(slopes).map(|(partial, slope)| partial * slope);
+                found.gradients.iter().zip(derivatives).map(|(partial, by)| partial * by);
             let gradients = DMatrix::from_iterator(dimension, found.logs.len(), gradients);
             LogGradients { gradients: factor.tr_mul(&gradients).data.into(), ..found }
         }

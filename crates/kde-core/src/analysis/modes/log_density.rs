@@ -1,8 +1,9 @@
 //! The log density as the objective of the search for modes.
 //!
-//! Points are in a [`Frame`]'s coordinates, while steps and gradients are in bandwidths. The log density is
-//! extended past a bound by reflection, and past a period's end by repetition. It is smooth across
-//! both, so a mode on a bound or at a period's end is a stationary point like any other.
+//! Points are in a [`Frame`]'s coordinates, while steps and gradients are in bandwidths. The log
+//! density is extended past a bound by reflection, and past a period's end by repetition. It is
+//! smooth across both, so a mode on a bound or at a period's end is a stationary point like any
+//! other.
 
 use nalgebra::DVector;
 
@@ -51,7 +52,7 @@ impl<'a> LogDensity<'a> {
             let estimate = kde.geometry.euclidean();
             let plans = estimate.plans(starts);
             Box::new(move |points| {
-                frame.held(points, |points| estimate.log_gradients(Call::at(points), &plans))
+                frame.on_sphere(points, |points| estimate.log_gradients(Call::at(points), &plans))
             })
         } else {
             Box::new(frame.objective())

@@ -95,7 +95,8 @@ impl Kde {
 /// Modes.
 impl Mixture {
     /// As [`Kde::modes`]. The ascents start from the rows of every term. Past 8192 rows in all and
-    /// three columns, they start from about 1024 of them, and so can miss a mode that few rows lead to.
+    /// three columns, they start from about 1024 of them, and so can miss a mode that few rows lead
+    /// to.
     pub fn modes(&self) -> Result<Vec<Mode>> {
         let frame = Frame::new(&self.for_search()?)?;
         let search = MultiStart::new(&frame);
@@ -112,7 +113,7 @@ impl Mixture {
             }
         }
         let iterates = merge::merge(&density, candidates);
-        let points = iterates.iter().flat_map(|iterate| frame.settled(iterate));
+        let points = iterates.iter().flat_map(|iterate| frame.end_point(iterate));
         let mut modes = self.modes_at(&Vec::from_iter(points))?;
         modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
         // Far from 0, two modes can round to one point.
@@ -139,7 +140,7 @@ impl Mixture {
             owners.clear();
             for (owner, candidate) in indexes.into_iter().zip(candidate::examine(&density, ends)) {
                 let point = points[owner * dimension..].iter_mut();
-                point.zip(frame.settled(&candidate.iterate)).for_each(|(to, x)| *to = x);
+                point.zip(frame.end_point(&candidate.iterate)).for_each(|(to, x)| *to = x);
                 if let Some(escape) = candidate.escape {
                     owners.push(owner);
                     starts.push(*escape);

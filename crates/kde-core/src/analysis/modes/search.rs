@@ -21,8 +21,8 @@ const FEW_ROWS: usize = 8192;
 /// It also gets this many starts drawn from the estimate, for the modes that no row leads to.
 const DRAWN_STARTS: usize = 1024;
 
-/// With more than three columns, cubes hold single rows. A large mixture's terms then share this many
-/// starts by weight.
+/// With more than three columns, nearly every row has a cube to itself. So the terms of a large
+/// mixture are limited to this many starts in all, which they share by weight.
 const MOST_STARTS: usize = 1024;
 
 /// A cube's diagonal, as a multiple of [`Iterate::scale`]. The first is for a small sample or one
@@ -40,13 +40,14 @@ impl<'a> MultiStart<'a> {
     pub(super) fn new(frame: &'a Frame) -> Self {
         let (terms, mut starts) = (frame.mixture.terms(), Vec::new());
         let rows = terms.iter().flat_map(|term| term.estimate.numbers().data().counted_rows());
-        let (is_close, dimension) = (rows.count() <= FEW_ROWS, frame.reference.dimension());
-        let diagonal = DIAGONALS[if is_close { 0 } else { dimension.min(DIAGONALS.len()) - 1 }];
+        let (has_few_rows, dimension) = (rows.count() <= FEW_ROWS, frame.reference.dimension());
+        let diagonal = DIAGONALS[if has_few_rows { 0 } else { dimension.min(DIAGONALS.len()) - 1 }];
         let side = diagonal / (dimension as f64).sqrt();
         for term in terms {
-            let draws = if is_close { term.log_weight.exp() * DRAWN_STARTS as f64 } else { 0.0 };
+            let draws =
+                if has_few_rows { term.log_weight.exp() * DRAWN_STARTS as f64 } else { 0.0 };
             let mut own = starts_of(term.estimate.numbers(), side, draws.ceil() as usize);
-            if terms.len() > 1 && !is_close && dimension > DIAGONALS.len() {
+            if terms.len() > 1 && !has_few_rows && dimension > DIAGONALS.len() {
                 let count = (term.log_weight.exp() * MOST_STARTS as f64).ceil() as usize;
                 let kept = Vec::from_iter(probes(own.len() / dimension, count));
                 own = select_rows(&own, dimension, &kept);
@@ -84,7 +85,8 @@ impl<'a> MultiStart<'a> {
     }
 }
 
-/// One start in each cube of this side that holds a row, or one of so many drawn points.
+/// One start in each cube of this side that holds a row, or one of `count` points drawn from the
+/// estimate.
 fn starts_of(kde: &Kde, side: f64, count: usize) -> Vec<f64> {
     let (definition, mut cubes) = (kde.definition(), Cubes::new(kde, side));
     let (mut seen, mut starts) = (FxHashSet::default(), Vec::new());

@@ -5,8 +5,8 @@
 //! Most terms lie far in their tail at any one point, where relative accuracy is costly and of no
 //! use. So the terms have a tolerance `t` under the mixture's `T`, and each is summed to within
 //! `t * (term + background)`. That keeps the bound wherever the backgrounds add up to at most
-//! `T / t - 1` of the density. A first pass guesses them, and a second repeats the points whose sums
-//! show that the guess was too high.
+//! `T / t - 1` of the density. A first pass guesses them, and a second repeats the points whose
+//! sums show that the guess was too high.
 
 use kde_engine::select_rows;
 
@@ -16,8 +16,9 @@ use crate::estimate::Call;
 use crate::numeric::{add_logs, log_sum_exp};
 use crate::{Engine, Error, Points, Result};
 
-/// The first guess at a term's background, as a fraction of the peak of one of its rows. It is low enough for most
-/// points near the rows, and high enough for the engine's lattice to certify every sum.
+/// The first guess at a term's background, as a fraction of the peak of one of its rows. It is low
+/// enough for most points near the rows, and high enough for the engine's lattice to certify every
+/// sum.
 const FIRST_BACKGROUND: f64 = 1e-3;
 
 /// For a term's index and a point's, the row of the term to leave out.
@@ -73,13 +74,13 @@ impl Mixture {
         self.log_sums(&points.checked_with_gaps(self.dimension())?, Some(left_out), 0.0)
     }
 
-    /// The log sums at checked points. One that is under `floor` times the largest needs only the
-    /// absolute accuracy of that value.
+    /// The log sums at checked points. A sum under `grid_background` times the largest needs only
+    /// the absolute accuracy of that value.
     pub(crate) fn log_sums(
         &self,
         values: &[f64],
         left_out: Option<LeftOut>,
-        floor: f64,
+        grid_background: f64,
     ) -> Result<Vec<f64>> {
         if self.plain().is_err() || values.iter().any(|x| x.is_nan()) {
             let mut logs = vec![f64::NEG_INFINITY; values.len() / self.dimension()];
@@ -103,7 +104,7 @@ impl Mixture {
         // A first sum less its error is a lower bound on the density.
         let least = |&at: &usize| {
             let error = self.tolerance * (guesses[at] - logs[at]).exp();
-            (logs[at] + (-error.min(1.0)).ln_1p()).max(largest + floor.ln()) + log_budget
+            (logs[at] + (-error.min(1.0)).ln_1p()).max(largest + grid_background.ln()) + log_budget
         };
         let backgrounds = Vec::from_iter(open.iter().map(least));
         let values = select_rows(values, self.dimension(), &open);
@@ -121,8 +122,8 @@ impl Mixture {
         0.5 * spare / self.terms.len() as f64
     }
 
-    /// The log sums at points of numbers, where each term has these backgrounds. With none, they are
-    /// guessed, and the logs of their totals come second.
+    /// The log sums at points that have no gaps or categories. Each term gets the given background
+    /// at each point, or else a guess. The second list has the log of the sum of the guesses.
     fn sum_terms(
         &self,
         values: &[f64],
@@ -142,7 +143,7 @@ impl Mixture {
                     log_total = log_sum_exp([log_total, guess + term.log_weight]);
                     log_backgrounds.map_or_else(
                         || vec![guess; count],
-                        |logs| term.own_logs(logs, &log_jacobians),
+                        |logs| term.to_own_scale(logs, &log_jacobians),
                     )
                 });
                 let rows =
@@ -163,8 +164,9 @@ impl Mixture {
 }
 
 impl Term {
-    /// The log densities of its numbers that would add these logs to the mixture's density.
-    pub(crate) fn own_logs(&self, logs: &[f64], log_jacobians: &[f64]) -> Vec<f64> {
+    /// Converts log densities of the mixture to the scale of this term's numeric estimate, by
+    /// taking off the term's log weight and the log Jacobians of its maps.
+    pub(crate) fn to_own_scale(&self, logs: &[f64], log_jacobians: &[f64]) -> Vec<f64> {
         let own = |(log, log_jacobian): (&f64, &f64)| {
             (log - log_jacobian - self.log_weight).min(f64::MAX)
         };

@@ -6,11 +6,12 @@ use crate::numeric::log_sum_exp;
 use crate::types::TOLERANCES;
 use crate::{Error, Kde, Result, Support, TableKde};
 
-/// The terms' tolerance, as a fraction of the mixture's. The error bound in [`density`] uses the rest.
+/// The terms' tolerance, as a fraction of the mixture's. The error bound in [`density`] uses the
+/// rest.
 const TERM_BUDGET: f64 = 0.8;
 
-/// A weighted sum of estimates of the same columns, which may differ in their rows, their bandwidths
-/// and their [maps](crate::columns::Johnson).
+/// A weighted sum of estimates of the same columns, which may differ in their rows, their
+/// bandwidths and their [maps](crate::columns::Johnson).
 ///
 /// It has the methods of a [`Kde`], with the same error bounds, and like a [`TableKde`] it takes
 /// categories and gaps. With a single term, each method gives exactly that term's answer.
@@ -55,8 +56,9 @@ impl Mixture {
     ///
     /// # Errors
     ///
-    /// Unless the weights are positive, and the estimates are Gaussian and agree in their columns'
-    /// kinds. Each must fill the supports, by reflection or by its maps, which is not checked.
+    /// Unless the weights are positive, and the estimates have the same numeric and categorical
+    /// columns. If there are several, they must be Gaussian and have no place. Each must fill the
+    /// supports, by reflection or by its maps, which is not checked.
     pub fn new(
         terms: impl IntoIterator<Item = (f64, TableKde)>,
         supports: Vec<Support>,
@@ -66,7 +68,7 @@ impl Mixture {
         Self::of_terms(terms.into_iter().map(term).collect(), supports, tolerance)
     }
 
-    /// Like [`new`](Self::new), for weights that may underflow.
+    /// Like [`new`](Self::new), from the logs of weights that might underflow.
     pub fn of_terms(mut terms: Vec<Term>, supports: Vec<Support>, tolerance: f64) -> Result<Self> {
         if !TOLERANCES.contains(&tolerance) {
             return Err(Error::InvalidTolerance { value: tolerance });
@@ -133,7 +135,8 @@ impl Mixture {
         (self.terms.len() == 1).then(|| &self.terms[0].estimate)
     }
 
-    /// The only term if it has no maps, for what needs every column to be numeric.
+    /// The mixture as a [`Kde`], if it has one term and no maps. Methods that need every column to
+    /// be numeric also call it as their check.
     ///
     /// # Errors
     ///

@@ -7,8 +7,8 @@ use crate::{Kernel, Points, Result};
 
 impl TableKde {
     /// For each point, a value that its log density does not exceed. It costs about as much as one
-    /// kernel does, and is of use far from the rows. It is infinite for a point with a gap, and for a
-    /// model with categories, bounds, periods, adaptive factors or a custom kernel.
+    /// kernel does, and is of use far from the rows. It is infinite for a point with a gap, and for
+    /// a model with categories, bounds, periods, adaptive factors or a custom kernel.
     ///
     /// ```
     /// let kde = kde_core::Kde::builder().bandwidth(1.0).fit_table(&[0.0, 1.0])?;

@@ -12,14 +12,14 @@ impl TableKde {
     /// The density at each point, in the columns that it has.
     pub fn density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
         let points = points.into();
-        self.plainly(|kde| kde.density(points))
+        self.if_plain(|kde| kde.density(points))
             .unwrap_or_else(|| Ok(self.log_density(points)?.into_iter().map(f64::exp).collect()))
     }
 
     /// The log density at each point, in the columns that it has. With none, it is 0.
     pub fn log_density<'a>(&self, points: impl Into<Points<'a>>) -> Result<Vec<f64>> {
         let points = points.into();
-        self.plainly(|kde| kde.log_density(points))
+        self.if_plain(|kde| kde.log_density(points))
             .unwrap_or_else(|| self.log_sums_without(&self.checked(points)?, None))
     }
 
@@ -30,7 +30,7 @@ impl TableKde {
         left_out: Option<&[Option<usize>]>,
     ) -> Result<Vec<f64>> {
         if !values.iter().any(|x| x.is_nan()) {
-            return self.whole_log_sums(values, left_out);
+            return self.complete_log_sums(values, left_out);
         }
         by_pattern(&patterns(values, self.dimension()), |pattern| {
             let rows = left_out.map(|all| Vec::from_iter(pattern.rows.iter().map(|&at| all[at])));
@@ -39,14 +39,14 @@ impl TableKde {
                 None if pattern.columns.is_empty() => Ok(vec![0.0; pattern.rows.len()]),
                 None => self
                     .projection(&pattern.columns, pattern.rows.len())?
-                    .whole_log_sums(&pattern.values, rows.as_deref()),
+                    .complete_log_sums(&pattern.values, rows.as_deref()),
             }
         })
     }
 
     /// The log density at a pattern's points, if they are few and have only numbers.
     fn direct_log_density(&self, pattern: &Pattern) -> Option<Vec<f64>> {
-        let (numeric, categorical) = self.places(&pattern.columns);
+        let (numeric, categorical) = self.positions(&pattern.columns);
         let maps = pattern.columns.iter().map(|&column| self.columns()[column].map());
         let cells = pattern.values.iter().zip(maps.clone().cycle());
         let mapped = categorical
@@ -71,7 +71,7 @@ impl TableKde {
         log_level: f64,
     ) -> Result<Vec<bool>> {
         let points = points.into();
-        self.plainly(|kde| kde.log_density_reaches(points, log_level)).unwrap_or_else(|| {
+        self.if_plain(|kde| kde.log_density_reaches(points, log_level)).unwrap_or_else(|| {
             let logs = self.log_density(points)?.into_iter();
             logs.map(|log| log.partial_cmp(&log_level).map(|it| it.is_ge()).ok_or(Error::NanLevel))
                 .collect()
@@ -79,7 +79,7 @@ impl TableKde {
     }
 
     /// The answer of a plain `Kde`, if the model is one and the points have no gaps.
-    fn plainly<T>(&self, work: impl FnOnce(&Kde) -> Result<T>) -> Option<Result<T>> {
+    fn if_plain<T>(&self, work: impl FnOnce(&Kde) -> Result<T>) -> Option<Result<T>> {
         self.0
             .is_plain
             .then(|| work(&self.0.kde))
@@ -87,7 +87,7 @@ impl TableKde {
     }
 
     /// [`log_sums_without`](Self::log_sums_without), for points with no gaps.
-    fn whole_log_sums(
+    fn complete_log_sums(
         &self,
         values: &[f64],
         left_out: Option<&[Option<usize>]>,

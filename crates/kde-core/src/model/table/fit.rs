@@ -62,7 +62,7 @@ impl KdeBuilder {
         let kde = match numeric[..] {
             [] => no_numbers(&sample, self.settings.tolerance),
             _ if table.gaps().is_empty() => builder.fit_sample(sample),
-            _ => builder.fit_by(&fullest, table.sample(), sample),
+            _ => builder.fit_with_pilot(&fullest, table.sample(), sample),
         };
         let kde = kde.map_err(|error| error.in_columns(&numeric))?;
 
@@ -80,9 +80,9 @@ impl KdeBuilder {
         Ok(fitted)
     }
 
-    /// Fits the sample with the bandwidth that these of its rows give, under their weights in
-    /// `table`. If they are too much alike, it is chosen from all.
-    fn fit_by(&self, rows: &[usize], table: &Sample, sample: Arc<Sample>) -> Result<Kde> {
+    /// Fits the sample, with a bandwidth that the rule chooses from these rows alone, under their
+    /// weights in `table`. If a column that varies is constant in them, it chooses from all rows.
+    fn fit_with_pilot(&self, rows: &[usize], table: &Sample, sample: Arc<Sample>) -> Result<Kde> {
         if !matches!(self.settings.bandwidth, None | Some(Bandwidth::Rule(_))) {
             return self.fit_sample(sample);
         }
@@ -92,14 +92,14 @@ impl KdeBuilder {
         let values = sample.select(rows);
         let pilot =
             Kde::builder().settings(settings).fit(Points::whole_rows(&values, sample.dimension()));
-        let is_alike = |chosen: &FittedBandwidth| {
+        let hides_variation = |chosen: &FittedBandwidth| {
             let varies = |column| sample.range(column).0 < sample.range(column).1;
             let is_lost =
                 |it: &Repair| matches!(*it, Repair::ConstantColumn { column } if varies(column));
             chosen.repairs().iter().any(is_lost)
         };
         match pilot {
-            Ok(pilot) if !is_alike(pilot.bandwidth()) => {
+            Ok(pilot) if !hides_variation(pilot.bandwidth()) => {
                 self.fit_as_chosen(sample, pilot.bandwidth())
             }
             Ok(_) | Err(Error::NoSpread) => self.fit_sample(sample),

@@ -23,7 +23,8 @@ use sums::Sums;
 ///
 /// `f(x, c) = sum_i w_i k_s(T(x) - T(x_i)) |T'(x)| prod_j K_j(c_j, c_ij)`, where `T` applies the
 /// skewed columns' [maps](Johnson) and `K_j` is a [categorical kernel](CategoricalKernel). It is a
-/// density in the numeric columns and a probability in the others, within the tolerance of that sum.
+/// density in the numeric columns and a probability in the others, within the tolerance of that
+/// sum.
 ///
 /// A gap is NaN. A query gets the density of the columns that it has. A training row's gaps are
 /// [filled](crate::data::Table::filled) from near rows. With no categories, maps or gaps, the
@@ -46,11 +47,12 @@ pub(crate) struct Parts {
     pub(crate) columns: Vec<Column>,
     /// The estimate of the numeric columns after their maps, or else [`no_numbers`].
     pub(crate) kde: Kde,
-    /// For one of its rows after another, the index of each categorical column's category.
+    /// The index of each categorical column's category, for one row of `kde` after another.
     pub(crate) indexes: Vec<usize>,
-    /// The places, among the table's cells, of those that were filled.
+    /// The positions, among the table's cells, of those that were filled.
     pub(crate) gaps: Vec<usize>,
-    /// The estimate's last rows are further copies of these rows of the table.
+    /// The estimate's last rows are further copies of these rows of the table, with their gaps
+    /// filled by other draws.
     pub(crate) copies: Vec<usize>,
     is_plain: bool,
     sums: Cache<Result<Sums>>,
@@ -83,8 +85,9 @@ impl TableKde {
         Self::of_parts(columns.collect(), kde, Vec::new())
     }
 
-    /// From each column's kind, the estimate of the numeric ones after their maps, and for one of
-    /// its rows after another, the [index](crate::columns::Categories::index) of each category.
+    /// Builds one from each column's kind and the estimate of the numeric columns after their maps.
+    /// `indexes` has the [index](crate::columns::Categories::index) of each category, for one of
+    /// that estimate's rows after another.
     ///
     /// # Panics
     ///
@@ -116,7 +119,7 @@ impl TableKde {
         self.0.kde.data().len() - self.0.copies.len()
     }
 
-    /// The places of the gaps among the values of those rows, one row after another.
+    /// The positions of the gaps among the values of those rows, one row after another.
     pub fn gaps(&self) -> &[usize] {
         &self.0.gaps
     }
@@ -176,7 +179,8 @@ impl TableKde {
         Self::new(columns.clone(), kde, indexes.clone(), (gaps.clone(), copies.clone()))
     }
 
-    /// The estimate of these columns, which must exist, for about so many queries.
+    /// The estimate of these columns, which must exist. `queries` is about how many points it will
+    /// be asked for, which affects only its speed.
     ///
     /// Under the Gaussian and Cauchy kernels it is the marginal. Any other kernel keeps its shape,
     /// and its standard deviation along each column.
@@ -185,32 +189,32 @@ impl TableKde {
             return Ok(self.clone());
         }
         let (Parts { kde, indexes, gaps, copies, .. }, width) = (&*self.0, self.dimension());
-        let (numeric, categorical) = self.places(columns);
+        let (numeric, categorical) = self.positions(columns);
         let kde = match numeric[..] {
             [] => no_numbers(kde.data(), kde.tolerance())?,
             _ => kde.projection(&numeric, queries)?,
         };
         let rows = indexes.chunks(self.kernels().count().max(1));
         let indexes = rows.flat_map(|row| categorical.iter().map(|&at| row[at])).collect();
-        let mut places = vec![None; width];
-        columns.iter().enumerate().for_each(|(at, &column)| places[column] = Some(at));
-        let moved = |at: &usize| Some(at / width * columns.len() + places[at % width]?);
+        let mut positions = vec![None; width];
+        columns.iter().enumerate().for_each(|(at, &column)| positions[column] = Some(at));
+        let moved = |at: &usize| Some(at / width * columns.len() + positions[at % width]?);
         let mut gaps = Vec::from_iter(gaps.iter().filter_map(moved));
         gaps.sort_unstable();
         let columns = columns.iter().map(|&column| self.columns()[column].clone()).collect();
         Ok(Self::new(columns, kde, indexes, (gaps, copies.clone())))
     }
 
-    /// These columns' places among the numeric ones, and among the categorical ones.
-    pub(crate) fn places(&self, columns: &[usize]) -> (Vec<usize>, Vec<usize>) {
-        let (all, mut places) = (self.numeric_columns(), (Vec::new(), Vec::new()));
+    /// These columns' positions among the numeric ones, and among the categorical ones.
+    pub(crate) fn positions(&self, columns: &[usize]) -> (Vec<usize>, Vec<usize>) {
+        let (all, mut positions) = (self.numeric_columns(), (Vec::new(), Vec::new()));
         for &column in columns {
             match all.binary_search(&column) {
-                Ok(place) => places.0.push(place),
-                Err(before) => places.1.push(column - before),
+                Ok(position) => positions.0.push(position),
+                Err(before) => positions.1.push(column - before),
             }
         }
-        places
+        positions
     }
 
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &CategoricalKernel> + Clone {
@@ -224,16 +228,16 @@ impl TableKde {
     pub fn effective_size(&self) -> f64 {
         match self.0.copies[..] {
             [] => self.numbers().effective_size(),
-            _ => self.shares().iter().map(|share| share * share).sum::<f64>().recip(),
+            _ => self.shares().iter().map(|weight| weight * weight).sum::<f64>().recip(),
         }
     }
 
-    /// Each given row's share of the weight, with that of its copies.
+    /// Each given row's normalised weight, with that of its copies.
     pub fn shares(&self) -> Vec<f64> {
-        let mut shares = Vec::from_iter(self.numbers().shares());
-        let of_copies = shares.split_off(self.rows());
-        self.0.copies.iter().zip(of_copies).for_each(|(&row, share)| shares[row] += share);
-        shares
+        let mut weights = Vec::from_iter(self.numbers().shares());
+        let of_copies = weights.split_off(self.rows());
+        self.0.copies.iter().zip(of_copies).for_each(|(&row, weight)| weights[row] += weight);
+        weights
     }
 
     /// The model with each row's first copy alone, which has the whole of its weight.
@@ -248,8 +252,8 @@ impl TableKde {
         Ok(Self::new(parts.columns.clone(), kde, indexes, (parts.gaps.clone(), Vec::new())))
     }
 
-    /// The rows that were given, one after another, with their gaps filled. A skewed column's values
-    /// have been mapped there and back.
+    /// The rows that were given, one after another, with their gaps filled. A skewed column's
+    /// values have been mapped there and back.
     pub fn filled_rows(&self) -> Vec<f64> {
         let (sample, width) = (self.0.kde.data(), self.kernels().count());
         let row = |at: usize| self.join(sample.row(at), &self.0.indexes[at * width..][..width]);

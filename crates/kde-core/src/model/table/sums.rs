@@ -33,7 +33,7 @@ const MANY_CATEGORIES: usize = 32;
 const MOST_SPLIT: usize = 6;
 const MOST_COORDINATES: usize = 4096;
 
-/// The categorical columns that go each way, by their places among the categorical ones.
+/// The categorical columns that go each way, by their positions among the categorical ones.
 pub(super) struct Sums {
     split: Vec<usize>,
     one_hot: Vec<usize>,
@@ -107,7 +107,7 @@ impl TableKde {
                         };
                     let factors: f64 =
                         kernels.iter().zip(queries[query]).enumerate().map(factor).sum();
-                    let term = log + factors + sums.log_lift(&kernels, queries[query]);
+                    let term = log + factors + sums.half_log_advantage(&kernels, queries[query]);
                     totals[query] = log_sum_exp([totals[query], term]);
                 }
             }
@@ -127,9 +127,9 @@ impl TableKde {
             .get_or_build(|| self.fit_cell(&cell.rows))
             .as_ref()
             .map_err(Error::clone)?;
-        let place = |row: Option<usize>| cell.rows.binary_search(&row?).ok();
-        let places = left_out.map(|rows| Vec::from_iter(rows.map(place)));
-        let logs = kde.log_sums(Call::at(points).leaving_out(places.as_deref()));
+        let position = |row: Option<usize>| cell.rows.binary_search(&row?).ok();
+        let positions = left_out.map(|rows| Vec::from_iter(rows.map(position)));
+        let logs = kde.log_sums(Call::at(points).leaving_out(positions.as_deref()));
         Ok(logs.into_iter().map(|log| log + log_factor).collect())
     }
 
@@ -139,8 +139,9 @@ impl TableKde {
             return Ok((kde.clone(), 0.0));
         }
         let indexes = |row: usize| &self.0.indexes[row * kernels.len()..][..kernels.len()];
-        let log_weight =
-            |&row: &usize| kde.data().log_weight(row) + sums.log_lift(&kernels, indexes(row));
+        let log_weight = |&row: &usize| {
+            kde.data().log_weight(row) + sums.half_log_advantage(&kernels, indexes(row))
+        };
         let logs = Vec::from_iter(rows.iter().map(log_weight));
         let more =
             Vec::from_iter(rows.iter().flat_map(|&row| sums.coordinates(&kernels, indexes(row))));
@@ -194,7 +195,7 @@ impl Sums {
     }
 
     /// `sum a(c)` over the one-hot columns.
-    fn log_lift(&self, kernels: &[&CategoricalKernel], indexes: &[usize]) -> f64 {
+    fn half_log_advantage(&self, kernels: &[&CategoricalKernel], indexes: &[usize]) -> f64 {
         self.one_hot.iter().map(|&at| 0.5 * kernels[at].log_advantage(indexes[at])).sum()
     }
 }

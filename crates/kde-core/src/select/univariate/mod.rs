@@ -121,7 +121,7 @@ impl Univariate {
         let spread = spread::robust(&entries, size, rounding.step / scaling.unit);
         let narrowest = narrowest / scaling.unit;
         let widest = (WIDEST * spread).max(narrowest).min(scaling.support.widest_deviation(1));
-        let heaped = (!masses.is_empty()).then_some(Repair::Heaped { column: column.index });
+        let repair = (!masses.is_empty()).then_some(Repair::Heaped { column: column.index });
         let mut data = Self {
             pairs: PairSums::new(entries, blur, scaling.support),
             unit: scaling.unit,
@@ -132,7 +132,7 @@ impl Univariate {
             widest,
             step: rounding.step,
             is_heaped: false,
-            repairs: Vec::from_iter(heaped),
+            repairs: Vec::from_iter(repair),
         };
         data.allow_for_ties(rounding, column.sample.size_ratio);
         Some(data)

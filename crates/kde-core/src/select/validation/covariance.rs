@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::table::Table;
+use super::table::StandardisedRows;
 use crate::parallel;
 
 /// A column depends on earlier ones if they explain all but this part of its variance. That allows
@@ -25,7 +25,7 @@ pub(super) struct Covariance {
 }
 
 impl Covariance {
-    pub(super) fn new(table: &Table) -> Self {
+    pub(super) fn new(table: &StandardisedRows) -> Self {
         let (columns, rows) = table.values.shape();
         let varies = |&at: &usize| table.values.row(at).iter().any(|&x| x != table.values[at]);
         let varying = Vec::from_iter((0..columns).filter(varies));

@@ -1,6 +1,6 @@
 //! Cross-validation in any dimension, on the estimator's own engines.
 //!
-//! A [`Table`] holds as many rows as the [`Budget`] allows, with each column standardised by its
+//! The [`StandardisedRows`] are as many as the [`Budget`] allows, with each column scaled by its
 //! [`Summary`]. The [`Covariance`] shows which columns are linear functions of others, and those
 //! are set aside. On the remaining *free* columns, the [`Optimiser`] searches for the bandwidth
 //! that the [`Scorer`] rates highest. That bandwidth is then rescaled to the size of the whole
@@ -22,7 +22,7 @@ use covariance::Covariance;
 use optimiser::Optimiser;
 use scorer::{Criterion, Scorer};
 use summary::Summary;
-use table::Table;
+use table::StandardisedRows;
 
 /// Optimising each column's width takes time in proportion to the square of their number, and past
 /// this many it fits mostly noise.
@@ -51,7 +51,7 @@ pub(super) fn choose(
     let asked = if columns.len() == 1 { Shape::Scaled } else { shape };
     let searches_axes = asked == Shape::PerAxis && columns.len() <= MOST_AXES;
     let budget = Budget::new(criterion, criterion.tried(kernel), columns, searches_axes);
-    let Some(table) = Table::new(columns, budget.rows) else { return Ok(None) };
+    let Some(table) = StandardisedRows::new(columns, budget.rows) else { return Ok(None) };
     let covariance = Covariance::new(&table);
     if covariance.free.is_empty() {
         return Ok(None);
@@ -76,8 +76,9 @@ pub(super) fn choose(
 
     let collinear = |&at: &usize| Repair::Collinear { column: columns[at].index };
     let mut repairs = Vec::from_iter(covariance.dependent.iter().map(collinear));
-    let heaped = columns.iter().zip(&table.summaries).filter(|(_, found)| !found.masses.is_empty());
-    repairs.extend(heaped.map(|(column, _)| Repair::Heaped { column: column.index }));
+    let with_masses =
+        columns.iter().zip(&table.summaries).filter(|(_, found)| !found.masses.is_empty());
+    repairs.extend(with_masses.map(|(column, _)| Repair::Heaped { column: column.index }));
     repairs.extend(table.has_merged.then_some(Repair::RepeatedRows));
     repairs.extend((shape != asked).then_some(Repair::TooManyColumns));
     let correlation = (shape == Shape::Covariance).then(|| covariance.correlation());
@@ -94,7 +95,7 @@ struct Validation<'a> {
     /// The whole sample's effective size.
     size: f64,
     budget: Budget,
-    table: &'a Table,
+    table: &'a StandardisedRows,
     covariance: &'a Covariance,
 }
 

@@ -9,7 +9,7 @@ use crate::Support;
 use crate::data::{are_copies, equal_rows};
 
 /// A subsample, with each column centred and divided by its spread.
-pub(super) struct Table {
+pub(super) struct StandardisedRows {
     /// One row of the sample in each column of the matrix.
     pub(super) values: DMatrix<f64>,
     /// Each row's relative weight, thinned if it is on a point mass.
@@ -24,7 +24,7 @@ pub(super) struct Table {
     pub(super) size_ratio: f64,
 }
 
-impl Table {
+impl StandardisedRows {
     /// `None` if all of its rows are the same.
     pub(super) fn new(columns: &[Column], rows: usize) -> Option<Self> {
         let subsample = columns[0].sample.subsample(rows);
