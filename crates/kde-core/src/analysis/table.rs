@@ -159,7 +159,7 @@ impl Mixture {
                 estimate: conditional,
             })
         };
-        let terms: Vec<Term> = self.terms().iter().map(term).collect::<Result<_>>()?;
+        let mut terms: Vec<Term> = self.terms().iter().map(term).collect::<Result<_>>()?;
         let is_bound =
             |it: &&(usize, f64)| <[f64; 2]>::from(self.supports()[it.0].ends()).contains(&it.1);
         if let Some(&(column, value)) = given.iter().find(is_bound)
@@ -167,6 +167,9 @@ impl Mixture {
         {
             return Err(Error::ImpossibleCondition { column, value });
         }
+        // Far from the rows, the logs are so large that normalising them would round to nothing.
+        let largest = terms.iter().map(|term| term.log_weight).fold(LEAST_LOG, f64::max);
+        terms.iter_mut().for_each(|term| term.log_weight -= largest);
         Self::of_terms(terms, self.supports_of(&free), self.tolerance())
     }
 
