@@ -140,8 +140,8 @@ impl UnitKernel {
         self.log_roughness
     }
 
-    /// The probability that the first two coordinates lie within `radius` of 0. The kernel must have
-    /// at least two dimensions, and be compact, Gaussian or exponential.
+    /// The probability that the first two coordinates lie within `radius` of 0. The kernel must
+    /// have at least two dimensions, and be compact, Gaussian or exponential.
     ///
     /// ```
     /// let kernel = kde_kernels::Kernel::Uniform.in_dimension(2)?;
@@ -159,7 +159,8 @@ impl UnitKernel {
         } else if radius >= reach {
             return 1.0;
         }
-        // The mass outside is that of the profile `p(sqrt(s^2 + radius^2))` over all space.
+        // Area in the plane is uniform in the squared distance, so taking `radius^2` from that
+        // keeps volumes. The mass outside is thus that of `k(sqrt(s^2 + radius^2))` over all space.
         let log_unit = self.log_peak + log_ball_volume(d) + d.ln();
         let shell = |s: f64| {
             (log_unit + (d - 1.0) * s.ln() + self.log_profile(s.hypot(radius).min(reach))).exp()

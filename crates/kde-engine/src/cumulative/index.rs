@@ -72,8 +72,8 @@ impl CdfIndex {
         Ok(index)
     }
 
-    /// The mass on one side of each point, none of them NaN. The smaller side is summed, and the larger is 1 minus
-    /// that.
+    /// The mass on one side of each point, none of them NaN. The smaller side is summed, and the
+    /// larger is 1 minus that.
     pub fn cumulative(&self, side: Side, points: &[f64]) -> Vec<f64> {
         let wraps = |x: f64| self.support.is_periodic() && x.is_finite();
         let points = points.iter().map(|&x| if wraps(x) { self.support.fold(x) } else { x });

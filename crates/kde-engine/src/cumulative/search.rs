@@ -24,7 +24,7 @@ const PROGRESS: f64 = 4.0;
 const POLISHED: f64 = 1.0 / 32.0;
 
 /// Gives the mass on one side of each of some rising points.
-type Tails<'a> = &'a dyn Fn(Side, &[f64]) -> Vec<f64>;
+type TailMasses<'a> = &'a dyn Fn(Side, &[f64]) -> Vec<f64>;
 
 impl Landmarks {
     /// The quantile of each probability from 0 to 1, found from the tail that it is nearer to.
@@ -33,7 +33,7 @@ impl Landmarks {
     /// If the computed mass at a trial point differs from the target by more than the relative
     /// `tolerance` of `tails`, the sign of that difference is certain. Otherwise the point is
     /// accurate enough to be the quantile.
-    pub fn quantiles(&self, probabilities: &[f64], tolerance: f64, tails: Tails) -> Vec<f64> {
+    pub fn quantiles(&self, probabilities: &[f64], tolerance: f64, tails: TailMasses) -> Vec<f64> {
         through_sorted(probabilities.iter().copied(), |probabilities| {
             let (below, above) =
                 probabilities.split_at(probabilities.partition_point(|&p| p <= 0.5));
@@ -45,7 +45,13 @@ impl Landmarks {
     }
 
     /// Runs a search for each probability, with one call of `tails` for each round of trial points.
-    fn search(&self, side: Side, probabilities: &[f64], tolerance: f64, tails: Tails) -> Vec<f64> {
+    fn search(
+        &self,
+        side: Side,
+        probabilities: &[f64],
+        tolerance: f64,
+        tails: TailMasses,
+    ) -> Vec<f64> {
         let start = |&probability: &f64| RootSearch::new(self, probability);
         let mut searches = Vec::from_iter(probabilities.iter().map(start));
         let mut open = Vec::from_iter(searches.iter_mut().zip(probabilities));

@@ -18,6 +18,9 @@ pub(crate) enum Bound {
 
 /// Certifies sums whose errors are all at most `relative * exact + absolute`, where `relative` is
 /// below the tolerance.
+///
+/// A grid's bound has an absolute part in proportion to its largest sum. If that covers `absolute`,
+/// every sum passes. Otherwise each must be large enough to pass by itself.
 pub(crate) fn uniformly(
     model: &Model,
     bound: Bound,
@@ -42,7 +45,7 @@ pub(crate) fn uniformly(
 
 /// [`uniformly`], for Gaussian sums whose queries have backgrounds or rows to leave out. Such a
 /// row's term is subtracted here, which cancels if it is most of the sum, so each query is checked
-/// apart.
+/// by itself.
 pub(crate) fn one_by_one(
     model: &Model,
     queries: &Queries,

@@ -222,7 +222,7 @@ impl<'a> VectorProfile<'a> {
         Reference { key, log_profile }
     }
 
-    /// Whether the profile is known to fall, so that a lower bound on `r^2` is of use.
+    /// Whether [`Self::square_at`] can turn a height of the profile into a distance.
     pub(crate) fn has_inverse(&self) -> bool {
         !matches!(self.shape, Shape::Custom | Shape::Mixture(_))
     }

@@ -44,7 +44,8 @@ type Image = (f64, f64);
 pub struct SeparableSum {
     /// The log of the density.
     pub log: f64,
-    /// The mean of `1 / factor` over the rows, each weighted by its term.
+    /// The mean of `1 / factor` over the rows, each weighted by its term. Its reciprocal is the
+    /// typical factor of the kernels near the point.
     pub sharpness: f64,
     /// The gradient of `log`, in the units of the estimate's bandwidth.
     pub gradient: Vec<f64>,

@@ -122,7 +122,9 @@ impl Metric {
     pub fn write_offset(&self, pairs: impl Iterator<Item = (f64, f64)>, offset: &mut [f64]) {
         match self.whitening() {
             Some(whitening) => {
-                multiply(whitening, pairs.map(|(a, b)| DoubleDouble::sum(a, -b)), offset)
+                let mut product = vec![DoubleDouble::default(); offset.len()];
+                whitening.multiply(pairs.map(|(a, b)| DoubleDouble::sum(a, -b)), &mut product);
+                offset.iter_mut().zip(product).for_each(|(to, from)| *to = from.high);
             }
             None => {
                 let axes = offset.iter_mut().zip(pairs).zip(&self.per_axis);
@@ -170,14 +172,4 @@ impl Metric {
             None => self.per_axis.iter().map(|width| width.recip()).collect(),
         }
     }
-}
-
-fn multiply(
-    matrix: &LowerTriangular,
-    vector: impl Iterator<Item = DoubleDouble>,
-    rounded: &mut [f64],
-) {
-    let mut product = vec![DoubleDouble::default(); rounded.len()];
-    matrix.multiply(vector, &mut product);
-    rounded.iter_mut().zip(product).for_each(|(to, from)| *to = from.high);
 }

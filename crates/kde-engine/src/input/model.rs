@@ -98,7 +98,7 @@ impl Model {
         self.scale.len()
     }
 
-    /// Whether the engines' coordinates holds a query, in the data's units, well enough.
+    /// Whether the engines' coordinates hold a query, in the data's units, well enough.
     pub(crate) fn can_represent(&self, point: &[f64]) -> bool {
         point.iter().zip(&self.limits).all(|(x, limit)| x.abs() < *limit)
     }

@@ -1,5 +1,5 @@
-//! Quadratic forms and weighted moments of many points, on vector instructions. Each point is a row of
-//! a matrix, so that eight values of one column lie side by side.
+//! Quadratic forms and weighted moments of many points, on vector instructions. Each point is a row
+//! of a matrix, so that eight values of one column lie side by side.
 
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
@@ -37,8 +37,9 @@ pub fn squared_lengths(
     squares.into()
 }
 
-/// The total weight of some points, their mean and their covariance. Each point's weight is the product
-/// of its two `factors`. The sums are taken about `near`, which keeps their digits if it is near the mean.
+/// The total weight of some points, their mean and their covariance. Each point's weight is the
+/// product of its two `factors`. The sums are taken about `near`, which keeps their digits if it is
+/// near the mean.
 ///
 /// # Panics
 ///
@@ -49,7 +50,8 @@ pub fn moments(
     near: &DVector<f64>,
 ) -> (f64, DVector<f64>, DMatrix<f64>) {
     let dimension = near.len();
-    // The weights; then for each column its offsets, and their products with those of the columns up to it.
+    // The weights; then for each column its offsets, and their products with those of the columns
+    // up to it.
     let sums: Vec<f64> = dispatch!(Level::new(), simd => {
         let zero = Vector::splat(simd, 0.0);
         let (mut offsets, mut sums) = (vec![zero; dimension], vec![zero; (dimension + 1) * (dimension + 2) / 2]);

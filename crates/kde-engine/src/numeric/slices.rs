@@ -53,9 +53,13 @@ pub fn add_logs(logs: &mut [f64], terms: &mut [f64]) {
     );
 }
 
-/// Takes the finite logs of at least one term at each of some points. It returns the log of each point's
-/// sum, to within 1e-10, and replaces each log by its term's part of that sum, which is 0 if it is under 1e-27.
+/// The softmax over the terms, at each of some points. Each of `terms`, of which there must be at
+/// least one, holds its finite log at every point.
+///
+/// Each log is replaced by its term's fraction of the point's sum. The result is the log of each
+/// sum, to within 1e-10.
 pub fn softmax(terms: &mut [DVector<f64>]) -> DVector<f64> {
+    /// A term under 2 to this power times the largest, about 1e-27, gets the fraction 0.
     const LOWEST: f64 = -90.0;
     let mut logs = vec![0.0; terms[0].len()];
     dispatch!(Level::new(), simd => {

@@ -1,4 +1,4 @@
-//! ProfileLoop that runs on a given pool, and can be stopped.
+//! Work that runs on a given pool, and can be stopped.
 //!
 //! Each piece of work first checks whether its run was stopped, and if so unwinds. No other code
 //! knows of this: it is enough that nothing half built is ever shared.

@@ -66,7 +66,8 @@ impl Exp2 {
         Self::ALL.into_iter().find(|exp2| exp2.error() <= error).unwrap_or(Self::Degree10)
     }
 
-    pub(crate) fn error(self) -> f64 {
+    /// The greatest relative error.
+    fn error(self) -> f64 {
         match self {
             Self::Degree3 => 7.5e-5,
             Self::Degree5 => 7.5e-8,

@@ -73,7 +73,8 @@ impl GaussianMixture {
         };
         let terms = Vec::from_iter((0..count).map(term));
 
-        // Once the sample spans only a few buckets, further terms cost less than another lattice.
+        // Once the sample spans only a few buckets, or this many of a term's deviations, further
+        // terms cost less than another lattice.
         let deviations = [64.0, 32.0, 12.0][model.dimension() - 1];
         let is_wide = |term: &GaussianTerm| diameter <= deviations * term.variance.sqrt();
         let mut bands = Vec::from_iter(crate::parallel::spans(count, TERMS_PER_BAND));

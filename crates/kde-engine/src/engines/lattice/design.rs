@@ -77,7 +77,8 @@ impl Design {
     /// to `radius` deviations. `largest_step` is in deviations of the first term, the narrowest. A
     /// row's variance may be up to `spare` under a term's, if the widest window has room for that.
     pub(super) fn new(
-        (terms, spare): (&[GaussianTerm], f64),
+        terms: &[GaussianTerm],
+        spare: f64,
         dimension: usize,
         error: f64,
         radius: f64,
@@ -85,7 +86,7 @@ impl Design {
     ) -> Self {
         // Half of the error goes to the leading alias, which fixes `w (1 - w / V)`.
         let marginal = (8.0 * dimension as f64 / error).ln() / (2.0 * PI * PI);
-        // The windows may take up 0.3 of the variance each.
+        // The windows may take up 0.3 of the variance each, so `w (1 - w / V) <= 0.3 * 0.7 V`.
         let coarsest = largest_step.min((0.3 * 0.7 / marginal).sqrt());
         let absolute = error * (-0.5 * radius * radius).exp();
         let (mut widths, mut width, mut step) = (WIDTHS[1..].iter(), WIDTHS[0], coarsest);

@@ -173,7 +173,7 @@ fn design(terms: &[GaussianTerm], error: f64) -> Design {
         step *= 0.95;
     }
     let magnified = Tails::LEBESGUE * Tails::LEBESGUE * (2.0 * RADIUS * step).exp();
-    Design::new((terms, 0.0), 1, error / (4.0 * magnified), RADIUS, step)
+    Design::new(terms, 0.0, 1, error / (4.0 * magnified), RADIUS, step)
         .with_absolute_error(error, RADIUS)
 }
 

@@ -70,8 +70,8 @@ impl Lattice {
             Some("a looser tolerance for this many rows")
         } else if !model.scale.iter().all(|scale| (1e-270..1e270).contains(scale)) {
             Some("a bandwidth from 1e-270 to 1e270")
-        } else if model.narrowing.is_some() && !has_room(model) {
-            Some("rows that weight their bandwidths")
+        } else if model.narrowing.is_some() && !fits_unequal_bandwidths(model) {
+            Some("rows that share their bandwidths")
         } else {
             None
         }
@@ -166,7 +166,8 @@ pub fn lattice_takes_unequal_bandwidths(kernel: &UnitKernel, tolerance: f64) -> 
     *kernel.kernel() == Kernel::Gaussian && kernel.dimension() <= 2 && is_loose
 }
 
-fn has_room(model: &Model) -> bool {
+/// Whether the windows have room for the model's range of bandwidths, give or take rounding.
+fn fits_unequal_bandwidths(model: &Model) -> bool {
     lattice_takes_unequal_bandwidths(&model.kernel, model.tolerance)
         && spare_variance(model) <= 1.001 - (-2.0 / STEPS_PER_OCTAVE).exp2()
 }
@@ -180,6 +181,9 @@ fn design(model: &Model, terms: &[GaussianTerm]) -> Design {
     /// The absolute error should matter only for sums under this part of one row's peak: at points
     /// over about 4 bandwidths from all rows. Cauchy's sums add those of many lattices.
     const LEAST_SUM: f64 = 1e-4;
+    /// In deviations, the range of the distance out to which the error is relative. A Gaussian is
+    /// 3e-7 of its peak at the first, and 2e-11 at the second.
+    const LEAST_RADIUS: f64 = 5.5;
     const LARGEST_RADIUS: f64 = 7.0;
     let radius = match model.kernel.kernel() {
         Kernel::Gaussian if model.narrowing.is_none() => {
@@ -187,8 +191,8 @@ fn design(model: &Model, terms: &[GaussianTerm]) -> Design {
         }
         _ => LARGEST_RADIUS,
     };
-    let (terms, radius) = ((terms, spare_variance(model)), radius.clamp(5.5, LARGEST_RADIUS));
-    Design::new(terms, model.dimension(), lattice_error(model), radius, f64::MAX)
+    let (spare, radius) = (spare_variance(model), radius.clamp(LEAST_RADIUS, LARGEST_RADIUS));
+    Design::new(terms, spare, model.dimension(), lattice_error(model), radius, f64::MAX)
 }
 
 /// The lattice on which a Gaussian of deviation 1 is read at points.

@@ -22,7 +22,7 @@ pub(crate) fn grid_design(model: &Model) -> Design {
     let radius = (RADIUS * RADIUS + 2.0 * (GRID_BACKGROUND / model.grid_background).ln()).sqrt();
     let spare = spare_variance(model);
     let radius = if spare > 0.0 { radius.min(LARGEST_UNEVEN_RADIUS) } else { radius };
-    Design::new((&GAUSSIAN, spare), model.dimension(), lattice_error(model), radius, f64::MAX)
+    Design::new(&GAUSSIAN, spare, model.dimension(), lattice_error(model), radius, f64::MAX)
 }
 
 /// Whether the lattice can go straight onto the grid, and not through its nodes as points.

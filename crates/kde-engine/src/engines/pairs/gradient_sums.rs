@@ -111,7 +111,7 @@ impl GradientSums {
     ) {
         let (dimension, zeros) = (self.axes.len(), Vector::splat(simd, 0.0));
         for lane in lanes {
-            // A run's weights stay in registers for all the axes.
+            // A run's factors stay in registers for all the axes.
             for (data, factors) in leaf.runs().zip(factors.runs_mut(lane)) {
                 let factors = factors.load(simd);
                 if leaf.centre.is_some() {

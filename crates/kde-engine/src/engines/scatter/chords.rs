@@ -166,9 +166,10 @@ pub(super) fn expand<S: Simd, const N: usize>(
     centre: f64,
 ) -> [Quad<S>; N] {
     let quad = |values| Quad::load_array(simd, values);
-    let derivatives = quad([0.0, -1.0, 0.0, 0.0]).mul_add(centre, quad([0.0, 0.0, 2.0, 0.0]));
+    // The parabola is `(height - centre^2) + 2 centre u - u^2`.
+    let times_centre = quad([0.0, -1.0, 0.0, 0.0]).mul_add(centre, quad([0.0, 0.0, 2.0, 0.0]));
     let lifted = quad([0.0, 1.0, 0.0, 0.0]).mul_add(height, quad([0.0, 0.0, 0.0, -1.0]));
-    let parabola = derivatives.mul_add(centre, lifted);
+    let parabola = times_centre.mul_add(centre, lifted);
     let mut entry = [quad([0.0; 4]); N];
     entry[0] = parabola;
     if N > 1 {

@@ -42,8 +42,9 @@ pub(crate) struct Ruler {
 }
 
 impl Ruler {
-    /// Each axis, with the `cell` for its index and radius. `None` if positions in
-    /// steps are too rough to find a point's nodes, or a region would be too large.
+    /// One for each axis, for a kernel that has this `reach` in bandwidths. `cell` maps an axis's
+    /// index and that reach in steps to the width of a cell. `None` if positions in steps are too
+    /// rough to find a point's nodes, or a region would be too large.
     fn all(
         model: &Model,
         grid: &Grid,
@@ -140,6 +141,8 @@ fn add_regions<const N: usize>(
 ) -> Vec<[f64; N]> {
     /// A crowded cell is shared out in about this many pieces.
     const PIECES: usize = 16;
+    /// This many rows times the nodes that each reaches are worth another thread.
+    const THREADED_WORK: usize = 1 << 17;
 
     let widths = Vec::from_iter(rulers.iter().map(|ruler| ruler.cell / ruler.per_unit));
     let buckets = Buckets::of_rows(model, &widths);
@@ -149,7 +152,7 @@ fn add_regions<const N: usize>(
     let pieces = pieces.map(|runs| (Region::new(rulers, runs[0].key), runs));
     let pieces = Vec::from_iter(pieces.filter(|piece| piece.0.len() > 0));
     let threaded =
-        model.sources.len() * rulers.iter().map(Ruler::window).product::<usize>() > 1 << 17;
+        model.sources.len() * rulers.iter().map(Ruler::window).product::<usize>() > THREADED_WORK;
 
     let lens = Vec::from_iter(rulers.iter().rev().map(|ruler| ruler.len).chain([1]));
     let mut totals = vec![[0.0; N]; lens.iter().product()];

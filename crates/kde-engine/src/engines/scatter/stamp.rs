@@ -20,11 +20,17 @@ use crate::{Grid, Kernel, Model};
 /// The part of the tolerance for relative errors: half for the additions, and half for the terms.
 const RELATIVE_FRACTION: f64 = 0.5;
 
+/// The profiles of the kernels that a stamp [takes](takes_kernel), on the plane or the sphere.
+pub(crate) const PROFILES: u8 = group::GAUSSIAN | group::SMOOTH_COMPACT | group::ROUGH_COMPACT;
+
+/// Whether this is the Gaussian or a built-in compact kernel.
+pub(crate) fn takes_kernel(kernel: &Kernel) -> bool {
+    *kernel == Kernel::Gaussian || (kernel.is_compact() && !matches!(kernel, Kernel::Custom(_)))
+}
+
 /// What the model lacks for this engine, if anything.
 pub(crate) fn needs(model: &Model) -> Option<&'static str> {
-    let kernel = model.kernel.kernel();
-    if matches!(kernel, Kernel::Custom(_)) || !(kernel.is_compact() || *kernel == Kernel::Gaussian)
-    {
+    if !takes_kernel(model.kernel.kernel()) {
         Some("the Gaussian or a built-in compact kernel")
     } else if model.sources.len() as f64 * f64::EPSILON > RELATIVE_FRACTION * model.tolerance {
         Some("a looser tolerance for this many rows")
@@ -35,10 +41,13 @@ pub(crate) fn needs(model: &Model) -> Option<&'static str> {
 
 /// The grid's axes, if this engine can work on it.
 pub(crate) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>> {
-    let reach =
-        if model.kernel.kernel().is_compact() { 1.0 } else { (-2.0 * cut_off(model).ln()).sqrt() };
+    /// For 1 to 3 dimensions, the least width of a cell of rows, in steps. Each cell has a region
+    /// to set up and add, however narrow the kernel is.
+    const LEAST_CELL: [f64; 3] = [256.0, 32.0, 12.0];
+
+    let reach = if model.kernel.kernel().is_compact() { 1.0 } else { gaussian_reach(model) };
     Ruler::all(model, grid, reach, |_, radius| {
-        f64::max(2.0 * radius, [256.0, 32.0, 12.0][model.dimension() - 1])
+        f64::max(2.0 * radius, LEAST_CELL[model.dimension() - 1])
     })
 }
 
@@ -46,6 +55,11 @@ pub(crate) fn rulers(model: &Model, grid: &Grid) -> Option<Vec<Ruler>> {
 /// grid's largest sum is over a thousandth of one row's peak.
 pub(crate) fn cut_off(model: &Model) -> f64 {
     1e-3 * model.grid_background * model.tolerance / model.sources.len() as f64
+}
+
+/// The distance, in bandwidths, at which the Gaussian falls to its [`cut_off`].
+pub(crate) fn gaussian_reach(model: &Model) -> f64 {
+    (-2.0 * cut_off(model).ln()).sqrt()
 }
 
 /// The sum at each node, or NaN where it cannot be certified.
@@ -161,7 +175,7 @@ struct AddRow<'a, S> {
 }
 
 impl<S: Simd> ProfileLoop<Quad<S>> for AddRow<'_, S> {
-    const PROFILES: u8 = group::GAUSSIAN | group::SMOOTH_COMPACT | group::ROUGH_COMPACT;
+    const PROFILES: u8 = PROFILES;
 
     #[inline(always)]
     fn run(self, ratio: impl Formula<Quad<S>>, _: impl Formula<Quad<S>>) {

@@ -12,8 +12,8 @@ pub(super) const REACH: usize = 32;
 pub(super) const BLOCK: usize = VECTORS * WIDTH;
 const VECTORS: usize = 8;
 
-/// `sum taps[t] * line[at + t]` over all the pairs of taps and a line, for `at` up to `len`, which is a
-/// multiple of [`BLOCK`].
+/// `sum taps[t] * line[at + t]` over all the pairs of taps and a line, for `at` up to `len`, which
+/// is a multiple of [`BLOCK`].
 pub(super) fn correlate(level: Level, pairs: &[(&[f64], &[f64])], len: usize) -> Vec<f64> {
     let mut sums = vec![0.0; len];
     dispatch!(level, simd => for (block, slots) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
@@ -44,17 +44,18 @@ pub(super) fn correlate(level: Level, pairs: &[(&[f64], &[f64])], len: usize) ->
     sums
 }
 
-/// The taps that undo a Gaussian whose standard deviation is one node. They are the start of the series
-/// of `exp(x^2 / 2)` in `s = sin^2(x / 2)`, where `x` is the frequency, and so are maximally flat.
+/// The taps that undo a Gaussian whose standard deviation is one node. They are the start of the
+/// series of `exp(x^2 / 2)` in `s = sin^2(x / 2)`, where `x` is the frequency, and so are maximally
+/// flat.
 pub(super) fn sharpening() -> Vec<f64> {
     // `x^2 / 2 = sum (4 s)^n / (n^2 C(2n, n))`. These are its coefficients, each times its `n`.
-    let mut slopes = vec![0.0, 2.0];
+    let mut weighted = vec![0.0, 2.0];
     for n in 1..REACH {
-        slopes.push(slopes[n] * (2 * n) as f64 / (2 * n + 1) as f64);
+        weighted.push(weighted[n] * (2 * n) as f64 / (2 * n + 1) as f64);
     }
     let mut series = vec![1.0];
     for n in 1..=REACH {
-        series.push((1..=n).map(|k| slopes[k] * series[n - k]).sum::<f64>() / n as f64);
+        series.push((1..=n).map(|k| weighted[k] * series[n - k]).sum::<f64>() / n as f64);
     }
     // By Horner's rule. Multiplying by `s` is filtering by (-1/4, 1/2, -1/4).
     let mut taps = vec![0.0; 2 * REACH + 1];
@@ -68,7 +69,8 @@ pub(super) fn sharpening() -> Vec<f64> {
     taps
 }
 
-/// Lagrange's weights for the nodes from `1 - REACH` to `REACH`, at a point from 0 up to 1.
+/// Lagrange's weights for the nodes from `1 - REACH` to `REACH`, at a point from 0 up to 1. The
+/// barycentric formula divides by the distance to each node, so the point is kept off both ends.
 pub(super) fn interpolation(point: f64) -> [f64; 2 * REACH] {
     let (point, mut binomial) = (point.clamp(1e-100, 1f64.next_down()), 1.0);
     let weights: [f64; 2 * REACH] = std::array::from_fn(|at| {

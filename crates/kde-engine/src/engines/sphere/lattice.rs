@@ -1,24 +1,26 @@
 //! A Gaussian of the chord, summed through a lattice of longitudes and latitudes.
 //!
-//! That kernel is `exp(kappa (cos(angle) - 1))`, von Mises and Fisher's. It is no product over the two
-//! coordinates, but it is a smooth and periodic function of each, even past the poles, whose frequencies
-//! fall off as a Gaussian's do. So, as in the multilevel summation of Brandt and Lubrecht (1990):
+//! This is the von Mises-Fisher kernel, `exp(kappa (cos(angle) - 1))`. It is not a product over the
+//! two coordinates. But it is a smooth and periodic function of each, even past the poles, and its
+//! spectrum falls off as a Gaussian's does. So, as in the multilevel summation of Brandt and
+//! Lubrecht (1990):
 //!
-//! 1. The rows become signed masses at the lattice's nodes, which give every such function the same sum.
-//!    They are spread through a planar Gaussian window, which a [`sharpening`] filter then undoes.
-//! 2. At each of the grid's latitudes, the exact kernel is summed over those masses. Along a *ring*, the
-//!    lattice's nodes at one latitude, that is a convolution.
+//! 1. The rows are replaced by signed masses at the lattice's nodes, over which any such function
+//!    has the same sum. The rows are spread through a planar Gaussian window, and a [`sharpening`]
+//!    filter then undoes that blur.
+//! 2. At each of the grid's latitudes, the exact kernel is summed over those masses. Along a
+//!    *ring*, the lattice's nodes at one latitude, that is a convolution.
 //! 3. The sums are interpolated to the grid's longitudes.
 //!
 //! # Error bound
 //!
-//! The lattice's step is `STEP` standard deviations of the kernel, and the window's deviation is one
-//! step. Aliasing then gives each term a relative error of at most `8 exp(-2 pi^2 (1 - STEP^2))`, or
-//! 1.5e-7, as on the [planar lattice](crate::engines::lattice). The two filters are exact but for high
-//! frequencies, of which the kernel has little: integrated over its spectrum, each is off by under 1e-14 of
-//! a row's peak. The window and the kernel are cut off at about that height too. Only rows within a few
-//! deviations bring such errors to a node, so they add up to less than `ABSOLUTE` times the most weight
-//! that lies under one kernel.
+//! The lattice's step is `STEP` standard deviations of the kernel, and the window's deviation is
+//! one step. Aliasing then gives each term a relative error of at most
+//! `8 exp(-2 pi^2 (1 - STEP^2))`, or 1.5e-7, as on the [planar lattice](crate::engines::lattice).
+//! The two filters are exact but for high frequencies, of which the kernel has little: integrated
+//! over its spectrum, each is off by under 1e-14 of a row's peak. The window and the kernel are cut
+//! off at about that height too. Only rows within a few deviations bring such errors to a node, so
+//! they add up to less than `ABSOLUTE` times the most weight that lies under one kernel.
 
 use std::f64::consts::{FRAC_PI_2, LOG2_E, PI, TAU};
 use std::ops::Range;
@@ -31,7 +33,10 @@ use crate::numeric::exp_each;
 use crate::simd::{Exp2, Packed, Vector, WIDTH, dispatch};
 use crate::{Kernel, parallel};
 
+/// The lattice's step, in standard deviations of the kernel.
 const STEP: f64 = 0.31;
+
+/// The relative and absolute parts of the error bound, which the module comment derives.
 const RELATIVE: f64 = 2e-7;
 const ABSOLUTE: f64 = 2e-13;
 
@@ -41,19 +46,23 @@ const RADIUS: usize = 8;
 /// A row's masses lie within this many steps of it.
 const SPREAD: usize = RADIUS + REACH;
 
-/// The spectrum of a wide kernel falls more slowly than a Gaussian's. Adding this to `kappa` allows for that.
+/// The spectrum of a wide kernel falls more slowly than a Gaussian's. Adding this to `kappa` allows
+/// for that.
 const SLACK: f64 = 4.0;
 
-/// The rings that are spread onto together, and the most nodes, which take about 250 MB in all.
+/// The rings that are spread onto together.
 const BAND: usize = 32;
+
+/// This many nodes take about 250 MB in all.
 const MOST_NODES: f64 = 8e6;
 
 /// The rows whose windows are computed in one loop, so that their exponentials overlap in time.
 const TOGETHER: usize = 16;
 
-pub(super) struct Lattice<'a> {
+pub(super) struct SphereLattice<'a> {
     sum: &'a SphereSum,
     axes: [Angles; 2],
+    /// The concentration: one over the squared bandwidth on the unit sphere.
     kappa: f64,
     /// The angle that the kernel reaches.
     angle: f64,
@@ -73,7 +82,7 @@ struct Ring {
     masses: Vec<f64>,
 }
 
-impl<'a> Lattice<'a> {
+impl<'a> SphereLattice<'a> {
     /// `None` if it cannot serve this sum, or would be too large.
     pub(super) fn new(
         sum: &'a SphereSum,
@@ -109,8 +118,9 @@ impl<'a> Lattice<'a> {
         })
     }
 
-    /// In nanoseconds.
+    /// The rough time in nanoseconds.
     pub(super) fn cost(&self) -> f64 {
+        /// Nanoseconds for each row, each node of the lattice or the grid, and each multiply-add.
         const ROW: f64 = 30.0;
         const NODE: f64 = 25.0;
         const TAP: f64 = 0.035;
@@ -245,7 +255,8 @@ impl<'a> Lattice<'a> {
         values
     }
 
-    /// The sums at one latitude, at the summed nodes. `versines` are those of whole steps along a ring.
+    /// The sums at one latitude, at the summed nodes. `versines` are those of whole steps along a
+    /// ring.
     fn line(&self, latitude: f64, rings: &[Ring], versines: &[f64]) -> Vec<f64> {
         let (mut taps, mut lines) = (Vec::new(), Vec::new());
         for ring in rings.iter().filter(|ring| (ring.latitude - latitude).abs() <= self.angle) {

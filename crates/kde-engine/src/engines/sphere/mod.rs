@@ -13,8 +13,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::Range;
 
 use crate::engines::certify::{self, Bound};
-use crate::{Engine, Grid, Kernel, Model, Sphere, parallel};
-use lattice::Lattice;
+use crate::engines::scatter::stamp::takes_kernel;
+use crate::{Engine, Grid, Model, Sphere, parallel};
+use lattice::SphereLattice;
 
 /// The part of the tolerance for relative errors.
 const RELATIVE_FRACTION: f64 = 0.5;
@@ -22,9 +23,10 @@ const RELATIVE_FRACTION: f64 = 0.5;
 /// The rough cost in nanoseconds of a row or a node, if the nodes are summed as points in space.
 const POINT_COST: f64 = 2000.0;
 
-/// A sum over places.
+/// A kernel sum over rows that are places on a sphere, to be evaluated on grids.
 pub struct SphereSum {
-    /// Its two columns are a longitude and a latitude, and have one bandwidth: a length on the sphere.
+    /// Its two columns are a longitude and a latitude, and have one bandwidth: a length on the
+    /// sphere.
     pub model: Model,
     /// The index of the longitude's column, and of its axis in a grid.
     pub longitude: usize,
@@ -60,35 +62,34 @@ impl Angles {
 }
 
 impl SphereSum {
-    /// The cheapest engine for this grid, or else the `forced` one. It is `None` if the nodes should
-    /// be summed as points in space.
+    /// The cheapest engine for this grid, or else the `forced` one. It is `None` if the nodes
+    /// should be summed as points in space.
     pub fn plan(&self, grid: &Grid, forced: Option<Engine>) -> Option<Engine> {
         let (model, axes) = (&self.model, self.axes(grid));
-        let kernel = model.kernel.kernel();
-        // An angle is rounded by `eps`, which moves a log term by up to 100 times that in bandwidths.
+        // Each row's addition rounds. So does an angle, by about `eps / width` bandwidths, which a
+        // term's log magnifies up to 100 times for the row's angle and again for the node's.
         let rounding = f64::EPSILON * (model.sources.len() as f64).max(200.0 / self.width());
         if rounding > RELATIVE_FRACTION * model.tolerance / 2.0
             || model.sources.given_log_weights().is_some()
-            || matches!(kernel, Kernel::Custom(_))
-            || !(kernel.is_compact() || *kernel == Kernel::Gaussian)
+            || !takes_kernel(model.kernel.kernel())
         {
             return None;
         }
         let as_points = POINT_COST * (model.sources.len() + grid.len()) as f64;
         let costs = [
             Some((Some(Engine::Stamp), stamp::cost(self, axes))),
-            Lattice::new(self, axes).map(|lattice| (Some(Engine::Lattice), lattice.cost())),
+            SphereLattice::new(self, axes).map(|lattice| (Some(Engine::Lattice), lattice.cost())),
             Some((None, as_points)),
         ];
         let allowed = costs.into_iter().flatten().filter(|it| forced.is_none() || it.0 == forced);
         allowed.min_by(|a, b| a.1.total_cmp(&b.1))?.0
     }
 
-    /// At each node, the weighted mean of the kernel's profile, within a grid's error bound. It is NaN
-    /// where that cannot be certified. The engine must be from [`plan`](Self::plan).
+    /// At each node, the weighted mean of the kernel's profile, within a grid's error bound. It is
+    /// NaN where that cannot be certified. The engine must be from [`plan`](Self::plan).
     pub fn on_grid(&self, engine: Engine, grid: &Grid) -> Vec<f64> {
         let (model, axes) = (&self.model, self.axes(grid));
-        let (mut sums, absolute) = match Lattice::new(self, axes) {
+        let (mut sums, absolute) = match SphereLattice::new(self, axes) {
             Some(lattice) if engine == Engine::Lattice => lattice.sums(),
             _ => stamp::sums(self, axes),
         };
@@ -128,9 +129,9 @@ impl SphereSum {
         [values[self.longitude] * unit, values[1 - self.longitude] * unit, sources.weight(row)]
     }
 
-    /// Deals the rows into bands of latitude, and runs `work` on each band's index and rows.
-    /// Each band has so many `tiles`, whose rows come together. `tiles_of` may change a row, and gives the
-    /// tiles that it belongs to.
+    /// Sorts the rows into `count` bands of latitude, and runs `work` on each band's index and
+    /// rows. A band is cut into so many `tiles`, and lists its rows tile by tile. `tiles_of` gives
+    /// the tiles that a row belongs to, numbered through all the bands, and may change the row.
     fn by_band<T: Send>(
         &self,
         [count, tiles]: [usize; 2],

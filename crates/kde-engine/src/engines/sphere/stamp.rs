@@ -7,25 +7,27 @@ use std::f64::consts::{PI, TAU};
 use fearless_simd::prelude::*;
 
 use super::{Angles, Row, SphereSum, widest_longitude};
-use crate::engines::profile::{Formula, ProfileLoop, VectorProfile, group};
-use crate::engines::scatter::stamp::cut_off;
+use crate::engines::profile::{Formula, ProfileLoop, VectorProfile};
+use crate::engines::scatter::stamp::{PROFILES, cut_off, gaussian_reach};
 use crate::parallel;
 use crate::simd::{Vector, WIDTH, dispatch};
 
 /// The least number of latitudes in a band.
 const BAND: usize = 32;
 
-/// The angle that a kernel reaches, and the absolute error of cutting it off there.
+/// The angle that a kernel reaches, and the absolute error of cutting it off there. A compact
+/// kernel's is widened a little, so that rounding loses no node on its edge.
 fn reach(sum: &SphereSum) -> (f64, f64) {
     match sum.model.kernel.kernel().is_compact() {
         true => (sum.angle(1.0 + 1e-6), 0.0),
-        false => (sum.angle((-2.0 * cut_off(&sum.model).ln()).sqrt()), cut_off(&sum.model)),
+        false => (sum.angle(gaussian_reach(&sum.model)), cut_off(&sum.model)),
     }
 }
 
-/// In nanoseconds.
+/// The rough time in nanoseconds, from the nodes that a few of the rows reach.
 pub(super) fn cost(sum: &SphereSum, [longitudes, latitudes]: [Angles; 2]) -> f64 {
     const PROBES: usize = 64;
+    /// Nanoseconds for each row, and for each vector of nodes that it reaches.
     const ROW: f64 = 80.0;
     const VECTOR: f64 = 1.8;
 
@@ -88,7 +90,7 @@ struct Band<'a, S> {
 }
 
 impl<S: Simd> ProfileLoop<Vector<S>> for Band<'_, S> {
-    const PROFILES: u8 = group::GAUSSIAN | group::SMOOTH_COMPACT | group::ROUGH_COMPACT;
+    const PROFILES: u8 = PROFILES;
 
     #[inline(always)]
     fn run(self, ratio: impl Formula<Vector<S>>, _: impl Formula<Vector<S>>) {
@@ -101,7 +103,8 @@ impl<S: Simd> ProfileLoop<Vector<S>> for Band<'_, S> {
             let [(sin_x, cos_x), (sin_y, cos_y)] =
                 [longitude, latitude].map(|of| (0.5 * of).sin_cos());
             let (near, half) = (latitudes.near(latitude, angle), widest_longitude(latitude, angle));
-            // The runs of nodes around each turn's copy of the row, rounded up to vectors, must not overlap.
+            // The row has a copy at every whole turn of longitude. If the nodes around two copies,
+            // rounded up to whole vectors, could overlap, each line is taken once and in full.
             let is_whole = half + WIDTH as f64 * longitudes.step >= PI;
             let mut centre = longitude + TAU * ((longitudes.start - half - longitude) / TAU).ceil();
             loop {

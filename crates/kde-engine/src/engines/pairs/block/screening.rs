@@ -5,13 +5,13 @@
 //!
 //! A row whose bound `b` stands for its squared distance has a term that is too large, by at most
 //! `w p(b) min(1, slope * slack)`. Here `w` is its weight, `slope` is the greatest slope of `ln p`
-//! in `r^2`, and `slack` is how far `r^2` can exceed `b`. Let `L` be a value that the query's final sum and
-//! background are known to reach: the sum so far, or the least that the leaf's nearest row can add.
-//! A leaf of weight `W` is allowed the error `A = W * SCREEN_FRACTION * tolerance * L`, and the leaves'
-//! weights add up to 1.
+//! in `r^2`, and `slack` is how far `r^2` can exceed `b`. Let `L` be a value that the query's final
+//! sum and background are known to reach: the sum so far, or the least that the leaf's nearest row
+//! can add. A leaf of weight `W` is allowed the error `A = W * SCREEN_FRACTION * tolerance * L`,
+//! and the leaves' weights add up to 1.
 //!
-//! Most rows are so far that their errors are each under `w / W` of an eighth of `A`. The `k` others
-//! share the rest of `A` equally, and those whose error would be greater are measured again.
+//! Most rows are so far that their errors are each under `w / W` of an eighth of `A`. The `k`
+//! others share the rest of `A` equally, and those whose error would be greater are measured again.
 
 use std::f64::consts::LN_2;
 
@@ -26,13 +26,14 @@ use super::Block;
 use crate::engines::profile::VectorProfile;
 use crate::simd::{Vector, ln};
 
-/// The screen rests for at most this many leaves before it is tried again.
+/// The screen is switched off for fewer than this many leaves before it is tried again.
 const LONGEST_REST: u32 = 32;
 
-/// Where most rows matter the screen only adds work. It then rests for some leaves, and for twice
-/// as many each time that it fails again.
+/// Where most rows matter the screen only adds work. It is then switched off for some leaves, and
+/// for twice as many each time that it fails again: an exponential back-off.
 pub(super) struct Screening {
     screen: Screen,
+    /// The leaves that are still to be taken without the screen.
     rest: u32,
     next_rest: u32,
     /// The lanes and slots to measure again.
@@ -144,8 +145,8 @@ impl Block<'_> {
     }
 }
 
-/// For each of `lanes`, the rows whose bounds may not stand for their distances. Each step is a loop
-/// of its own, so that the processor can overlap the lanes.
+/// For each of `lanes`, the rows whose bounds may not stand for their distances. Each step is a
+/// loop of its own, so that the processor can overlap the lanes.
 #[inline(always)]
 fn uncertain_slots<S: Simd>(
     simd: S,
@@ -168,13 +169,15 @@ fn uncertain_slots<S: Simd>(
     }
     logs.store(allowed);
 
-    let (mut slots, mut shares) = ([Slots::default(); LANES], Lanes::splat(1.0));
+    let (mut slots, mut divisors) = ([Slots::default(); LANES], Lanes::splat(1.0));
+    // First the `k` rows whose errors may be over `w / W` of an eighth, `2^-3`, of the allowance.
+    // Each of those may then have `7 / (8 k)` of it.
     for lane in lanes {
         slots[lane] = screen.within(simd, lane, profile.square_at(logs[lane] - 3.0 * LN_2));
-        shares[lane] = f64::from(slots[lane].len().max(1)) * (8.0 / 7.0);
+        divisors[lane] = f64::from(slots[lane].len().max(1)) * (8.0 / 7.0);
     }
-    for (allowed, shares) in allowed.iter_mut().zip(shares.load(simd)) {
-        *allowed += -ln(shares) + log_count;
+    for (allowed, divisors) in allowed.iter_mut().zip(divisors.load(simd)) {
+        *allowed += -ln(divisors) + log_count;
     }
     logs.store(allowed);
     for lane in lanes {

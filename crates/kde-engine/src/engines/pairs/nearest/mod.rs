@@ -14,7 +14,7 @@ use fearless_simd::Level;
 use crate::Metric;
 use crate::input::coordinates::{Coordinates, Whitened};
 use screened::ScreenedTree;
-use single::PeriodicTree;
+use single::SingleQueryTree;
 
 /// From this many columns, a query meets enough leaves to repay the screen.
 const SCREENED_DIMENSION: usize = 5;
@@ -46,7 +46,7 @@ pub struct NearestTree {
 }
 
 enum Tree {
-    Periodic(PeriodicTree),
+    Single(SingleQueryTree),
     Screened(ScreenedTree),
 }
 
@@ -76,7 +76,7 @@ impl NearestTree {
         let values = space.transformed(values);
         let tree = match is_screened {
             true => Tree::Screened(ScreenedTree::new(&space, values.into_owned(), rows)),
-            false => Tree::Periodic(PeriodicTree::new(&space, &values, rows)),
+            false => Tree::Single(SingleQueryTree::new(&space, &values, rows)),
         };
         Self { space, tree }
     }
@@ -90,7 +90,7 @@ impl NearestTree {
     pub fn nearest(&self, queries: &[f64], count: usize) -> Vec<Neighbour> {
         let queries = self.space.transformed(queries);
         let mut found = match &self.tree {
-            Tree::Periodic(tree) => tree.nearest_squares(&self.space, &queries, count),
+            Tree::Single(tree) => tree.nearest_squares(&self.space, &queries, count),
             Tree::Screened(tree) => tree.nearest_squares(&self.space, &queries, count),
         };
         found.iter_mut().for_each(|square| square.distance = square.distance.sqrt());

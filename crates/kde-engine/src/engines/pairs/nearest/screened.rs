@@ -48,8 +48,8 @@ impl ScreenedTree {
         Self { values, rows: rows.to_vec(), root }
     }
 
-    /// Each query's nearest rows, with squared distances. Of rows that tie, the lowest is the nearer,
-    /// unless they all lie at the query.
+    /// Each query's nearest rows, with squared distances. Of rows that tie, the lowest is the
+    /// nearer, unless they all lie at the query.
     pub(super) fn nearest_squares(
         &self,
         space: &Space,

@@ -13,11 +13,11 @@ use crate::simd::dispatch;
 /// Queries are shared out this many at a time.
 const PIECE: usize = 256;
 
-pub(super) struct PeriodicTree {
-    root: NearestNode,
+pub(super) struct SingleQueryTree {
+    root: Node,
 }
 
-struct NearestNode {
+struct Node {
     /// The least and greatest coordinate on each axis.
     sides: Vec<(f64, f64)>,
     content: Content,
@@ -25,16 +25,17 @@ struct NearestNode {
 
 enum Content {
     Leaf { rows: Vec<usize>, axes: Vec<[f64; RUN_ROWS]> },
-    Fork(Box<[NearestNode; 2]>),
+    Fork(Box<[Node; 2]>),
 }
 
-impl PeriodicTree {
+impl SingleQueryTree {
     pub(super) fn new(space: &Space, values: &[f64], rows: &[usize]) -> Self {
         let points = &mut Vec::from_iter(0..rows.len());
-        Self { root: NearestNode::new(space.coordinates(values), rows, points, 0) }
+        Self { root: Node::new(space.coordinates(values), rows, points, 0) }
     }
 
-    /// Each query's nearest rows, with squared distances.
+    /// Each query's nearest rows, with squared distances. Of rows that tie, the first one that the
+    /// search meets is the nearer.
     pub(super) fn nearest_squares(
         &self,
         space: &Space,
@@ -59,7 +60,7 @@ impl PeriodicTree {
         &'a self,
         space: &Space,
         query: &[f64],
-        pending: &mut Vec<(f64, &'a NearestNode)>,
+        pending: &mut Vec<(f64, &'a Node)>,
         found: &mut [Neighbour],
     ) {
         let (mut filled, last) = (0, found.len() - 1);
@@ -107,7 +108,7 @@ impl Space {
     }
 
     #[inline(always)]
-    fn to_box(&self, query: &[f64], node: &NearestNode) -> f64 {
+    fn to_box(&self, query: &[f64], node: &Node) -> f64 {
         let mut square = 0.0;
         for (((&(low, high), &x), &scale), &period) in
             node.sides.iter().zip(query).zip(&self.scale).zip(&self.periods)
@@ -126,7 +127,7 @@ fn shorter_square(direct: f64, around: f64, scale: f64) -> f64 {
     gap * gap
 }
 
-impl NearestNode {
+impl Node {
     fn new(coordinates: Coordinates, rows: &[usize], points: &mut [usize], depth: usize) -> Self {
         let span = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
         if points.len() <= RUN_ROWS {
