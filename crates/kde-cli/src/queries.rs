@@ -32,7 +32,7 @@ pub(crate) enum Queries<'a> {
 }
 
 pub(crate) struct Batch<'a> {
-    /// The place of its first row among all the queries.
+    /// The index of its first row among all the queries.
     pub(crate) start: usize,
     pub(crate) points: Points<'a>,
     pub(crate) rows: Rows<'a>,

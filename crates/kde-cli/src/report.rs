@@ -38,6 +38,12 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
+/// A library's error about a column, with the column's name in place of its index.
+pub(crate) fn with_column_name(error: impl Display, column: usize, name: &str) -> String {
+    let named = format!("column {}", quoted(name));
+    error.to_string().replacen(&format!("column {column}"), &named, 1)
+}
+
 /// A number to six significant digits.
 pub(crate) fn rounded(value: f64) -> String {
     format!("{:?}", format!("{value:.5e}").parse().unwrap_or(value))

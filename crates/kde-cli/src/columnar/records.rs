@@ -27,7 +27,7 @@ impl Records {
         RowCursor { leaves: &self.leaves, extents, cell: String::new() }
     }
 
-    /// The leaves, less the rows at these places, which are in order.
+    /// The leaves, without the rows at these indices, which are sorted.
     pub(crate) fn without(&self, dropped: &[usize]) -> Vec<Leaf> {
         let keep = |leaf: &Leaf| {
             let (mut extent, mut kept) = (Extent::default(), Vec::new());

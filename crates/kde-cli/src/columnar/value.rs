@@ -63,7 +63,7 @@ pub(super) fn holds_numbers(column: &ColumnDescriptor) -> bool {
     is_number && column.max_rep_level() == 0
 }
 
-/// Adds the leaf's value at this place to the text.
+/// Adds the leaf's value at this index to the text.
 pub(super) fn write(leaf: &Leaf, at: usize, text: &mut String) {
     let column = &leaf.column;
     // Writing to memory cannot fail.

@@ -64,7 +64,7 @@ impl Given {
 }
 
 impl Condition {
-    /// The feature's place and its value, and the two in words.
+    /// The feature's index and its value, and the condition in words.
     fn read(&self, sheet: &Sheet) -> Result<((usize, f64), String)> {
         let (Named { name, value: text }, at) = (&self.0, sheet.find_feature(&self.0.name)?);
         let Some(categories) = &sheet.categories()[at] else {

@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use kde_core::Error;
 
-use crate::report::{list, quoted};
+use crate::report::{list, quoted, with_column_name};
 use crate::table::Sheet;
 
 /// Rewords an error that is about this table's rows or columns. Any other is returned as it is.
@@ -18,8 +18,7 @@ fn name_column(error: &anyhow::Error, sheet: &Sheet) -> Option<String> {
         .or_else(|| error.downcast_ref().and_then(kde_classify::Error::column))
         .or_else(|| error.downcast_ref().and_then(kde_cluster::Error::column))
         .or_else(|| error.downcast_ref().and_then(kde_novelty::Error::column))?;
-    let named = format!("column {}", quoted(sheet.feature_names().get(column)?));
-    Some(error.to_string().replacen(&format!("column {column}"), &named, 1))
+    Some(with_column_name(error, column, sheet.feature_names().get(column)?))
 }
 
 /// The error of `kde_core` that this is, or that another library passed on.
@@ -38,7 +37,7 @@ fn density_error(error: &anyhow::Error) -> Option<&Error> {
 fn reword(error: &Error, sheet: &Sheet) -> Option<String> {
     let (header, roles) = (sheet.header(), sheet.roles());
     let file = header.file();
-    // A row of the queries is not one of this table's.
+    // The error may be about a query. It is taken to be about this table if its cell has the value.
     let locate = |row: usize, column: usize, value: f64| {
         let (feature, width) = (*roles.features.get(column)?, roles.features.len());
         Some(match sheet.points().to_row_major().get(row * width + column) == Some(&value) {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::model::{self, Kind};
 use crate::report::{self, list, quoted};
 use crate::source::Source;
-use crate::table::{Dialect, Header, Request, Roles, Sheet, Table, note_twins};
+use crate::table::{Dialect, Header, Request, Roles, Sheet, Table, note_spellings};
 pub(crate) use explain::explain;
 pub(crate) use fitting::{FITTING, Fitting};
 
@@ -73,7 +73,7 @@ impl<M: Kind> Data<M> {
             let roles = Roles { features: wanted.features(sheet.header())?, ..Roles::default() };
             roles.check_distinct(sheet.header())?;
             if roles.features != sheet.features() {
-                let kept = roles.features.iter().map(|&column| sheet.place_of(column));
+                let kept = roles.features.iter().map(|&column| sheet.feature_index(column));
                 let kept = kept.collect::<Result<Vec<_>>>()?;
                 saved = saved.marginal(&kept)?;
                 sheet.keep_features(&kept);
@@ -137,7 +137,7 @@ fn report_columns(sheet: &Sheet) {
         report::line(format_args!("categories: {counts}"));
     }
     for (name, all) in columns {
-        note_twins(all.iter().map(String::as_str), &format!("categories of {}", quoted(&name)));
+        note_spellings(all.iter().map(String::as_str), &format!("categories of {}", quoted(&name)));
     }
     let header = sheet.header();
     let unused = sheet.roles().others(header).map(|column| header.name(column));

@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 pub(crate) const MAGIC: &str = "kde-model ";
 
 /// The latest version. A file gets the earliest one that can hold it.
-pub(super) const VERSION: u64 = 4;
+const VERSION: u64 = 4;
 
 /// More than the first line of any version takes.
 const LONGEST_LINE: usize = 256;

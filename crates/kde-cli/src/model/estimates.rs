@@ -5,13 +5,14 @@ use kde_core::{Adaptive, Points, Settings, Support};
 use kde_density::Density;
 
 use super::{Kind, Model};
-use crate::report::quoted;
+use crate::report::{quoted, with_column_name};
 use crate::table::Sheet;
 
 #[derive(Clone)]
 pub(crate) struct Estimates {
     pub(crate) each: Vec<Density>,
-    /// If so, the table's last feature is no column of the estimates. Its categories are the groups, in order.
+    /// If so, the table's last feature is not a column of the estimates: its categories are the
+    /// groups, in the order of `each`.
     pub(crate) is_grouped: bool,
 }
 
@@ -24,7 +25,7 @@ impl Estimates {
     ) -> Result<Self> {
         let (width, names) = (sheet.features().len() - 1, group_names(sheet));
         ensure!(width > 0, "--by leaves no column to estimate");
-        // This way an error about a row has its place in the whole table.
+        // Checked before the split, so that an error gives a row's index in the whole table.
         settings.check_table(sheet.points())?;
         let weights = sheet.roles().weights.map(|column| sheet.numbers(column));
         let fit_group = |((rows, values), name): ((Vec<usize>, Vec<f64>), &String)| {
@@ -35,15 +36,10 @@ impl Estimates {
                 *factors = Points::from(&*factors).select(&rows);
             }
             fit(Points::from_row_major(&values, width)?, own).map_err(|error| {
-                let named = error.column().map(|at| {
-                    (
-                        format!("column {at}"),
-                        format!("column {}", quoted(&sheet.feature_names()[at])),
-                    )
-                });
-                let cause = named.map_or(error.to_string(), |(index, name)| {
-                    error.to_string().replacen(&index, &name, 1)
-                });
+                let cause = match error.column() {
+                    Some(at) => with_column_name(&error, at, &sheet.feature_names()[at]),
+                    None => error.to_string(),
+                };
                 anyhow!("in the group {}: {cause}", quoted(name))
             })
         };
@@ -51,8 +47,8 @@ impl Estimates {
         Ok(Self { each: each.collect::<Result<_>>()?, is_grouped: true })
     }
 
-    /// For each estimate, the places of its rows among these, and their values in its columns. A row
-    /// whose group is a gap, or is unknown, belongs to none.
+    /// For each estimate, the indices of its rows among these, and their values in its columns. A
+    /// row whose group is a gap, or is unknown, belongs to none.
     pub(crate) fn split(&self, points: Points) -> Vec<(Vec<usize>, Vec<f64>)> {
         split(points, self.each.len())
     }

@@ -13,13 +13,13 @@ use crate::table::{Categories, Roles, Sheet};
 struct Record {
     /// The names of the columns in `rows`.
     columns: Vec<String>,
-    /// The places in `columns` of the model's own, and of a classifier's label.
+    /// The indices in `columns` of the model's features, and of a classifier's label.
     features: Vec<usize>,
     label: Option<usize>,
     /// The table's rows as CSV, in pieces of whole rows.
     rows: Vec<String>,
     model: Model,
-    /// From version 2: the place in `columns` of each categorical one, and its categories in the
+    /// From version 2: the index in `columns` of each categorical one, and its categories in the
     /// order of their numbers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     categories: Vec<(usize, Vec<String>)>,
@@ -45,7 +45,7 @@ pub(crate) fn encode(model: Model, sheet: &Sheet) -> Result<Vec<u8>> {
             .collect(),
     };
     let version = match record.model {
-        Model::Groups(_) => envelope::VERSION,
+        Model::Groups(_) => 4,
         Model::Mixture(_) => 3,
         _ if record.categories.is_empty() => 1,
         _ => 2,

@@ -8,7 +8,7 @@ pub(crate) struct Cells<'a>(Target<'a>);
 
 enum Target<'a> {
     Text(&'a mut Delimited),
-    /// A leaf for each column, and the place of the one that the next cell is for.
+    /// A leaf for each column, and the index of the one that the next cell is for.
     Leaves(&'a mut [Leaf], usize),
 }
 

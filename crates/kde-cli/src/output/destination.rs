@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use same_file::Handle;
 
-use super::draft::{Draft, Place, Replaced};
+use super::draft::{Draft, Replaced, Staged};
 use crate::progress;
 use crate::source::is_standard_stream;
 
@@ -66,7 +66,7 @@ impl Claims {
     }
 }
 
-/// What tells an existing regular file from every other, under any of its names.
+/// A handle that identifies an existing regular file, under any of its names.
 fn identity(path: &Path, standard_stream: fn() -> io::Result<Handle>) -> Option<Handle> {
     if is_standard_stream(path) {
         let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|it| it.is_file());
@@ -128,7 +128,7 @@ impl Destination {
     }
 
     /// Ends the writing. A file is then whole, and waits to be put in its place.
-    fn finish(self) -> Result<Option<(String, Place)>> {
+    fn finish(self) -> Result<Option<(String, Staged)>> {
         let context = || cannot_write(&self.name);
         match self.sink {
             Sink::StandardOutput => {
@@ -148,8 +148,8 @@ pub(super) fn commit_all(outputs: impl Iterator<Item = Destination>) -> Result<(
     let files: Vec<_> =
         outputs.filter_map(|one| one.finish().transpose()).collect::<Result<_>>()?;
     let (count, mut replaced) = (files.len(), Vec::new());
-    for (failure, place) in files {
-        match place.replace(replaced.len() + 1 < count) {
+    for (failure, staged) in files {
+        match staged.replace(replaced.len() + 1 < count) {
             Ok(done) => replaced.push(done),
             Err(error) => {
                 replaced.into_iter().for_each(Replaced::undo);

@@ -12,11 +12,12 @@ use tempfile::{Builder, TempPath};
 
 pub(super) struct Draft {
     pub(super) file: AtomicWriteFile,
-    place: Place,
+    staged: Staged,
 }
 
-/// A name beside the target. It is short, so it fits wherever the target's does.
-pub(super) struct Place {
+/// A draft's temporary name, in its target's folder. It is short, so it fits wherever the target's
+/// name does.
+pub(super) struct Staged {
     temporary: TempPath,
     target: PathBuf,
 }
@@ -41,16 +42,16 @@ impl Draft {
             }
             file.set_permissions(old.permissions())?;
         }
-        Ok(Self { file, place: Place { temporary, target: target.to_owned() } })
+        Ok(Self { file, staged: Staged { temporary, target: target.to_owned() } })
     }
 
     /// Writes the draft through to the disk, under its temporary name.
-    pub(super) fn finish(self) -> io::Result<Place> {
-        self.file.commit().map(|()| self.place)
+    pub(super) fn finish(self) -> io::Result<Staged> {
+        self.file.commit().map(|()| self.staged)
     }
 }
 
-impl Place {
+impl Staged {
     /// `may_undo` keeps the old file under a second name, for [`Replaced::undo`].
     pub(super) fn replace(self, may_undo: bool) -> io::Result<Replaced> {
         let Self { temporary, target } = self;

@@ -10,7 +10,7 @@ use crate::columnar::Leaf;
 use crate::queries::Rows;
 use crate::table::{Cell, Slice};
 
-/// The values in a piece of made rows: about as many as in a block of a table.
+/// The values in a piece of generated rows: about as many as in a block of a table.
 const PIECE_VALUES: usize = 1 << 12;
 
 /// The cells of the columns that `are_kept`, in pieces of whole rows.
@@ -78,7 +78,7 @@ impl<'a> Piece<'a> {
         empty
     }
 
-    /// Each row's own cells, and then those that `add` writes for its place in the batch.
+    /// Each row's own cells, and then those that `add` writes for its index in the batch.
     pub(super) fn write(&self, cells: &mut Cells, add: impl Fn(usize, &mut Cells)) {
         let mut row = self.rows.start;
         let mut finish_row = |cells: &mut Cells| {

@@ -56,7 +56,7 @@ impl Default for Marks {
 }
 
 impl Marks {
-    /// Offers a batch of rows. `group` is asked about each, by its place in the batch.
+    /// Offers a batch of rows. `group` is asked about each, by its index in the batch.
     pub(crate) fn add(
         &mut self,
         points: Points,
@@ -123,7 +123,7 @@ impl Marks {
     }
 
     /// About `budget` rows, the heaviest first and otherwise shuffled. Groups are in proportion,
-    /// except that a quarter of the budget is shared equally, so that a rare group shows.
+    /// except that a quarter of the budget is divided equally, so that a rare group shows.
     pub(super) fn pick(&self, budget: usize) -> Vec<Mark<'_>> {
         let by_falling_priority = |a: &Mark, b: &Mark| b.priority.total_cmp(&a.priority);
         let mut all = self.by_group().concat();

@@ -78,15 +78,16 @@ impl<'a> Plane<'a> {
     /// For each mass, the rings around the highest-density region that holds it. `kde` is of x and y.
     pub(super) fn contours(&self, kde: &Mixture, masses: &[f64]) -> Result<Vec<Vec<Vec<Point>>>> {
         let log_levels = kde.log_levels_holding(masses)?;
-        // In extreme units, only the logs of the densities can be held.
-        let is_held = |log: &f64| log.abs() < MAX_LOG_LEVEL;
-        let (densities, log_unit) =
-            if log_levels.iter().all(is_held) && !self.columns.iter().any(|it| it.scale.is_log()) {
-                (kde.density_on(&self.grid)?, 0.0)
-            } else {
-                let logs = kde.log_density(&self.nodes()[..])?;
-                (logs.into_iter().map(|log| (log - log_levels[0]).exp()).collect(), log_levels[0])
-            };
+        // In extreme units the densities overflow or underflow, so work from their logs.
+        let is_moderate = |log: &f64| log.abs() < MAX_LOG_LEVEL;
+        let (densities, log_unit) = if log_levels.iter().all(is_moderate)
+            && !self.columns.iter().any(|it| it.scale.is_log())
+        {
+            (kde.density_on(&self.grid)?, 0.0)
+        } else {
+            let logs = kde.log_density(&self.nodes()[..])?;
+            (logs.into_iter().map(|log| (log - log_levels[0]).exp()).collect(), log_levels[0])
+        };
         let contour = |log_level: f64| {
             let rings = self.rings(&densities, (log_level - log_unit).exp(), true)?;
             let in_units = |ring: Vec<Point>| ring.into_iter().map(|at| self.point(at)).collect();

@@ -12,7 +12,7 @@ use super::{Block, Table};
 /// The number that stands for any text that the sample did not have.
 const UNSEEN: f64 = -1.0;
 
-/// A categorical column's distinct texts, in order. Each one's place is its number.
+/// A categorical column's distinct texts, in order. Each one's index is its number.
 #[derive(Clone)]
 pub(crate) struct Categories(Arc<Names>);
 

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use super::grammar::Delimiter;
 use super::number::DecimalMark;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Reading tables")]
 pub(crate) struct Dialect {
     /// The line of DATA that names its columns, which may be a comment, or `none` [default: detected]
@@ -28,8 +28,8 @@ pub(crate) struct Dialect {
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     pub(super) encoding: Option<&'static Encoding>,
 
-    /// Leave out and count the rows that would be errors, such as those with a gap in a used column.
-    /// In Parquet, a null is a gap
+    /// Leave out and count the rows that would be errors, and also those with a gap in a used
+    /// column. In Parquet, a null is a gap
     #[arg(long)]
     pub(super) drop_bad_rows: bool,
 }

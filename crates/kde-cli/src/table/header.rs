@@ -41,7 +41,7 @@ impl Header {
         (0..self.columns.len()).filter(|&column| !self.columns[column].is_padding())
     }
 
-    /// A column's place among [`columns`](Self::columns).
+    /// A column's position among [`columns`](Self::columns).
     pub(crate) fn position(&self, column: usize) -> usize {
         self.columns().take_while(|&other| other < column).count()
     }

@@ -22,7 +22,8 @@ const COUNTING_WORDS: [&str; 8] = ["#", "row", "no", "nr", "num", "number", "obs
 const LEAST_COUNTED_ROWS: usize = 10;
 
 impl Table<'_> {
-    /// These columns less the identifiers, unless there is nothing else to use, even among any others.
+    /// These columns without the identifiers. All are kept if none would be left, unless the model
+    /// `has_others`.
     pub(super) fn without_identifiers(&self, columns: Vec<usize>, has_others: bool) -> Vec<usize> {
         let mut judged = vec![Values::default(); columns.len()];
         let (mut rows, mut count) = (self.head.rows(self.grammar), 0);

@@ -85,15 +85,15 @@ pub(super) fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String>
     names
 }
 
-/// What is the same for all ways to write a number, or a word in any letter case.
+/// A canonical form, which is the same for every spelling of a number, and for a word in any case.
 pub(super) fn meaning(name: &str) -> String {
     let value =
         Notation::PLAIN.parse(name).filter(|&value| !Notation::PLAIN.rounds_integer(name, value));
     value.map_or_else(|| name.to_lowercase(), |value| value.to_string())
 }
 
-/// Reports the first two names that have one [`meaning`], as different `things`.
-pub(crate) fn note_twins<'a>(mut names: impl Iterator<Item = &'a str>, things: &str) {
+/// Warns of the first two names with the same [`meaning`], which still count as different `things`.
+pub(crate) fn note_spellings<'a>(mut names: impl Iterator<Item = &'a str>, things: &str) {
     let mut by_meaning = HashMap::new();
     let twin = |name| by_meaning.insert(meaning(name), name).map(|it| (quoted(it), quoted(name)));
     if let Some((one, other)) = names.find_map(twin) {
@@ -103,7 +103,7 @@ pub(crate) fn note_twins<'a>(mut names: impl Iterator<Item = &'a str>, things: &
 
 /// Labels are compared exactly, so a typing error makes a class of its own.
 fn note_likely_typos(classes: &[Label], rows: &[Label]) {
-    note_twins(classes.iter().map(Label::name), "classes");
+    note_spellings(classes.iter().map(Label::name), "classes");
     let gaps = classes.iter().map(Label::name).filter(|name| Content::of(name) == Content::Missing);
     let gaps = list(gaps.map(quoted));
     if !gaps.is_empty() {

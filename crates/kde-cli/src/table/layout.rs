@@ -108,7 +108,7 @@ struct Reading<'a> {
     text: &'a str,
     delimiter: Delimiter,
     shapes: Vec<Shape>,
-    /// The places in `shapes` of the top row, of the first row of data and of a typical one.
+    /// The indices in `shapes` of the top row, of the first row of data and of a typical one.
     top: usize,
     first: usize,
     usual: usize,

@@ -149,7 +149,8 @@ const GAPS: [&str; 6] = ["", "na", "n/a", "nan", "null", "#n/a"];
 /// A gap among numbers. Among words, each may well be a category.
 const GAPS_IN_NUMBERS: [&str; 3] = ["?", ".", "none"];
 
-/// No value either, but an error: a dash may stand for 0, and the others show that something failed.
+/// Cells that have no value but are refused, and not read as gaps: a dash may stand for 0, and the
+/// others show that a calculation failed.
 const FAILURES: [&str; 9] =
     ["-", "--", "inf", "-inf", "#div/0!", "#value!", "#num!", "#ref!", "#name?"];
 

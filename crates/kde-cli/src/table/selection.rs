@@ -1,22 +1,21 @@
-//! Choosing which of a table's columns to read, and with which decimal mark.
+//! Choosing which of a table's columns to read.
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::column::Tally;
-use super::grammar::Delimiter;
-use super::number::{DecimalMark, Notation};
 use super::{Block, Header, Roles, Table};
 use crate::report::{self, list, quoted};
 
-/// A column of text with more distinct values than this, as a fraction of its cells, names the rows.
+/// A column of text is taken for an identifier, and is not used by default, if its distinct values
+/// are more than this fraction of its cells.
 const MOSTLY_DISTINCT: f64 = 0.8;
 
 /// The columns that the flags name, by their indices.
 pub(crate) struct Request {
     /// Those that the model must have.
     pub(crate) named: Vec<usize>,
-    /// Whether it has no others.
+    /// Whether the model has only those, as under `--columns`.
     pub(crate) is_whole: bool,
     pub(crate) categorical: Vec<usize>,
     pub(crate) excluded: Vec<usize>,
@@ -134,8 +133,8 @@ impl Table<'_> {
         }
     }
 
-    /// The columns that stand for these of a sample's table: by name or, with no header, by place.
-    /// One that it `may_lack`, and does, gets an index past the last column.
+    /// This table's columns that match the `wanted` ones of a sample: by name or, with no header,
+    /// by position. A missing one that it `may_lack` gets an index past the last column.
     pub(super) fn counterparts(
         &self,
         sample: &Header,
@@ -187,64 +186,5 @@ impl Table<'_> {
             .map(|(&at, name)| format!("{} as {name}", header.name(at)));
         report::note(format_args!("{}: took {}", header.file, list(pairs)));
         Ok(found)
-    }
-
-    /// How these columns write their numbers. Where their marks could as well set off thousands,
-    /// the decimal mark is a comma between semicolons and a point otherwise, and a cell with the
-    /// other mark is an error.
-    pub(super) fn notation(&self, roles: &Roles) -> Notation {
-        use DecimalMark::{Comma, Point};
-
-        if self.header.fields.is_some() {
-            return Notation::PLAIN;
-        }
-        let allows_spaces = self.header.columns().count() > 1;
-        if let Some(mark) = self.dialect.decimal {
-            return Notation { mark, is_sure: true, allows_spaces };
-        }
-        let tallies = roles.numbers().map(|column| self.header.columns[column].tally);
-        let tally = tallies.fold(Tally::default(), Tally::plus);
-        let mark = match (tally.sure(Point), tally.sure(Comma)) {
-            (0, 0) if self.grammar.delimiter.byte() == b';' => Comma,
-            (points, commas) if commas > points => Comma,
-            _ => Point,
-        };
-        let is_sure = tally.sure(mark) > 0 && tally.sure(mark.other()) == 0;
-        let note = |more: &str| {
-            let (file, mark) = (&self.header.file, mark.name());
-            report::note(format_args!("{file} is read with decimal {mark}s{more}"));
-        };
-        if is_sure && tally.doubtful(mark.other()) > 0 {
-            note(&format!(", and {}s between thousands", mark.other().name()));
-        } else if mark == Comma && tally.sure(Comma) == 0 && tally.doubtful(Comma) > 0 {
-            note("; if they set off thousands, pass --decimal point");
-        }
-        Notation { mark, is_sure, allows_spaces }
-    }
-
-    /// With no header, one column with decimal commas looks like two of whole numbers. Only a
-    /// leading zero, as in `1,05`, makes that the likelier reading.
-    pub(super) fn check_split_decimals(&self) -> Result<()> {
-        let is_guess = self.dialect.delimiter.is_none() && !self.has_names();
-        if !is_guess || self.grammar.delimiter != Delimiter::COMMA {
-            return Ok(());
-        }
-        let notation = Notation { mark: DecimalMark::Comma, ..Notation::PLAIN };
-        let (mut rows, mut has_leading_zero) = (self.head.rows(self.grammar), false);
-        while rows.advance() {
-            let line = rows.text();
-            if !line.contains(',') || notation.parse(line).is_none() {
-                return Ok(());
-            }
-            has_leading_zero |= line.contains(",0") && !line.ends_with(",0");
-        }
-        let doubt = format!(
-            "{} may be one column with decimal commas: pass --delimiter ';' if so, or \
-             --delimiter ',' for two columns",
-            self.header.file
-        );
-        ensure!(!has_leading_zero, doubt);
-        report::note(doubt);
-        Ok(())
     }
 }

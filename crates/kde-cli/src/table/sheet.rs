@@ -56,7 +56,7 @@ impl Sheet {
         Self::parse(schema, pieces.into_iter().map(|text| Block::new(text, 1, false)).collect())
     }
 
-    /// Keeps only these features, given by their places among the present ones.
+    /// Keeps only these features, given by their indices among the present ones.
     pub(crate) fn keep_features(&mut self, kept: &[usize]) {
         let features = &mut self.schema.roles.features;
         let rows = self.values.chunks(features.len());
@@ -86,17 +86,17 @@ impl Sheet {
         &self.schema.roles.features
     }
 
-    /// A column's place among the features.
-    pub(crate) fn place_of(&self, column: usize) -> Result<usize> {
+    /// A column's index among the features.
+    pub(crate) fn feature_index(&self, column: usize) -> Result<usize> {
         self.features().iter().position(|&feature| feature == column).with_context(|| {
             let (name, used) = (quoted(self.header().name(column)), list(self.feature_names()));
             format!("column {name} is not among the model's: {used}")
         })
     }
 
-    /// The place among the features of the column that a flag means.
+    /// The index among the features of the column that a flag names.
     pub(crate) fn find_feature(&self, name: &str) -> Result<usize> {
-        self.place_of(self.header().find(name)?)
+        self.feature_index(self.header().find(name)?)
     }
 
     pub(crate) fn feature_names(&self) -> Vec<String> {
@@ -108,7 +108,7 @@ impl Sheet {
         &self.schema.categories
     }
 
-    /// The places among the features of those that are not categorical.
+    /// The indices among the features of those that are not categorical.
     pub(crate) fn numeric_features(&self) -> Vec<usize> {
         (0..self.features().len()).filter(|&at| self.categories()[at].is_none()).collect()
     }

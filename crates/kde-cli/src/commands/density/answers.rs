@@ -9,11 +9,11 @@ use crate::columnar::ColumnType::{self, Boolean, Number};
 use crate::model::Estimates;
 use crate::output::numeric;
 
-/// The values of each added column from `density` on. NaN is an empty cell, and a flag is 0 or 1.
+/// The values of each added column from `density` on. NaN is an empty cell, and true is 1.
 pub(super) type Answers = Vec<Vec<f64>>;
 
 impl Evaluate {
-    /// Those columns, for estimates of columns with these names.
+    /// The added columns' names and types. `names` are those of the estimates' columns.
     pub(super) fn added(&self, names: &[String]) -> Vec<(String, ColumnType)> {
         let mut added = numeric(["density", "log_density"]);
         added.extend(numeric(["cdf", "survival"]).into_iter().filter(|_| self.cdf));
@@ -83,7 +83,7 @@ impl Evaluate {
     }
 }
 
-/// Puts the answers for some of `len` rows in their places.
+/// Copies the answers for these `rows` into `all`, whose columns have `len` rows and start as NaN.
 fn scatter(found: Answers, rows: &[usize], len: usize, all: &mut Answers) {
     all.resize_with(found.len(), || vec![f64::NAN; len]);
     for (column, found) in all.iter_mut().zip(found) {

@@ -1,36 +1,39 @@
 //! The mean density in each cell of a raster.
 //!
-//! Each term of the estimate is integrated by the midpoint rule, on parts of cells that resolve its
-//! kernel. Where that would take too many parts, it is integrated by Monte Carlo.
+//! Each term of the mixture is integrated by the midpoint rule, after dividing the cells into parts
+//! that are small enough to resolve its kernel. Where that would take too many parts, the term is
+//! integrated by Monte Carlo.
 
 use anyhow::Result;
 use kde_core::{Grid, Mixture, Sphere, Support, TableKde, seeded_rng};
 
 use crate::report;
 
-/// The longest step, in the kernel's standard deviations, at which its samples sum to its mass: to
-/// within 1e-3 for a Gaussian, and about 1% for a compact kernel.
+/// The longest step of the midpoint rule, in the kernel's standard deviations. The rule then gets a
+/// kernel's mass to within 1e-3 for a Gaussian, and about 1% for a compact kernel.
 const SMOOTH_STEP: f64 = 1.5;
 const COMPACT_STEP: f64 = 0.5;
 
-/// The cells may be divided into this many parts in all, or this many each.
-const MOST_PARTS: (usize, usize) = (1 << 24, 9);
+/// The budget of parts is the larger of these two: one for the whole raster, and one for each cell.
+const MOST_PARTS: usize = 1 << 24;
+const MOST_PARTS_PER_CELL: usize = 9;
 
-/// Monte Carlo takes this many batches of this many draws, for a term with all of the weight.
-const DRAWS: (f64, usize) = (256.0, 1 << 16);
+/// Monte Carlo takes `BATCHES` times a term's weight in batches, each of `BATCH_DRAWS` draws.
+const BATCHES: f64 = 256.0;
+const BATCH_DRAWS: usize = 1 << 16;
 
-pub(super) struct Cells {
+pub(super) struct RasterCells {
     /// Along x and along y: the two outer edges, and the number of cells.
     pub(super) axes: [(f64, f64, usize); 2],
     pub(super) sphere: Option<Sphere>,
 }
 
-impl Cells {
-    /// In the order of a grid's nodes.
+impl RasterCells {
+    /// Each cell's mean density, with y varying fastest.
     pub(super) fn means(&self, kde: &Mixture) -> Result<Vec<f64>> {
         let [(.., width), (south, _, height)] = self.axes;
         let (mut masses, mut is_drawn) = (vec![0.0; width * height], false);
-        let most = (MOST_PARTS.1 * masses.len()).clamp(MOST_PARTS.0, Grid::MAX_NODES);
+        let most = (MOST_PARTS_PER_CELL * masses.len()).clamp(MOST_PARTS, Grid::MAX_NODES);
         for term in kde.terms() {
             let (weight, parts) = (term.log_weight.exp(), self.parts(&term.estimate));
             let terms = [(1.0, term.estimate.clone())];
@@ -113,13 +116,13 @@ impl Cells {
                 .contains(&value)
                 .then(|| (((value - low) / self.step(at)) as usize).min(cells - 1))
         };
-        let (batches, mut rng) = ((weight * DRAWS.0).ceil(), seeded_rng(0));
+        let (batches, mut rng) = ((weight * BATCHES).ceil(), seeded_rng(0));
         for _ in 0..batches as usize {
-            let drawn = kde.sample(DRAWS.1, &mut rng)?;
-            let (xs, ys) = drawn.as_slice().split_at(DRAWS.1);
+            let drawn = kde.sample(BATCH_DRAWS, &mut rng)?;
+            let (xs, ys) = drawn.as_slice().split_at(BATCH_DRAWS);
             for (&x, &y) in xs.iter().zip(ys) {
                 if let (Some(x), Some(y)) = (cell(0, from_west.fold(x)), cell(1, y)) {
-                    masses[x * self.axes[1].2 + y] += weight / batches / DRAWS.1 as f64;
+                    masses[x * self.axes[1].2 + y] += weight / batches / BATCH_DRAWS as f64;
                 }
             }
         }
@@ -134,12 +137,13 @@ fn least_deviation(term: &TableKde, column: usize) -> f64 {
     let widths = bandwidth.per_axis();
     let correlation = bandwidth.matrix().map_or(0.0, |h| h[(0, 1)] / widths[0] / widths[1]);
     let factor = kde.factors().into_iter().flatten().copied().fold(1.0, f64::min);
-    // A map squeezes a kernel most on one of its flanks, or at its centre.
-    let log_squeeze = term.columns()[column].map().map_or(0.0, |map| {
+    // In the data's scale, a transformed column's kernel is narrower by the Jacobian. Take the
+    // largest Jacobian at any kernel's centre, or two bandwidths to either side of it.
+    let log_jacobian = term.columns()[column].map().map_or(0.0, |map| {
         let centres = kde.data().values()[column..].iter().step_by(2);
         let points = centres.flat_map(|at| [-2.0, 0.0, 2.0].map(|z| at + z * widths[column]));
         points.map(|at| map.log_jacobian(map.invert(at))).fold(f64::NEG_INFINITY, f64::max)
     });
     let conditional = widths[column] * (1.0 - correlation * correlation).max(0.0).sqrt();
-    kde.kernel().deviation() * factor * conditional / log_squeeze.exp()
+    kde.kernel().deviation() * factor * conditional / log_jacobian.exp()
 }

@@ -1,8 +1,8 @@
 //! The grid of `--grid`, and its log densities to the same relative error as at any other query.
 //!
-//! The grid engines are fast, but bound only the absolute error in the tails, so the nodes there are
-//! evaluated again as points. On a plane, a kernel that is not compact has tails over much of the grid, and is
-//! faster if every node is evaluated as a point.
+//! The grid engines are fast, but bound only the absolute error in the tails, so the nodes there
+//! are evaluated again as points. Unless the kernel is compact or the grid is on a sphere, the
+//! tails cover so much of the grid that it is faster to evaluate every node as a point.
 
 use anyhow::Result;
 use kde_core::{Grid, Kde, Points, Support};
@@ -31,7 +31,7 @@ pub(super) fn lay_out(
     spanning(&grids, estimates.supports(), limits)
 }
 
-/// The least grid that holds all these, with any limits for its ends.
+/// The smallest grid that covers all these. Any `limits` replace the ends of its axes.
 pub(super) fn spanning(
     grids: &[Grid],
     supports: &[Support],
@@ -52,7 +52,7 @@ pub(super) fn spanning(
     Ok(Grid::new(axes.into_iter().map(|((low, high), size)| (low, high, size)))?)
 }
 
-/// The least stretch that holds two others. For longitudes it takes the shorter way around.
+/// The shortest interval that covers two others. For longitudes it takes the shorter way around.
 fn joined(first: (f64, f64), second: (f64, f64), support: Support) -> (f64, f64) {
     let Support::Longitude(sphere) = support else {
         return (first.0.min(second.0), first.1.max(second.1));
@@ -87,10 +87,8 @@ impl GridDensities {
         let is_accurate = |density: f64| density >= self.least_accurate && density.is_normal();
         let tails: Vec<usize> =
             (0..densities.len()).filter(|&at| !is_accurate(densities[at])).collect();
-        let (values, width) = (nodes.points.to_row_major(), kde.dimension());
-        let points: Vec<f64> =
-            tails.iter().flat_map(|at| &values[at * width..][..width]).copied().collect();
-        let exact = kde.log_density(Points::from_row_major(&points, width)?)?;
+        let points = nodes.points.select(&tails);
+        let exact = kde.log_density(Points::from_row_major(&points, kde.dimension())?)?;
         let mut logs: Vec<f64> = densities.iter().map(|density| density.ln()).collect();
         tails.into_iter().zip(exact).for_each(|(at, log)| logs[at] = log);
         Ok(logs)

@@ -5,7 +5,7 @@ use kde_cluster::Region;
 use kde_core::{Grid, Place};
 use kde_density::Density;
 
-use super::cells::Cells;
+use super::cells::RasterCells;
 use super::{grid, report_level};
 use crate::arguments::Span;
 use crate::commands::NEEDS_PLACE;
@@ -33,7 +33,8 @@ pub(super) fn regions(estimates: &Estimates, sheet: &Sheet, masses: &[f64]) -> R
     Ok(geojson(features))
 }
 
-/// The file of `--grid` as GeoTIFF. Its cells fill the limits, which are those of the estimates' columns.
+/// The file of `--grid` as GeoTIFF. `limits` has an entry for each of the estimates' columns, and
+/// gives the raster's outer edges.
 pub(super) fn raster(
     estimates: &Estimates,
     sheet: &Sheet,
@@ -59,7 +60,7 @@ pub(super) fn raster(
         let shift = 360.0 * ((axes[0].0 + 180.0) / 360.0).floor();
         (axes[0].0, axes[0].1) = (axes[0].0 - shift, axes[0].1 - shift);
     }
-    let cells = Cells { axes, sphere: place.map(|place| place.sphere) };
+    let cells = RasterCells { axes, sphere: place.map(|place| place.sphere) };
     let band = |(at, kde): (usize, &Density)| {
         let name = if estimates.is_grouped { group_names(sheet)[at].as_str() } else { "density" };
         Ok((name.to_owned(), cells.means(kde)?))
@@ -70,6 +71,7 @@ pub(super) fn raster(
 
 /// Grids that together cover the rows, and all but a thousandth of the probability.
 fn covering(kde: &Density, sizes: &[usize]) -> Result<Vec<Grid>> {
+    /// The probability beyond each of the four edges.
     const TAIL: f64 = 2.5e-4;
 
     let mut grids = vec![kde.textbook().as_kde()?.covering_grid(sizes)?];
@@ -83,7 +85,8 @@ fn covering(kde: &Density, sizes: &[usize]) -> Result<Vec<Grid>> {
     Ok(grids)
 }
 
-/// The estimates of the map's x and y, and which columns those are. Beside a place, any other column is integrated out.
+/// The estimates of the map's x and y, and which columns those are. If there is a longitude and a
+/// latitude, any other column is integrated out.
 fn on_plane(estimates: &Estimates) -> Result<(Estimates, [usize; 2])> {
     let (place, count) = (Place::of(estimates.supports()), estimates.supports().len());
     ensure!(

@@ -141,16 +141,21 @@ impl Task for Evaluate {
 
     fn answer(&self, estimates: &Estimates, Job { sheet, at, outputs }: Job) -> Result<()> {
         let estimates = &self.conditions.apply(estimates, sheet)?;
-        let needs_numbers = self.cdf || self.gradient;
-        needs_numbers.then(|| estimates.each[0].plain()).transpose()?;
+        if self.cdf || self.gradient {
+            // This refuses a categorical column.
+            estimates.each[0].plain()?;
+        }
         let are_marked = at.is_some() || self.modes || !self.quantiles.is_empty();
         let mut marks = outputs.for_picture().filter(|_| are_marked);
         let limits = Vec::from_iter(outputs.appearance.axes(sheet)?.iter().map(|axis| axis.limits));
-        let uses_mass = self.mass.is_empty() || outputs.for_picture::<()>().is_some();
+        let is_mass_unused = !self.mass.is_empty() && !outputs.has_picture();
         let Outputs { results, .. } = outputs;
         match results.map_format() {
             Some(MapFormat::GeoTiff) => {
-                ensure!(uses_mass, "a GeoTIFF has no regions: write those of --mass as .geojson");
+                ensure!(
+                    !is_mass_unused,
+                    "a GeoTIFF has no regions: write those of --mass as .geojson"
+                );
                 results.write(&maps::raster(estimates, sheet, (&self.grid, &limits), self.crs)?)?
             }
             Some(MapFormat::GeoJson) => {
@@ -172,7 +177,7 @@ impl Task for Evaluate {
 }
 
 impl Evaluate {
-    /// `rows` are the queries unless a flag asks for others. `limits` are those of each column's axis.
+    /// `rows` are the queries unless a flag asks for others. `limits` has an entry for each column.
     fn write_densities(
         &self,
         estimates: &Estimates,
@@ -233,7 +238,7 @@ impl Evaluate {
                 for (column, (_, of_type)) in answers.iter().zip(added) {
                     match column[row] {
                         value if value.is_nan() => cells.text(""),
-                        flag if matches!(of_type, Boolean) => cells.boolean(flag == 1.0),
+                        value if matches!(of_type, Boolean) => cells.boolean(value == 1.0),
                         value => cells.number(value),
                     }
                 }

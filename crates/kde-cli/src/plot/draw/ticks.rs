@@ -113,7 +113,8 @@ impl Ticks {
         }
     }
 
-    /// Ticks at each multiple of `multiple * 10^power` degrees, with the letter of the negative or the positive side.
+    /// Ticks at each multiple of `multiple * 10^power` degrees. `sides` are the letters for
+    /// negative and positive angles.
     fn degrees(multiple: i64, power: i32, sides: [&str; 2], scale: &Scale) -> Self {
         let (unit, half_turn) = (ten_to(power), (180.0 * ten_to(-power)).round() as i64);
         let tick = |count: i64| {

@@ -15,7 +15,7 @@ use crate::plot::view::{Column, Drawn, Framing, Shown, Smoothing, View};
 use crate::table::Label as Class;
 
 /// The training rows by their class, on the regions where each class is predicted. A query's group
-/// is the place of its prediction among the classes.
+/// is the index of its prediction among the classes.
 pub(crate) fn classes(
     classifier: &Classifier<Class>,
     shown: &Shown,
@@ -93,8 +93,8 @@ pub(crate) fn classes(
     Ok(Figure { title, layout: view.arrange(line, plane)?, legend, caption })
 }
 
-/// Long names without the words that all start and end with, and a pattern that holds those. Cut to
-/// fit as they are, the names could all look the same.
+/// Shortens long names by the words that they all start and end with. Returns a heading that shows
+/// those words, and what is left of each name. Merely cut to fit, the names could look the same.
 fn abridged(names: &[&str]) -> (Option<String>, Vec<String>) {
     /// The characters that a legend has room for.
     const LONG: usize = 26;
@@ -154,7 +154,8 @@ fn smoothings(classifier: &Classifier<Class>) -> Vec<Smoothing> {
     narrowest.unwrap_or_default()
 }
 
-/// An estimate's smoothing in the data's units. Under a map, it is that at the map's centre.
+/// An estimate's smoothing in the data's units. For a transformed column, it is that at the
+/// transformation's centre.
 fn unmapped(
     Smoothing { deviation, support }: Smoothing,
     map: Option<Johnson>,

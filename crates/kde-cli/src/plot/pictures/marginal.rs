@@ -7,8 +7,8 @@ use crate::plot::figure::Point;
 use crate::plot::trace;
 use crate::plot::view::{Column, Drawn};
 
-/// The marginal of these columns. It is exact only for the Gaussian kernel, whose marginal is again
-/// Gaussian. Any other kernel is fitted to the projected rows, with the same standard deviation.
+/// The marginal of these columns. It is exact for the Gaussian and Cauchy kernels. Any other kernel
+/// is fitted to the projected rows, with the same standard deviation.
 pub(super) fn marginal(kde: &Kde, columns: &[usize]) -> Result<Kde> {
     Ok(kde.projection(columns, usize::MAX)?)
 }

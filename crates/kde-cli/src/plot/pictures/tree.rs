@@ -14,7 +14,8 @@ use crate::plot::view::extremes;
 const MAX_BARS: usize = 80;
 const MAX_LESSER_BARS: usize = 16;
 
-/// Such a peak is left out if its density is under this fraction of the highest: it would not show.
+/// A peak that is no cluster's highest is left out if its density is under this fraction of the
+/// greatest: it would not show.
 const LEAST_LESSER_PEAK: f64 = 0.04;
 
 /// The room for each bar, and the limits of the panel's width.

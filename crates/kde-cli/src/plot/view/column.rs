@@ -25,8 +25,8 @@ pub(in crate::plot) struct Column {
     pub(super) is_limited: bool,
 }
 
-/// What the axes must show: the bulk of each group, the other points that are near, and so many
-/// of the kernel's deviations around them.
+/// What the axes must show: the bulk of each group, those of the `others` that are near it, and a
+/// margin of `reach` standard deviations of the kernel.
 pub(super) struct Contents<'a> {
     pub(super) groups: Vec<Vec<Mark<'a>>>,
     pub(super) others: Vec<Mark<'a>>,
@@ -34,7 +34,7 @@ pub(super) struct Contents<'a> {
 }
 
 impl Contents<'_> {
-    /// The range of a column's values after a map. Those that it makes infinite or NaN don't count.
+    /// The range of a column's values after `map`. Any that it makes infinite or NaN is ignored.
     pub(super) fn range(
         &self,
         index: usize,

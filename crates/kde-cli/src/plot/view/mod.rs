@@ -147,7 +147,7 @@ impl View {
         })
     }
 
-    /// As many of a set's rows as the panels can afford. `noun` is what the caption calls them.
+    /// The sample of a set's rows that is drawn. `noun` is what the caption calls them.
     pub(super) fn pick<'a>(&self, marks: &'a Marks, noun: &'static str) -> Drawn<'a> {
         let mut drawn = Drawn::new(marks, noun, self.columns.len());
         let limited = || self.columns.iter().filter(|column| column.is_limited);

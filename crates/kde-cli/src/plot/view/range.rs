@@ -1,4 +1,4 @@
-//! The stretch of one column that an axis shows.
+//! The range of one column that an axis shows.
 //!
 //! It holds every row, unless a few far ones would squeeze the rest into a corner.
 
@@ -27,7 +27,7 @@ const PADDING: f64 = 0.04;
 /// stay distinct.
 const LEAST_ROUNDINGS: f64 = 32.0;
 
-/// How an estimate spreads the rows along one column.
+/// The kernel's standard deviation along one column, and that column's support.
 #[derive(Clone, Copy)]
 pub(in crate::plot) struct Smoothing {
     pub(in crate::plot) deviation: f64,
