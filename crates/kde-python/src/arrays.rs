@@ -1,7 +1,7 @@
 //! NumPy's arrays as the libraries' points, and the libraries' results as arrays, with no copy.
 
-use kde_core::Points;
 use kde_core::nalgebra::DMatrix;
+use kde_core::{Grid, Points};
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
@@ -57,6 +57,11 @@ pub(crate) fn at_each<'py, T: Element, E: Into<Failure> + Send>(
 pub(crate) fn from_matrix(py: Python<'_>, matrix: DMatrix<f64>) -> PyResult<Matrix<'_>> {
     let array = Array2::from_shape_vec(matrix.shape().f(), matrix.data.into());
     Ok(array.map_err(value_error)?.into_pyarray(py))
+}
+
+/// The nodes along each axis.
+pub(crate) fn from_axes<'py>(py: Python<'py>, grid: &Grid) -> Vec<Vector<'py>> {
+    grid.axes().iter().map(|axis| Vec::from_iter(axis.nodes()).into_pyarray(py)).collect()
 }
 
 /// From one row after another.

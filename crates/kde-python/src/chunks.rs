@@ -10,7 +10,7 @@ use pyo3::pybacked::PyBackedBytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::arrays::{Numbers, Table, Vector, points};
+use crate::arrays::{Numbers, Table, Vector, from_axes, points};
 use crate::density::Density;
 use crate::run::{Failure, run, value_error};
 use crate::settings;
@@ -91,8 +91,7 @@ pub(crate) fn read_partial(
 /// Checks a grid, and returns each axis's nodes.
 #[pyfunction]
 pub(crate) fn grid_nodes(py: Python<'_>, axes: Axes) -> PyResult<Vec<Vector<'_>>> {
-    let grid = Grid::new(axes).map_err(value_error)?;
-    Ok(grid.axes().iter().map(|axis| Vec::from_iter(axis.nodes()).into_pyarray(py)).collect())
+    Ok(from_axes(py, &Grid::new(axes).map_err(value_error)?))
 }
 
 #[pyfunction]

@@ -58,7 +58,8 @@ impl Clustering {
         Density::of(self.0.kde().clone())
     }
 
-    /// The column that each of the estimate's coordinates comes from, unless they are principal components.
+    /// The column that each of the estimate's coordinates comes from, unless they are principal
+    /// components.
     fn coordinates(&self) -> Option<Vec<usize>> {
         let columns =
             || self.0.coding().map_or_else(|| (0..self.0.dimension()).collect(), Coding::columns);

@@ -1,12 +1,14 @@
-//! The model behind `KernelDensity`. Each method is that of [`kde_density::Density`] with the same name.
+//! The model behind `KernelDensity`, which wraps a [`kde_density::Density`].
 
 use kde_cluster::Region;
-use kde_core::{Grid, Mixture, Mode, Sphere, Support, TableKde, seeded_rng};
+use kde_core::{Grid, Kde, Mixture, Mode, Sphere, Support, TableKde, seeded_rng};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::arrays::{Matrix, Numbers, Table, Vector, at_each, from_matrix, from_rows, points};
+use crate::arrays::{
+    Matrix, Numbers, Table, Vector, at_each, from_axes, from_matrix, from_rows, points,
+};
 use crate::run::{run, value_error};
 use crate::settings::{self, Ends};
 use crate::{clustering, pickle};
@@ -71,35 +73,24 @@ impl Density {
     }
 
     fn kernel(&self) -> &str {
-        self.0.textbook().numbers().kernel().kernel().name()
+        self.kde().kernel().kernel().name()
     }
 
     fn tolerance(&self) -> f64 {
-        self.0.textbook().numbers().tolerance()
+        self.kde().tolerance()
     }
 
     fn widths<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        self.0.textbook().numbers().bandwidth().per_axis()
-            [..self.0.textbook().numeric_columns().len()]
-            .to_pyarray(py)
+        let numeric = self.0.textbook().numeric_columns().len();
+        self.kde().bandwidth().per_axis()[..numeric].to_pyarray(py)
     }
 
     fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Option<Matrix<'py>>> {
-        self.0
-            .textbook()
-            .numbers()
-            .bandwidth()
-            .matrix()
-            .map(|matrix| from_matrix(py, matrix.clone()))
-            .transpose()
+        self.kde().bandwidth().matrix().map(|matrix| from_matrix(py, matrix.clone())).transpose()
     }
 
     fn factors<'py>(&self, py: Python<'py>) -> Option<Vector<'py>> {
-        self.0
-            .textbook()
-            .numbers()
-            .factors()
-            .map(|factors| factors[..self.0.textbook().rows()].to_pyarray(py))
+        self.kde().factors().map(|factors| factors[..self.0.textbook().rows()].to_pyarray(py))
     }
 
     fn supports(&self) -> Vec<Ends> {
@@ -108,13 +99,8 @@ impl Density {
             Support::Bounded { low, high } => Some((column, low, high, false)),
             Support::Periodic { start, end } => Some((column, start, end, true)),
         };
-        self.0
-            .textbook()
-            .numeric_columns()
-            .into_iter()
-            .zip(self.0.textbook().numbers().supports())
-            .filter_map(ends)
-            .collect()
+        let numeric = self.0.textbook().numeric_columns();
+        numeric.into_iter().zip(self.kde().supports()).filter_map(ends).collect()
     }
 
     /// The columns of a longitude and a latitude, and whether those are on the Earth.
@@ -143,17 +129,17 @@ impl Density {
             .collect())
     }
 
+    /// Each repair's column is its position in the whole table, not among the numeric ones.
     fn repairs(&self) -> Vec<Repair> {
-        let (repairs, numeric) = (
-            self.0.textbook().numbers().bandwidth().repairs().iter(),
-            self.0.textbook().numeric_columns(),
-        );
+        let numeric = self.0.textbook().numeric_columns();
         let in_table = |repair: &kde_core::Repair| {
-            let column =
-                repair.column().map_or(Some(None), |at| numeric.get(at).copied().map(Some))?;
+            let column = match repair.column() {
+                Some(at) => Some(*numeric.get(at)?),
+                None => None,
+            };
             Some((column, repair.description().into()))
         };
-        repairs.filter_map(in_table).collect()
+        self.kde().bandwidth().repairs().iter().filter_map(in_table).collect()
     }
 
     /// Each categorical column's smoothing.
@@ -205,8 +191,7 @@ impl Density {
     ) -> PyResult<(Vec<Vector<'py>>, Vector<'py>)> {
         let grid = Grid::new(axes).map_err(value_error)?;
         let values = run(py, || self.0.density_on(&grid))?.into_pyarray(py);
-        let axes = grid.axes().iter().map(|axis| Vec::from_iter(axis.nodes()).into_pyarray(py));
-        Ok((axes.collect(), values))
+        Ok((from_axes(py, &grid), values))
     }
 
     fn sample<'py>(&self, py: Python<'py>, count: usize, seed: u64) -> PyResult<Matrix<'py>> {
@@ -264,6 +249,11 @@ impl Density {
 impl Density {
     pub(crate) fn of(textbook: impl Into<TableKde>) -> Self {
         Self(textbook.into().into())
+    }
+
+    /// The textbook estimate of the numeric columns, which has the settings and the bandwidth.
+    fn kde(&self) -> &Kde {
+        self.0.textbook().numbers()
     }
 
     fn of_each<'py>(

@@ -20,7 +20,7 @@ pub(crate) struct Detector(NoveltyDetector);
 
 #[pymethods]
 impl Detector {
-    /// A threshold comes before `alpha`. scikit-learn's checks fit default estimators to ten rows,
+    /// A `threshold` overrides `alpha`. scikit-learn's checks fit default estimators to ten rows,
     /// so with `may_raise_default`, the default `alpha` rises to the least that the rows allow.
     #[staticmethod]
     fn fit(

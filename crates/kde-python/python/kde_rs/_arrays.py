@@ -150,6 +150,13 @@ def as_number(value: object, name: str) -> float:
     return float(value)
 
 
+def as_bool(value: object, name: str) -> bool:
+    """True or False, and nothing else that has a truth value."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")  # noqa: TRY004
+    return bool(value)
+
+
 def is_whole(value: object) -> TypeGuard[Integral]:
     """Whether this is an integer. NumPy counts its durations as such, in any unit."""
     return isinstance(value, Integral) and not isinstance(value, np.timedelta64)

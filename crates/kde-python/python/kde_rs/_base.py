@@ -32,7 +32,7 @@ Result = TypeVar("Result", bound=NDArray[Any])
 # Queries are converted to float64 about this many values at a time, which take 32 MB.
 _BLOCK_VALUES = 2**22
 
-# What a smaller `rtol` stands for. 0 is scikit-learn's word for an exact sum.
+# A smaller `rtol` is raised to this. scikit-learn's users pass 0 for an exact sum.
 _LEAST_TOLERANCE = 1e-12
 
 
@@ -169,7 +169,7 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
         is_large = type(X) is np.ndarray and X.ndim == 2 and X.size > _BLOCK_VALUES
         if is_large and X.dtype != np.float64 and self._plain_width == X.shape[1]:
             blocks = np.array_split(X, min(len(X), -(-X.size // _BLOCK_VALUES)))
-            # An error is raised again below, with its row's place among all the rows.
+            # An error is raised again below, with its row's index among all the rows.
             with suppress(ValueError):
                 parts: list[Any] = [function(self._queries(block)) for block in blocks]
                 return cast(Result, np.concatenate(parts))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Data, Floats, Labels, as_floats, as_table, floats_of
-from ._settings import position
+from ._settings import one_or_many, position
 
 # By position, each categorical column's values. A value's index is its number.
 Categories: TypeAlias = dict[int, list[Hashable]]
@@ -30,11 +30,10 @@ def find_categories(X: Data, named: Columns) -> Categories:
     if named is None and not nw.dependencies.is_into_dataframe(X):
         return {}
     columns, labels = _split(X)
-    is_many = isinstance(named, Iterable) and not isinstance(named, str)
-    names: Any = named if is_many else [] if named is None else [named]
+    names = [] if named is None else one_or_many(named)
     if any(isinstance(name, bool | np.bool_) for name in names):
         raise ValueError(
-            "categorical takes the columns' labels or positions, not flags"
+            "categorical takes the columns' labels or positions, not booleans"
         )
     chosen = {position(name, labels, "categorical") for name in names}
     return {

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from ._arrays import Data, Floats, Labels, as_floats, as_number
+from ._arrays import Data, Floats, Labels, as_bool, as_floats, as_number
 from ._base import Estimator, Repair, Sample
 from ._categories import Columns
 from ._density import KernelDensity, around, coordinate_labels, simplest, some_labels
@@ -30,8 +30,8 @@ class Component(NamedTuple):
     log_weight: float
     estimates: list[KernelDensity]
     """One joint estimate or, in the naive form, one for each column, to multiply.
-    Categories are coded as further columns. Skewed columns may be mapped, and the bandwidth
-    is then in the mapped scale."""
+    Categories are coded as further columns. Skewed columns may be transformed, and the
+    bandwidth is then in the transformed scale."""
     units: list[float] | None
     """What each column was divided by, where its spread is beyond 1e-100 to 1e100."""
 
@@ -148,10 +148,8 @@ class KernelClassifier(ClassifierMixin, Estimator[Classifier]):  # type: ignore[
         return self
 
     def _class_settings(self, classes: list[Hashable], labels: Labels) -> ClassSettings:
-        if not isinstance(self.naive, bool | np.bool_):
-            raise ValueError(f"naive must be True or False, not {self.naive!r}")  # noqa: TRY004
         positions = {label: at for at, label in enumerate(classes)}
-        settings = ClassSettings(bool(self.naive), None, None, None)
+        settings = ClassSettings(as_bool(self.naive, "naive"), None, None, None)
         if self.priors is not None:
             priors = _by_class(self.priors, positions, "priors")
             settings = settings._replace(

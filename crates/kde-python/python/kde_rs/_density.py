@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from . import _plot
-from ._arrays import Data, Floats, Labels, as_count, as_floats, as_number
+from ._arrays import Data, Floats, Labels, as_bool, as_count, as_floats, as_number
 from ._base import Estimator, Repair
 from ._categories import Categories, Columns, decode, numbers_of, some_categories
 from ._grid import Grid, PlaceGrid, lay_out_grid
@@ -21,6 +21,7 @@ from ._settings import (
     Place,
     Settings,
     by_position,
+    one_or_many,
     position,
 )
 
@@ -47,8 +48,8 @@ class KernelDensity(Estimator[Density]):
     of the exact sum. Where a parameter takes a dict by column, a key is a frame's label
     or a position from 0.
 
-    NaN and a null are gaps. A query gets the density of the columns that it has, and a
-    training row's gaps are filled from near rows.
+    NaN and a null are missing values, or gaps. A query gets the marginal density of the
+    columns that it has, and a training row's gaps are imputed from nearby rows.
 
     Parameters
     ----------
@@ -144,15 +145,14 @@ class KernelDensity(Estimator[Density]):
         """Copies the rows of `X`, and chooses the estimate. `y` is ignored.
 
         Weights are relative, and a row of weight 0 has no effect. At a given bandwidth,
-        a weight of 2 equals a repeated row. A rule that chooses the bandwidth tells the
-        two apart.
+        a weight of 2 equals a repeated row, but a rule may choose different bandwidths
+        for the two.
         """
-        if not isinstance(self.chain, bool | np.bool_):
-            raise ValueError(f"chain must be True or False, not {self.chain!r}")  # noqa: TRY004
+        is_chain = as_bool(self.chain, "chain")
         return self._fit(
             X,
             sample_weight,
-            lambda on: Density.fit(on.rows, on.weights, on.settings, bool(self.chain)),
+            lambda on: Density.fit(on.rows, on.weights, on.settings, is_chain),
         )
 
     def _bandwidth(self, labels: Labels) -> str | float | Floats | None:
@@ -165,16 +165,10 @@ class KernelDensity(Estimator[Density]):
                     "metric='haversine' takes two columns, a latitude and a longitude in "
                     "radians. For degrees or more columns, give geographic instead"
                 )
-            return (
-                super()
-                ._settings(labels, categorical)
-                ._replace(place=Place(1, 0, False))
-            )
-        if self.metric not in _EUCLIDEAN or self.metric_params not in (
-            None,
-            {},
-            {"p": 2},
-        ):
+            place = Place(longitude=1, latitude=0, is_on_earth=False)
+            return super()._settings(labels, categorical)._replace(place=place)
+        has_default_params = self.metric_params in (None, {}, {"p": 2})
+        if self.metric not in _EUCLIDEAN or not has_default_params:
             raise ValueError(
                 f"metric={self.metric!r} with metric_params={self.metric_params!r} is "
                 "not the Euclidean distance. To stretch that, give a bandwidth for each "
@@ -291,7 +285,8 @@ class KernelDensity(Estimator[Density]):
         """For each probability, the highest-density region that holds it, with its area.
 
         The result has a `__geo_interface__`, so `geopandas.GeoDataFrame.from_features`
-        reads it. It needs two columns, which are a place or have a `bandwidth`.
+        reads it. It needs the textbook estimate of two columns, so fit with
+        `geographic` or a `bandwidth`.
         """
         masses, place = as_floats(masses, "masses").ravel(), place_of(self._fitted)
         found = self._model.regions(masses)
@@ -341,8 +336,9 @@ class KernelDensity(Estimator[Density]):
     ) -> NDArray[Any]:
         """Draws new rows from the estimate, with any kernel.
 
-        The default estimate keeps a column of whole numbers whole, and one with no negative
-        value so. With categorical columns, it is an array of objects that holds their own values.
+        The default estimate draws whole numbers in a column that had only those, and no
+        negative values in a column that had none. With categorical columns, the result
+        is an array of objects that holds the categories' own values.
         `random_state` is a seed or a generator. None draws on NumPy's global one.
         """
         is_generator = isinstance(random_state, np.random.Generator)
@@ -406,8 +402,7 @@ class KernelDensity(Estimator[Density]):
         It needs the Gaussian kernel, and keeps those columns' part of the bandwidth.
         """
         model = self._fitted
-        is_many = isinstance(columns, Iterable) and not isinstance(columns, str)
-        chosen: Any = columns if is_many else [columns]
+        chosen = one_or_many(columns)
         kept = [position(column, self._labels, "marginal") for column in chosen]
         return self._around(model.marginal(kept), kept)
 

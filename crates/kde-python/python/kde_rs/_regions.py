@@ -1,4 +1,4 @@
-"""Level sets as polygons, which geopandas, shapely and their kin read."""
+"""Level sets as polygons, which geopandas, shapely and the like read."""
 
 from typing import Any, NamedTuple
 

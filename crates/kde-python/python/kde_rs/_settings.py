@@ -1,7 +1,7 @@
 """Turns the parameters that the estimators share into the extension's settings."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -54,6 +54,12 @@ def position(column: Hashable, labels: Labels, name: str) -> int:
         return int(column)
     known = f"0 to {len(labels) - 1}" if isinstance(labels, range) else labels
     raise ValueError(f"{name} names the column {column!r}, but the columns are {known}")
+
+
+def one_or_many(columns: Any) -> list[Any]:
+    """One column's label or position, or several of them, as a list."""
+    is_many = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return list(columns) if is_many else [columns]
 
 
 def by_position(values: Any, labels: Labels, name: str) -> dict[int, Any]:

@@ -1,7 +1,7 @@
 //! The linear algebra for data of few dimensions, which have a point in each column, as in SciPy.
 //!
-//! BLAS would do, but its calls cost more than a small job's sums, and after a large one its idle threads
-//! spin on the cores that those sums need.
+//! BLAS would do, but its calls cost more than a small job's sums, and after a large one its idle
+//! threads spin on the cores that those sums need.
 
 use kde_core::nalgebra::{DMatrix, DVectorView};
 use numpy::ndarray::Array2;
@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 
 use crate::arrays::{Matrix, Numbers, Table, from_matrix};
 
-/// A spread under this fraction of a mean, or of a whole deviation, may be rounding alone.
+/// A Cholesky pivot below this fraction of its variable's mean or standard deviation may be only
+/// rounding error.
 const LEAST_SPREAD: f64 = 1e-6;
 
 /// The unbiased covariance under weights that sum to 1, and its lower Cholesky factor. It is `None`

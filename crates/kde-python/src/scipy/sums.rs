@@ -59,8 +59,8 @@ pub(crate) fn normal_sums<'py>(
     Ok(sums.into_pyarray(py))
 }
 
-/// Each sum of `w_i exp(-r_i^2 / 2)`, as the largest exponent and the factor on its exponential.
-/// Unlike a log density, those two keep the last digits of a value far in a tail.
+/// Each sum of `w_i exp(-r_i^2 / 2)`, as the `(m, c)` for which it is `c exp(m)`, where `m` is the
+/// largest exponent. Unlike a log density, those two keep the last digits of a value far in a tail.
 fn direct_sums(rows: Points, weights: &[f64], queries: Points) -> Result<Vec<(f64, f64)>> {
     let (width, is_large) = (rows.dimension(), rows.len() * queries.len() > FEW_PAIRS / 8);
     let (rows, queries) = (rows.checked(width)?, queries.checked(width)?);

@@ -13,7 +13,7 @@ from .._arrays import Data, Floats, Labels, as_table
 from .._base import Estimator, Repair
 from .._density import around
 from .._grid import Grid, lay_out_grid
-from .._settings import Bandwidth, Intervals, Settings, as_intervals
+from .._settings import Bandwidth, Intervals, Settings
 from ._answers import joined, mapped
 from ._lookup import Lookup
 from ._partitions import (
@@ -145,12 +145,13 @@ class KernelDensity(Estimator[_native.Density]):
         The arguments and the error bound are those of `kde_rs.KernelDensity.grid`. With
         a given bandwidth, a limit left open takes one more pass, the first time.
         """
-        sample, labels = self._fitted_sample, self._labels
-        axes = lay_out_grid(size, limits, labels, self._model.default_limits)
-        given = as_intervals(limits, labels, "limits").values()
-        if len(given) < len(labels) or any(None in ends for ends in given):
-            covering = sample.findings.sketch.default_limits
-            axes = lay_out_grid(size, limits, labels, covering)
+        sample = self._fitted_sample
+
+        def covering(sizes: list[int]) -> list[tuple[float, float]]:
+            self._model.default_limits(sizes)  # Checks the sizes, before any pass.
+            return sample.findings.sketch.default_limits(sizes)
+
+        axes = lay_out_grid(size, limits, self._labels, covering)
         nodes = _native.grid_nodes(axes)
         values = sample.on(self._chosen_settings(), axes).compute()
         return Grid(nodes, values.reshape([len(axis) for axis in nodes]))

@@ -20,7 +20,7 @@ Task: TypeAlias = Any
 # Merging this many results at a time keeps a worker's memory low, for a third more tasks.
 _FAN_IN = 4
 
-# In the keys of the tasks that give a shuffle's rows in the order that they arrived.
+# Matches the keys of Dask's shuffles that leave rows in the order that they arrived.
 _SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")
 
 
@@ -44,7 +44,7 @@ def shared(value: object) -> Task:
 
 
 def split(X: Data, name: str, *, fuse: bool = True) -> list[Partition]:
-    """The partitions. Unless they `fuse`, they share their steps with other collections."""
+    """The partitions. With `fuse=False`, they share tasks with other collections."""
     if isinstance(X, da.Array):
         if X.ndim == 2 and X.numblocks[1] > 1:
             # Whole rows make chunks that many times larger, unless they are also shorter.
