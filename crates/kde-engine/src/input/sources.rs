@@ -1,6 +1,7 @@
 //! The checked, owned centres of the kernels, and their weights.
 
 use std::f64::consts::GOLDEN_RATIO;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::weights::Weights;
@@ -113,8 +114,13 @@ impl Sources {
 
     /// The rows whose weight is positive.
     pub fn counted_rows(&self) -> impl Iterator<Item = usize> + Clone {
+        self.counted_among(0..self.len())
+    }
+
+    /// Those of some rows whose weight is positive.
+    pub(crate) fn counted_among(&self, rows: Range<usize>) -> impl Iterator<Item = usize> + Clone {
         let weights = self.weights_with_zeros();
-        (0..self.len()).filter(move |&row| weights.is_none_or(|weights| weights[row] > 0.0))
+        rows.filter(move |&row| weights.is_none_or(|weights| weights[row] > 0.0))
     }
 
     /// The row's normalised weight: its part of the total. It can underflow where

@@ -77,7 +77,7 @@ impl Engine {
             Self::Tile | Self::Tree => None,
             Self::Lattice => Lattice::needs(model),
             Self::Separable | Self::Series => Some("the Gaussian kernel, with bounds or periods"),
-            _ if model.narrowing.is_some() => Some("rows that weight their bandwidths"),
+            _ if model.narrowing.is_some() => Some("rows that share their bandwidths"),
             Self::Stamp => stamp::needs(model),
             Self::Sweep => sweep::needs(model),
         }

@@ -51,7 +51,9 @@ impl KernelSum {
         let profile = (&VectorProfile::new(model), derivative);
         match engine {
             Engine::Lattice => self.gradients_on_lattice(queries),
-            Engine::Tile => pairs::log_gradients(self.tiles(), model, queries, profile, |_| 0.0),
+            Engine::Tile => {
+                pairs::log_gradients(&self.tiles.leaves(model), model, queries, profile, |_| 0.0)
+            }
             _ => pairs::log_gradients(self.tree(), model, queries, profile, |_| 0.0),
         }
     }

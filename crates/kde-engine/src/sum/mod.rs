@@ -36,7 +36,7 @@ pub struct KernelSum {
     model: Model,
     forced: Option<Engine>,
     planner: Planner,
-    tiles: Cache<Tiles>,
+    tiles: Tiles,
     tree: Cache<Tree>,
     lattice: Cache<Lattice>,
     gradient_lattice: Cache<lattice::GradientLattice>,
@@ -188,7 +188,7 @@ impl KernelSum {
                 let sums = self.lattice_sums(queries, bound);
                 return self.complete(sums, conversion, |uncertified| queries.select(uncertified));
             }
-            Engine::Tile => self.tiles().log_sums(model, queries),
+            Engine::Tile => self.tiles.log_sums(model, queries),
             _ => self.tree().log_sums(model, queries),
         };
         conversion.convert_logs(&mut values);
@@ -209,10 +209,6 @@ impl KernelSum {
             missing.iter().zip(exact).for_each(|(&at, value)| values[at] = value);
         }
         values
-    }
-
-    fn tiles(&self) -> &Tiles {
-        self.tiles.get_or_build(|| Tiles::new(&self.model))
     }
 
     fn tree(&self) -> &Tree {

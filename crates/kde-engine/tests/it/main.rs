@@ -188,6 +188,24 @@ proptest! {
         check_points(settings, Some(Engine::Tree))?;
     }
 
+    /// A few queries divide the rows among threads, and only the second call keeps their leaves.
+    #[test]
+    fn tile_keeps_the_bound_in_strips(
+        settings in Settings::any(any_kernel(), 30, 12_000),
+        count in 12..=32usize,
+    ) {
+        let case = Case::new(Settings { rows: 8200 + settings.rows, ..settings });
+        let engines = engines(&case, Some(Engine::Tile)).unwrap();
+        let (model, width) = (engines.model(), count * case.settings.dimension);
+        let points = &case.queries[case.queries.len() - width..];
+        let [first, second] = [(); 2].map(|()| engines.evaluate(&Queries::at(model, points), Scale::Log));
+        prop_assert_eq!(&first, &second);
+        check_logs(&case, points, &first, false)?;
+
+        let own = leaving_out(model).select(&Vec::from_iter(0..count));
+        check_logs(&case, &case.rows[..width], &engines.evaluate(&own, Scale::Log), true)?;
+    }
+
     /// Bandwidths go from where only the nearest row counts to where all do.
     #[test]
     fn the_screen_keeps_the_bound(

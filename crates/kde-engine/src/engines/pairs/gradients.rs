@@ -30,8 +30,7 @@ pub(crate) fn log_gradients(
         for (lane, (&query, values)) in group.iter().zip(values.chunks_mut(width)).enumerate() {
             let (point, gradient) = (queries.point(query), &mut values[1..]);
             block.write_log_gradient(lane, gradient);
-            let log = block.log_sum(lane).filter(|_| model.can_represent(point));
-            values[0] = log.unwrap_or_else(|| {
+            values[0] = block.log_sum(lane).unwrap_or_else(|| {
                 log_space::log_sum_and_gradient(model, derivative, point, gradient)
             });
         }

@@ -18,7 +18,7 @@
 //!
 //! The last eighth covers the rounding of the sums and of those bounds, and a mixture's
 //! neglected terms. A query whose sum may have met the ends of
-//! `f64`'s range goes on to [`log_space`].
+//! `f64`'s range goes on to [`log_space`](super::log_space).
 
 mod block;
 mod distances;
@@ -47,7 +47,6 @@ pub use nearest::{NearestTree, Neighbour};
 pub(crate) use tile::Tiles;
 pub(crate) use tree::Tree;
 
-use crate::engines::log_space;
 use crate::engines::profile::VectorProfile;
 use crate::simd::dispatch;
 use crate::{Model, Queries, parallel};
@@ -62,7 +61,18 @@ const SCREEN_FRACTION: f64 = 4.0 / 8.0;
 /// A squared distance past which a row is ignored, since larger ones may overflow.
 const FAR_SQUARED: f64 = 1e300;
 
-/// An arrangement of all the rows into leaves.
+/// Enough jobs to share out evenly.
+const JOBS: usize = 32;
+
+fn is_worth_threads(model: &Model, queries: &Queries) -> bool {
+    /// About 50 microseconds of work, in coordinates of pairs.
+    const THREADED_WORK: usize = 1_000_000;
+    // A query costs at least as much as two runs of rows, and a pair as much as 8 coordinates.
+    let each = (model.sources.len() + 2 * RUN_ROWS) * (model.dimension() + 8);
+    queries.len().saturating_mul(each) > THREADED_WORK
+}
+
+/// An arrangement of rows into leaves.
 pub(crate) trait Leaves: Sync + Sized {
     /// Whether the engine gains when a block's queries lie close together.
     const WANTS_NEIGHBOURS: bool;
@@ -89,18 +99,12 @@ pub(crate) trait Leaves: Sync + Sized {
         profile: &VectorProfile,
         start: impl Fn(usize) -> f64 + Sync,
     ) -> Vec<f64> {
-        /// About 50 microseconds of work, in coordinates of pairs.
-        const THREADED_WORK: usize = 1_000_000;
-        /// Enough jobs to share out evenly.
-        const JOBS: usize = 32;
         /// More blocks than this would push one another out of the second-level cache.
         const MOST_SHARED: usize = 8;
+        const MOST_JOBS: usize = 1024;
 
         let count = queries.len();
-        // A query costs at least as much as two runs of rows, and a pair as much as 8 coordinates.
-        let work =
-            count.saturating_mul((model.sources.len() + 2 * RUN_ROWS) * (model.dimension() + 8));
-        let threaded = count > LANES && work > THREADED_WORK;
+        let threaded = count > LANES && is_worth_threads(model, queries);
         let new_block = || Block::new(model, queries, profile);
         // Sums some groups of queries, each in a block, and writes their results in that order.
         let sum_groups = |blocks: &mut Vec<_>, groups: &[&[usize]], sums: &mut [f64]| {
@@ -109,19 +113,14 @@ pub(crate) trait Leaves: Sync + Sized {
             blocks.iter_mut().zip(groups).for_each(|(block, group)| block.start(group, &start));
             self.fill(&mut blocks[..groups.len()]);
             let members = blocks.iter().zip(groups);
-            let members = members
-                .flat_map(|(block, group)| group.iter().enumerate().map(move |at| (block, at)));
-            for ((block, (lane, &query)), sum) in members.zip(sums) {
-                let in_logs =
-                    || log_space::log_sum(model, queries.point(query), queries.left_out(query));
-                let found =
-                    block.log_sum(lane).filter(|_| model.can_represent(queries.point(query)));
-                *sum = found.unwrap_or_else(in_logs);
-            }
+            let found = members
+                .flat_map(|(block, group)| (0..group.len()).map(|lane| block.final_log_sum(lane)));
+            sums.iter_mut().zip(found).for_each(|(sum, found)| *sum = found);
         };
 
-        let (mut log_sums, mut order) = (vec![0.0; count], Vec::from_iter(0..count));
+        let mut log_sums = vec![0.0; count];
         if Self::WANTS_NEIGHBOURS {
+            let mut order = Vec::from_iter(0..count);
             let groups = partition::groups(queries.coordinates(), &mut order, LANES);
             let sums = parallel::map_with(threaded, &groups, Vec::new, |blocks, &group| {
                 let mut sums = [0.0; LANES];
@@ -135,9 +134,15 @@ pub(crate) trait Leaves: Sync + Sized {
             // Wide rows come from memory, and several blocks then share each leaf's stay in cache.
             let shared = if is_screened(model) { count / (JOBS * LANES) } else { 1 };
             let size = shared.clamp(1, MOST_SHARED) * LANES;
-            let jobs = log_sums.chunks_mut(size).zip(order.chunks(size));
-            parallel::map_with(threaded, jobs, Vec::new, |blocks, (sums, queries)| {
-                sum_groups(blocks, &Vec::from_iter(queries.chunks(LANES)), sums);
+            // With few rows, a job for each block would cost more than its sums.
+            let job = size * (count / (size * MOST_JOBS)).max(1);
+            let jobs = log_sums.chunks_mut(job).zip(parallel::spans(count, job));
+            parallel::map_with(threaded, jobs, Vec::new, |blocks, (sums, span)| {
+                let order = Vec::from_iter(span);
+                let groups = Vec::from_iter(order.chunks(LANES));
+                for (groups, sums) in groups.chunks(size / LANES).zip(sums.chunks_mut(size)) {
+                    sum_groups(blocks, groups, sums);
+                }
             });
         }
         log_sums

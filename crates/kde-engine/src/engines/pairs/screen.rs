@@ -1,15 +1,17 @@
 //! Lower bounds on squared distances, from a matrix product of 16-bit integers.
 //!
 //! In many dimensions no box rules a row out, yet few rows matter to a query. This product takes a
-//! quarter of the instructions and of the memory of one in `f64`, and tells which rows those can be.
+//! quarter of the instructions and of the memory of one in `f64`, and tells which rows those can
+//! be.
 //!
 //! # Error bound
 //!
 //! Let `u` and `v` be the offsets of a query and a row from a common origin, in bandwidths. Each is
 //! scaled to the length `N = 32767` and rounded to whole numbers, which moves it by at most
 //! `p = sqrt(d) / (2 N)` of its length. The product of those is exact, since it is under `2^31`. By
-//! Cauchy and Schwarz, it gives `2 u.v` to within `2 (2 p + p^2) |u| |v|`. That, and the rounding of
-//! the few steps in `f32`, is at most `k (|u|^2 + |v|^2)`, where `k` is [`relative_error`]. So
+//! the Cauchy-Schwarz inequality, it gives `2 u.v` to within `2 (2 p + p^2) |u| |v|`. That, and the
+//! rounding of the few steps in `f32`, is at most `k (|u|^2 + |v|^2)`, where `k` is
+//! [`relative_error`]. So
 //!
 //! ```text
 //! bound = (1 - k) (|u|^2 + |v|^2) - 2 product <= r^2 <= bound + 2 k (|u|^2 + |v|^2).
@@ -34,10 +36,13 @@ pub(crate) const LEAST_DIMENSION: usize = 24;
 /// At most this many rows of a tree share an origin. Each query is rounded once for all of them.
 pub(super) const ORIGIN_ROWS: usize = 2048;
 
+/// An origin is the median of this many rows.
+pub(super) const ORIGIN_PROBES: usize = 15;
+
 const LENGTH: f64 = i16::MAX as f64;
 
 /// A squared length is held in an `f32` if it is at most this. A point that is farther out has the
-/// bound 0 to every other. A lesser one is raised by the reciprocal, which covers any underflow.
+/// bound 0 to every other. The reciprocal is added to each error, which covers any underflow.
 const LARGEST_SQUARE: f64 = 1e30;
 
 /// One number for each row of a run.
@@ -51,7 +56,8 @@ pub(super) type Origin = Arc<[f64]>;
 /// Each column's median on a few of the rows.
 pub(super) fn origin(coordinates: Coordinates, rows: &[usize]) -> Origin {
     let mut values = Vec::new();
-    let probes = Vec::from_iter(probes(rows.len(), 15).map(|at| coordinates.high(rows[at])));
+    let probes =
+        Vec::from_iter(probes(rows.len(), ORIGIN_PROBES).map(|at| coordinates.high(rows[at])));
     let median = |axis: usize| {
         values.clear();
         values.extend(probes.iter().map(|row| row[axis]));
@@ -65,7 +71,7 @@ fn relative_error(dimension: usize) -> f64 {
     moved * (2.0 + moved) + 8.0 * f64::from(f32::EPSILON)
 }
 
-/// What goes with a point's whole numbers.
+/// What the bound needs of a rounded point's length.
 #[derive(Clone, Copy, Default)]
 struct Length {
     /// Its part of the bound, `(1 - k) |u|^2`.
@@ -121,7 +127,7 @@ impl Rounder {
     }
 }
 
-/// The rows of a leaf, rounded.
+/// The rows of a leaf, rounded and packed for the matrix product.
 pub(super) struct Panel {
     origin: Origin,
     /// For each run, a word for each pair of axes.

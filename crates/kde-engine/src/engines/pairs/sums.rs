@@ -168,6 +168,18 @@ impl<'a> Sums<'a> {
         kept
     }
 
+    /// Adds a lane of other sums, with no backgrounds. The higher of the two references is kept.
+    pub(super) fn absorb(&mut self, lane: usize, other: &Self) {
+        let (own, others) = (self.reference_logs[lane], other.reference_logs[lane]);
+        if others > own {
+            self.reference_keys[lane] = other.reference_keys[lane];
+            self.reference_logs[lane] = others;
+        }
+        let rescaled = |sum: f64, log: f64| sum * (log - own.max(others)).exp();
+        self.sums[lane] = rescaled(self.total(lane), own) + rescaled(other.total(lane), others);
+        self.lost[lane] = 0.0;
+    }
+
     /// Returns the factor by which all that was relative to the old reference shrinks.
     pub(super) fn move_reference(&mut self, lane: usize, r_squared: f64) -> f64 {
         let reference = self.profile.reference(r_squared);

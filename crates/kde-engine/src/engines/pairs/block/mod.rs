@@ -14,6 +14,7 @@ use super::node::Node;
 use super::squares::Squares;
 use super::sums::Sums;
 use super::{FAR_SQUARED, ROUNDING_FRACTION, SCREEN_FRACTION, distances};
+use crate::engines::log_space;
 use crate::engines::profile::VectorProfile;
 use crate::simd::{Vector, fills_registers, out_of_line};
 use crate::{Model, Queries};
@@ -31,7 +32,7 @@ pub(crate) struct Block<'a> {
     queries: &'a Queries<'a>,
     profile: &'a VectorProfile<'a>,
     monomials: Option<Monomials>,
-    /// The scale of every axis, where distances may be scaled after they are summed.
+    /// Whether all axes have one scale, which may be applied after the squares are summed.
     has_common_scale: bool,
 
     members: LaneSet,
@@ -129,8 +130,23 @@ impl<'a> Block<'a> {
         self.members
     }
 
+    /// The lane's log sum, unless the ends of `f64`'s range may have touched it.
     pub(super) fn log_sum(&self, lane: usize) -> Option<f64> {
-        self.sums.log_sum(lane)
+        let point = self.queries.point(self.points[lane]);
+        self.sums.log_sum(lane).filter(|_| self.model.can_represent(point))
+    }
+
+    /// [`Self::log_sum`], or else the sum over all the model's rows in [`log_space`].
+    pub(super) fn final_log_sum(&self, lane: usize) -> f64 {
+        let (queries, query) = (self.queries, self.points[lane]);
+        let in_logs =
+            || log_space::log_sum(self.model, queries.point(query), queries.left_out(query));
+        self.log_sum(lane).unwrap_or_else(in_logs)
+    }
+
+    /// Adds the sums that another block has for the same queries, over other rows.
+    pub(super) fn absorb(&mut self, other: &Self) {
+        self.members.for_each(|lane| self.sums.absorb(lane, &other.sums));
     }
 
     /// Writes the gradient of the lane's log sum, unless that sum is 0.
