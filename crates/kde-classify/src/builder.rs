@@ -93,7 +93,7 @@ use crate::{priors, rules, search};
 /// - A class of one row is never held out, and gets the other classes' bandwidth. If every class is
 ///   one row, Silverman's bandwidth is widened until the median row gives its own class a
 ///   probability of about 3/4.
-/// - A constant column plays no part in predictions, unless you give the bandwidth. If all rows are
+/// - A constant column's value plays no part in predictions, unless you give the bandwidth. If all rows are
 ///   equal, the probabilities are the priors.
 /// - Weights count in the densities, the default priors and the validation.
 /// - A column of over 64 categories is found only by its own effect on the class, and not by how it

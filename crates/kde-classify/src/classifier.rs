@@ -177,8 +177,8 @@ impl<L: Ord + Clone> Classifier<L> {
     }
 
     fn coordinates<'a>(&self, points: Points<'a>) -> Result<Cow<'a, [f64]>> {
-        let values = self.onto_constants(points.checked_with_gaps(self.dimension())?);
-        Ok(self.densities[0].coordinates(values))
+        let values = self.densities[0].coordinates(points.checked_with_gaps(self.dimension())?);
+        Ok(self.onto_constants(values))
     }
 
     fn normalised(&self, scores: Vec<f64>) -> Posteriors {
@@ -190,15 +190,18 @@ impl<L: Ord + Clone> Classifier<L> {
         )
     }
 
-    /// Replaces the points' values in each constant column by the constant. Such a column has no
+    /// Sets the points' coordinate for each constant column to the constant. Such a column has no
     /// scale, so a distance along it would depend on the units, and could outweigh all other
-    /// columns.
+    /// columns. Whether the column was a gap is another coordinate, which stays.
     fn onto_constants<'a>(&self, mut values: Cow<'a, [f64]>) -> Cow<'a, [f64]> {
         for repair in &self.repairs {
-            if let ClassifierRepair::ConstantColumn { column } = *repair {
+            if let ClassifierRepair::ConstantColumn { column } = *repair
+                && let Some(at) =
+                    self.densities[0].numeric_columns().iter().position(|&it| it == column)
+            {
                 let constant = self.rows[self.first_fitted()][column];
-                let points = values.to_mut().chunks_exact_mut(self.dimension());
-                points.for_each(|point| point[column] = constant);
+                let points = values.to_mut().chunks_exact_mut(self.densities[0].dimension);
+                points.for_each(|point| point[at] = constant);
             }
         }
         values

@@ -105,6 +105,10 @@ impl ClassDensity {
 
     /// The log of the marginal density of one coordinate, at these values.
     pub fn log_marginal(&self, coordinate: usize, values: &[f64]) -> Result<Vec<f64>> {
+        if coordinate >= self.dimension {
+            let (column, columns) = (coordinate, self.dimension);
+            return Err(kde_core::Error::NoSuchColumn { column, columns }.into());
+        }
         let point = |&x: &f64| {
             (0..self.dimension).map(move |at| if at == coordinate { x } else { f64::NAN })
         };

@@ -15,8 +15,8 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum ClassifierRepair {
-    /// The column has one value in the whole sample, so it says nothing of the class. It got the
-    /// bandwidth 1, and every query is read as having that value.
+    /// The column has one value in the whole sample, apart from gaps. It got the bandwidth 1, and
+    /// every query is read as having that value. Only whether it is a gap can bear on the class.
     ConstantColumn {
         /// Its index, from 0.
         column: usize,
@@ -68,9 +68,11 @@ impl ClassifierRepair {
     /// What happened, as words that follow the column's name, or without a column as a clause.
     pub fn description(&self) -> &str {
         match self {
-            Self::ConstantColumn { .. } => "is constant, so it plays no part in the predictions",
+            Self::ConstantColumn { .. } => {
+                "is constant, so its value plays no part in the predictions"
+            }
             Self::ConstantWithinClasses { .. } => {
-                "is constant within each class, so its bandwidth comes from all rows together"
+                "is constant within each class, so check that it does not give the label away"
             }
             Self::ConstantInSomeClass { .. } => {
                 "is constant within some class, whose bandwidth there comes from the other classes"

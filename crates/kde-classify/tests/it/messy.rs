@@ -154,3 +154,14 @@ fn a_saved_classifier_keeps_its_coding_and_its_maps() {
     assert_eq!(loaded.posteriors(train.points()), classifier.posteriors(train.points()));
     assert_eq!(loaded.choice(), classifier.choice());
 }
+
+/// Such as a box on a form, which holds 1 if it was ticked and is otherwise empty.
+#[test]
+fn a_column_of_one_value_and_gaps_tells_the_classes_apart() {
+    let labels = Vec::from_iter((0..100).map(|row| row % 2 == 0));
+    let row = |at: usize| [(at / 2) as f64, if labels[at] { 1.0 } else { f64::NAN }];
+    let classifier = Classifier::fit(&Vec::from_iter((0..100).map(row)), &labels).unwrap();
+    let queries = [[20.0, 1.0], [20.0, f64::NAN], [20.0, 1e9]];
+    assert_eq!(classifier.predict(&queries).unwrap(), [true, false, true]);
+    assert!(classifier.densities()[0].log_marginal(9, &[0.0]).is_err());
+}

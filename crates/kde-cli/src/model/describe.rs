@@ -109,7 +109,7 @@ fn describe_coding(coding: Option<&Coding>, sheet: &Sheet) {
     }
 }
 
-/// `names` are those of its first columns: the numeric ones.
+/// `names` are those of the numeric columns, which come first in the estimate.
 fn describe_estimate(kde: &Kde, names: &[String]) {
     if names.is_empty() {
         return;
@@ -171,7 +171,10 @@ fn describe_classifier(classifier: &Classifier<Label>, sheet: &Sheet) {
         describe_place(place, names);
     }
     for repair in classifier.repairs() {
-        if !matches!(repair, ClassifierRepair::InRule { .. }) || is_noted(repair.description()) {
+        use ClassifierRepair::{ConstantColumn, ConstantWithinClasses};
+        if matches!(repair, ConstantColumn { .. } | ConstantWithinClasses { .. })
+            || is_noted(repair.description())
+        {
             note_repair(repair.column(), repair.description(), &sheet.feature_names());
         }
     }
