@@ -253,7 +253,7 @@ impl Clustering {
         } else if self.dimension() > 2 {
             return Err(Error::NoContours { found: self.dimension() });
         }
-        let Mesh::Grid(grid, _) = mesh else { return Err(Error::RegionTooLarge) };
+        let Mesh::Grid(grid, _) = mesh else { return Err(Error::NoGrid) };
         let cores = Cores::new(grid, tree, &self.regions.partition, self.regions.level);
         contour::trace(&cores, kde.log_kernel_peak())
     }

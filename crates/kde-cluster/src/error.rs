@@ -37,6 +37,9 @@ pub enum Error {
     #[error("contours need 1 or 2 columns, but the sample has {found}")]
     NoContours { found: usize },
 
+    #[error("contours need a grid, but the kernels' widths differ too much for one")]
+    NoGrid,
+
     #[error("regions need 2 columns, but the sample has {found}")]
     NoRegions { found: usize },
 

@@ -243,7 +243,7 @@ fn one_vast_kernel_needs_no_grid() {
     let builder = unit_bandwidth().adaptive([1.0, 1.0, 1.0, 1.0, 1e15]).clusters(2);
     let fitted = builder.fit(&[0.0, 0.5, 6.0, 6.5, 9.0]).unwrap();
     assert_ne!(fitted.labels()[0], fitted.labels()[3]);
-    assert_eq!(fitted.contours(), Err(kde_cluster::Error::RegionTooLarge));
+    assert_eq!(fitted.contours(), Err(kde_cluster::Error::NoGrid));
 }
 
 /// Its rows fill about two million nodes, so the peaks come from the graph.

@@ -27,8 +27,8 @@ pub(crate) fn clusters(
     let clusters = clustering.clusters()?;
     let regions = if view.is_map && view.is_whole() { clustering.regions()? } else { Vec::new() };
     let contours = match if view.is_map { Ok(Vec::new()) } else { clustering.contours() } {
-        Err(_) if shown.has_others => Vec::new(),
-        Err(Error::NoContours { .. } | Error::RegionTooLarge) => Vec::new(),
+        Err(_) if clustering.coding().is_some() => Vec::new(),
+        Err(Error::NoContours { .. } | Error::NoGrid | Error::RegionTooLarge) => Vec::new(),
         contours => contours?,
     };
     let area = |cluster, rings| Area {

@@ -32,7 +32,7 @@ impl Shown {
             indices: (0..count).collect(),
             names,
             axes: vec![Axis::default(); count],
-            has_others: true,
+            has_others: false,
         }
     }
 
