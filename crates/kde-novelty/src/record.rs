@@ -213,6 +213,9 @@ impl Saved {
                 .filter(|_| original < row)
                 .ok_or("a copy is of no earlier row")? = original;
         }
+        if originals.iter().any(|&original| originals[original] != original) {
+            return Err("a copy is of another copy".into());
+        }
         let originals: Arc<[usize]> = originals.into();
         let mut scales: Vec<Arc<Scale>> = Vec::new();
         for (density, reference) in [(self.density, self.reference)].into_iter().chain(self.mapped)
