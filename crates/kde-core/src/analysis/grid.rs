@@ -2,7 +2,7 @@
 
 use kde_engine::{BATCH, GRID_BACKGROUND};
 
-use crate::{Grid, Mixture, Result, parallel};
+use crate::{Error, Grid, Mixture, Result, parallel};
 
 /// A resolving grid leaves one of these probabilities past each end of an axis. The least is that
 /// of a normal past 4 standard deviations.
@@ -47,8 +47,11 @@ impl Mixture {
     /// probability inside it.
     ///
     /// It is the [covering grid](Self::covering_grid) where that will do. Along a column with a
-    /// long tail, it leaves out as little as it must, and at most 5% at each end.
+    /// long tail, it leaves out as little as it must, and at most 5% at each end. A place is an error.
     pub fn resolving_grid(&self, sizes: &[usize]) -> Result<(Grid, f64)> {
+        if self.terms()[0].estimate.place().is_some() {
+            return Err(Error::NotForPlaces { what: "a resolving grid".into() });
+        }
         let (mut axes, mut inside) = (Vec::new(), 1.0);
         for (column, axis) in self.covering_grid(sizes)?.axes().iter().enumerate() {
             let terms = self.projection(&[column])?.terms().to_vec();

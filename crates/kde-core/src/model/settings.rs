@@ -117,7 +117,7 @@ impl Settings {
         let support = |(at, column)| Some((at, *self.supports.get(column)?));
         settings.supports = numeric.iter().enumerate().filter_map(support).collect();
         if filled.fractions.iter().any(|&fraction| fraction != 1.0) {
-            let weight = |row: usize| self.weights.as_ref().map_or(1.0, |all| all.values[row]);
+            let weight = |row: usize| self.weights.as_ref().map_or(1.0, |all| all.of_row(row));
             let weights =
                 filled.rows.iter().zip(&filled.fractions).map(|(&row, part)| weight(row) * part);
             settings.weights = Some(Vec::from_iter(weights).into());

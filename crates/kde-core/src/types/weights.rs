@@ -23,6 +23,11 @@ impl Weights {
         let are_equal = logs.iter().all(|&log| log == largest);
         (!are_equal).then(|| Self::from_logs(Vec::from_iter(logs.iter().map(|log| log - largest))))
     }
+
+    /// One row's weight, which may underflow.
+    pub(crate) fn of_row(&self, row: usize) -> f64 {
+        if self.are_logs { self.values[row].exp() } else { self.values[row] }
+    }
 }
 
 impl<T: AsRef<[f64]>> From<T> for Weights {

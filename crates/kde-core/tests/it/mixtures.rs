@@ -225,3 +225,20 @@ fn unlike_terms_are_refused() {
         );
     }
 }
+
+#[test]
+fn terms_that_tie_at_a_far_condition_get_half_each() {
+    let term = |y: f64| (1.0, Kde::builder().bandwidth(1.0).fit(&[[0.0, y]]).unwrap().into());
+    let mixture = Mixture::new([term(0.0), term(5.0)], vec![Support::Unbounded; 2], 1e-6).unwrap();
+    for term in mixture.conditional(&[(0, 1e9)]).unwrap().terms() {
+        assert!((term.log_weight.exp() - 0.5).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn a_far_conditional_s_settings_fit_a_table_with_gaps() {
+    let rows = [[0.0, 0.0, 1.0], [1.0, 1.0, 2.0], [2.0, 3.0, 0.0], [2.0, 2.0, 4.0]];
+    let far = Kde::builder().bandwidth(1.0).fit(&rows).unwrap().conditional(&[(0, 900.0)]).unwrap();
+    let table = far.to_builder().fit_table(&[[0.0, 1.0], [1.0, 2.0], [3.0, f64::NAN], [2.0, 4.0]]);
+    assert!(table.unwrap().log_density(&[[2.0, 4.0]]).unwrap()[0] > -3.0);
+}

@@ -251,3 +251,18 @@ fn one_place_written_in_two_ways_has_no_spread() {
         assert!(matches!(Kde::builder().geographic(0, 1).fit(&rows), Err(Error::NoSpread)));
     }
 }
+
+#[test]
+fn a_wide_kernel_reaches_from_pole_to_pole() {
+    let builder = Kde::builder().geographic(0, 1).bandwidth(3000.0);
+    for (engine, latitudes) in [(Engine::Stamp, 7), (Engine::Lattice, 16), (Engine::Lattice, 26)] {
+        let grid = Grid::new([(-180.0, 180.0, 5), (-90.0, 90.0, latitudes)]).unwrap();
+        for pole in [90.0, -90.0] {
+            let kde = builder.clone().engine(engine).fit(&[[0.0, pole]]).unwrap();
+            let nodes = grid.nodes(0..grid.len());
+            for (found, node) in kde.density_on(&grid).unwrap().into_iter().zip(nodes.chunks(2)) {
+                assert_close(found, oracle(&kde, node), 1e-6);
+            }
+        }
+    }
+}

@@ -92,6 +92,11 @@ impl Mixture {
             }
             return Ok(logs);
         }
+        if self.background_budget() == 0.0 {
+            let none = vec![f64::NEG_INFINITY; values.len() / self.dimension()];
+            let [logs, _] = self.sum_terms(values, left_out, Some(&none));
+            return Ok(logs);
+        }
         let [mut logs, guesses] = self.sum_terms(values, left_out, None);
         let (log_budget, log_terms) =
             (self.background_budget().ln(), (self.terms.len() as f64).ln());
