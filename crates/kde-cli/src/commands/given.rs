@@ -73,12 +73,12 @@ impl Condition {
             return Ok(((at, value), format!("{name} = {}", rounded(value))));
         };
         ensure!(!categories.number(text).is_nan(), "--given {name}={text}: that is a gap");
-        if categories.find(text).is_none() {
-            let (text, known) = (quoted(text), list(categories.names()));
-            report::note(format_args!(
-                "no row has {name} = {text}, so all count alike; the categories are {known}"
-            ));
-        }
+        ensure!(
+            categories.find(text).is_some(),
+            "no row has {name} = {}; the categories are {}",
+            quoted(text),
+            list(categories.names())
+        );
         Ok(((at, categories.number(text)), format!("{name} = {text}")))
     }
 }

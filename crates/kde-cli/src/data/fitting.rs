@@ -118,6 +118,7 @@ impl Fitting {
                 Some(name) => sheet.find_feature(name).map(|at| vec![at])?,
                 None => others.clone(),
             };
+            ensure!(!features.is_empty(), "there is no column to give bounds or a period to");
             for at in features {
                 ensure!(
                     supports.insert(at, support).is_none(),

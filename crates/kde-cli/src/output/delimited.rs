@@ -2,8 +2,7 @@
 
 use std::io::Write;
 
-/// A spreadsheet runs a cell that starts with one of these.
-const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+use crate::table::is_formula;
 
 /// Rows of text. Each cell is followed by the delimiter, until the row's end takes the last one's place.
 pub(super) struct Delimited {
@@ -19,10 +18,7 @@ impl Delimited {
 
     /// Text as it is, but behind an apostrophe if a spreadsheet would take it for a formula.
     pub(super) fn text(&mut self, text: &str) {
-        let is_formula = text.trim_start().starts_with(FORMULA_STARTS)
-            && text.len() > 1
-            && text.parse::<f64>().is_err();
-        let guard = if is_formula { "'" } else { "" };
+        let guard = if is_formula(text) { "'" } else { "" };
         // Some spreadsheets also split at semicolons and tabs, which could set a formula free.
         if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t')) {
             self.bare(&format!("\"{guard}{}\"", text.replace('"', "\"\"")));

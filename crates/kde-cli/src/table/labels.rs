@@ -85,11 +85,12 @@ pub(super) fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String>
     names
 }
 
-/// A canonical form, which is the same for every spelling of a number, and for a word in any case.
+/// A canonical form, which is the same for every spelling of a number, and for a word in any case
+/// or with any padding.
 pub(super) fn meaning(name: &str) -> String {
     let value =
         Notation::PLAIN.parse(name).filter(|&value| !Notation::PLAIN.rounds_integer(name, value));
-    value.map_or_else(|| name.to_lowercase(), |value| value.to_string())
+    value.map_or_else(|| name.trim().to_lowercase(), |value| value.to_string())
 }
 
 /// Warns of the first two names with the same [`meaning`], which still count as different `things`.

@@ -58,7 +58,7 @@ pub(crate) use header::Header;
 pub(crate) use labels::{Label, note_spellings};
 pub(crate) use number::check_exact;
 use reader::Reader;
-pub(crate) use schema::{Cell, Roles};
+pub(crate) use schema::{Cell, Roles, is_formula};
 use schema::{Format, Schema, TopLine};
 pub(crate) use selection::Request;
 pub(crate) use sheet::{Sheet, Slice};

@@ -181,7 +181,17 @@ impl Schema {
                     && !self.roles.categories.contains_key(&column)
                     && notation.parse(cell).is_some());
             let digits = is_number.then(|| notation.to_plain(cell)).flatten();
-            digits.map_or(Cell::Text(cell), Cell::Number)
+            // A saved model's rows were written as results are, with their formulas guarded.
+            let unguarded =
+                cell.strip_prefix('\'').filter(|it| self.format.is_saved && is_formula(it));
+            digits.map_or(Cell::Text(unguarded.unwrap_or(cell)), Cell::Number)
         })
     }
+}
+
+/// Whether a spreadsheet would run a cell that holds this text.
+pub(crate) fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+        && text.len() > 1
+        && text.parse::<f64>().is_err()
 }

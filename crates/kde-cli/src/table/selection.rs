@@ -48,7 +48,7 @@ impl Table<'_> {
             let name = quoted(self.header.name(column));
             ensure!(
                 !request.is_whole || named.contains(&column),
-                "--categorical names column {name}, but --columns does not"
+                "--categorical names column {name}, but --columns does not (for a map file, it defaults to --geo)"
             );
             roles.features.extend((!roles.features.contains(&column)).then_some(column));
         }

@@ -163,6 +163,18 @@ fn text_is_written_as_it_was_read() {
 }
 
 #[test]
+fn a_saved_model_keeps_the_text_of_its_categories() {
+    let cells = ["=u", " a", "=u", "b"].map(|text| Some(text.into()));
+    let folder = Folder::with(one_column::<ByteArrayType>("binary x (STRING)", &cells));
+    let fitted = folder.run("density data.csv --columns x --save model.kde");
+    assert_eq!(folder.run("density model.kde").column("density"), fitted.column("density"));
+    assert_eq!(folder.run("density model.kde").column("x")[0], "'=u");
+    folder.run("density model.kde -o out.parquet");
+    let first = folder.parquet("out.parquet").into_iter().next().unwrap().unwrap();
+    assert_eq!(first.get_string(0).unwrap(), "=u");
+}
+
+#[test]
 fn a_null_is_a_gap_and_a_long_file_is_streamed() {
     const ROWS: usize = 200_000;
     let cell = |row: usize| (row != 150_000).then_some(row as f64);

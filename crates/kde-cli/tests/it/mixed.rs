@@ -94,6 +94,11 @@ fn numbers_can_be_named_as_categories() {
     let unseen = run.numbers("density")[2];
     assert!(unseen > 0.0 && unseen < 0.1);
     run.has("density", &[0.5 - unseen / 2.0, 0.5 - unseen / 2.0, unseen]);
+    folder.refuses("density data.csv --categorical code --given code=typo", "no row has code");
+    folder.refuses(
+        "density data.csv --columns code --categorical code --bounds 0..1",
+        "no column to",
+    );
     folder.refuses("density data.csv --columns x --categorical code", "but --columns does not");
 }
 

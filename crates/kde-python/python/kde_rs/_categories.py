@@ -2,6 +2,7 @@
 
 import math
 import re
+import reprlib
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -68,6 +69,16 @@ def numbers_of(values: Sequence[Any], known: list[Hashable]) -> list[float]:
             is_gap = _is_gap(value)
             numbers[value] = math.nan if is_gap else loose.get(_as_code(value), _UNSEEN)
     return [numbers[value] for value in values]
+
+
+def number_of_seen(value: Any, known: list[Hashable]) -> float:
+    """The number of a value that must be one of the known categories."""
+    [number] = numbers_of([value], known)
+    if not number >= 0:
+        raise ValueError(
+            f"no row has the category {value!r}; they have {reprlib.repr(known)}"
+        )
+    return number
 
 
 def _as_code(value: Hashable) -> Hashable:

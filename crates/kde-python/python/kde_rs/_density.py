@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from . import _plot
 from ._arrays import Data, Floats, Labels, as_bool, as_count, as_floats, as_number
 from ._base import Estimator, Repair
-from ._categories import Categories, Columns, decode, numbers_of, some_categories
+from ._categories import Categories, Columns, decode, number_of_seen, some_categories
 from ._grid import Grid, PlaceGrid, lay_out_grid
 from ._native import Density, is_plain
 from ._regions import Regions, as_regions
@@ -413,7 +413,7 @@ class KernelDensity(Estimator[Density]):
         """
         model, fixed = self._fitted, by_position(given, self._labels, "conditional")
         values = [
-            (at, numbers_of([value], self._categories[at])[0])
+            (at, number_of_seen(value, self._categories[at]))
             if at in self._categories
             else (at, as_number(value, "a given value"))
             for at, value in fixed.items()
@@ -423,7 +423,9 @@ class KernelDensity(Estimator[Density]):
 
     def _around(self, model: Density, kept: Sequence[int]) -> "KernelDensity":
         categories = some_categories(self._categories, kept)
-        return around(model, some_labels(self._labels, kept), categories)
+        kde = around(model, some_labels(self._labels, kept), categories)
+        kde.chain = self.chain
+        return kde
 
 
 def around(
