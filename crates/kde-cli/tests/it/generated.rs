@@ -11,7 +11,7 @@ use crate::Folder;
 use crate::columnar::WRITTEN_ELSEWHERE;
 use crate::models::{COMMANDS, few_birds, sealed};
 
-fn config() -> ProptestConfig {
+pub(crate) fn config() -> ProptestConfig {
     let base = ProptestConfig { failure_persistence: None, ..Default::default() };
     match base.rng_seed {
         RngSeed::Random => ProptestConfig { rng_seed: RngSeed::Fixed(1), ..base },

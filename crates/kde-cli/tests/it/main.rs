@@ -2,6 +2,7 @@
 
 mod columnar;
 mod commands;
+mod crossed;
 mod destinations;
 mod encodings;
 mod examples;
