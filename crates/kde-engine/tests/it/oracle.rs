@@ -54,7 +54,8 @@ impl<'a> Oracle<'a> {
         });
         let terms = Vec::from_iter(terms);
         let log_total = log_sum(self.log_weights.iter().copied());
-        let log_peak = self.kernel.log_peak() - self.factor.diagonal().map(f64::ln).sum();
+        let log_volume = pairwise(self.factor.diagonal().map(f64::ln).as_slice());
+        let log_peak = self.kernel.log_peak() - log_volume;
         let bound = |sign: f64| {
             let term = |&(log_weight, r): &(f64, f64)| {
                 log_weight + self.kernel.log_profile(r * (1.0 - sign * ULPS))
@@ -67,11 +68,13 @@ impl<'a> Oracle<'a> {
     }
 }
 
+/// A plain sum of hundreds of terms would lose more than the least tolerance.
+fn pairwise(terms: &[f64]) -> f64 {
+    let (left, right) = terms.split_at(terms.len() / 2);
+    if terms.len() <= 4 { terms.iter().sum() } else { pairwise(left) + pairwise(right) }
+}
+
 fn log_sum(logs: impl Iterator<Item = f64>) -> f64 {
-    fn pairwise(terms: &[f64]) -> f64 {
-        let (left, right) = terms.split_at(terms.len() / 2);
-        if terms.len() <= 4 { terms.iter().sum() } else { pairwise(left) + pairwise(right) }
-    }
     let logs = Vec::from_iter(logs);
     let largest = logs.iter().copied().fold(f64::MIN, f64::max);
     largest + pairwise(&Vec::from_iter(logs.iter().map(|log| (log - largest).exp()))).ln()
