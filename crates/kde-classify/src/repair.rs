@@ -69,7 +69,7 @@ impl ClassifierRepair {
     pub fn description(&self) -> &str {
         match self {
             Self::ConstantColumn { .. } => {
-                "is constant, so its value plays no part in the predictions"
+                "is constant, so only a gap in it can bear on the predictions"
             }
             Self::ConstantWithinClasses { .. } => {
                 "is constant within each class, so check that it does not give the label away"

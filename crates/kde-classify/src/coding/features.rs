@@ -16,11 +16,14 @@ const MOST_ONE_HOT: usize = 16;
 const FOLDS: usize = 5;
 
 impl Coded<'_> {
-    /// Marks each numeric column's gaps, and each of its codes, if that says something of the class.
+    /// Marks each column's gaps, and each of a numeric one's codes, if that says something of the class.
     pub(super) fn add_indicators(&mut self) {
         let (values, width) = (self.table.values(), self.coding.width);
-        for Feature { column, code } in self.coding.features.clone() {
-            let Code::Number(codes) = code else { continue };
+        for column in 0..width {
+            let codes = match self.coding.features.iter().find(|it| it.column == column) {
+                Some(Feature { code: Code::Number(codes), .. }) => codes.clone(),
+                _ => Vec::new(),
+            };
             for marked in codes.into_iter().map(Some).chain([None]) {
                 let cells = values[column..].iter().step_by(width);
                 let marks = cells.map(|&x| marked.map_or(x.is_nan(), |code| code == x));

@@ -3,7 +3,7 @@
 //! | Column | Coordinates |
 //! |---|---|
 //! | A number | Itself. A point mass far from all other values, such as -9999, counts as a gap |
-//! | That a number is a gap, or such a code | 0 or 1, if that says something of the class |
+//! | That a cell is a gap, or such a code | 0 or 1, if that says something of the class |
 //! | A few categories | One for each |
 //! | Many categories | The log odds of the classes in the row's category ([`evidence`]) |
 //!

@@ -165,3 +165,12 @@ fn a_column_of_one_value_and_gaps_tells_the_classes_apart() {
     assert_eq!(classifier.predict(&queries).unwrap(), [true, false, true]);
     assert!(classifier.densities()[0].log_marginal(9, &[0.0]).is_err());
 }
+
+#[test]
+fn so_does_a_single_category_and_gaps() {
+    let labels = Vec::from_iter((0..100).map(|row| row % 2 == 0));
+    let row = |at: usize| [(at / 2) as f64, if labels[at] { 7.0 } else { GAP }];
+    let builder = Classifier::builder().categorical([1]);
+    let classifier = builder.fit(&Vec::from_iter((0..100).map(row)), &labels).unwrap();
+    assert_eq!(classifier.predict(&[[20.0, 7.0], [20.0, GAP]]).unwrap(), [true, false]);
+}
