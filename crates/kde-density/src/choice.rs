@@ -27,7 +27,7 @@ pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usiz
     let mut densities = Vec::from_iter(logs.iter().map(relative));
     let likelihoods = Vec::from_iter(densities.iter().map(|logs| logs.dot(&weighting.weights)));
     densities.iter_mut().for_each(|logs| exp_each(logs.as_mut_slice()));
-    let gain = |new: &DVector<f64>, old: &DVector<f64>| {
+    let gain = |weighting: &Weighting, new: &DVector<f64>, old: &DVector<f64>| {
         let mut gains = new.component_div(old);
         ln_each(gains.as_mut_slice());
         weighting.gain(&gains)
@@ -36,17 +36,21 @@ pub(crate) fn choose(logs: &[&DVector<f64>], weighting: &Weighting) -> Vec<(usiz
     let best =
         (0..logs.len()).max_by(|&a, &b| likelihoods[a].total_cmp(&likelihoods[b])).unwrap_or(0);
     let is_as_good = |&at: &usize| {
-        let Gain { nats, error } = gain(&densities[best], &densities[at]);
+        let Gain { nats, error } = gain(weighting, &densities[best], &densities[at]);
         nats <= error
     };
     let first = (0..best).find(is_as_good).unwrap_or(best);
 
+    // In a chain, a narrow kernel's chance gains are not autocorrelated. By themselves they would
+    // count as those of far more rows than the chain has for learning the density.
+    let peak = logs[first].max();
+    let cautious = weighting.as_slow_as(&logs[first].map(|log| (log - peak).exp()));
     let (mut members, mut mixture) = (vec![(first, 1.0)], densities[first].clone());
     while members.len() < MOST_MEMBERS {
         let others = (0..logs.len()).filter(|&at| members.iter().all(|member| member.0 != at));
         let tried = others.flat_map(|at| WEIGHTS.map(|weight| (at, weight))).map(|(at, weight)| {
             let mixed = mixture.lerp(&densities[at], weight);
-            let Gain { nats, error } = gain(&mixed, &mixture);
+            let Gain { nats, error } = gain(&cautious, &mixed, &mixture);
             (nats - error - AIC_PENALTY, (at, weight), mixed)
         });
         let Some((_, new, mixed)) =

@@ -28,5 +28,7 @@ mod fit;
 mod builder;
 
 pub use builder::DensityBuilder;
-pub use kde_core::{self, Error, Grid, Kde, Mixture, Points, Result, Support, TableKde, nalgebra};
+pub use kde_core::{
+    self, Error, Grid, Kde, Mixture, Points, Result, Support, TableKde, nalgebra, seeded_rng,
+};
 pub use model::{Density, Member, Recipe};

@@ -15,6 +15,8 @@ pub(crate) struct Weighting {
     pub(crate) is_chain: bool,
     /// Kish's effective sample size.
     pub(crate) size: f64,
+    /// The least autocorrelation time of any gain.
+    least_time: f64,
 }
 
 /// A gain in log likelihood and its standard error, in the nats of independent rows.
@@ -34,7 +36,7 @@ impl Weighting {
         let total = weights.sum();
         let weights = weights / total;
         let squares = squares.map_or_else(|| weights.map(|w| w * w), |all| all / total / total);
-        Self { size: squares.sum().recip(), weights, squares, blocks, is_chain }
+        Self { size: squares.sum().recip(), weights, squares, blocks, is_chain, least_time: 1.0 }
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
@@ -55,20 +57,30 @@ impl Weighting {
         Self::new(weights.into(), Some(squares.into()), blocks, is_chain)
     }
 
-    /// The total of each row's gain in log density.
-    ///
-    /// A chain's rows count for less, by the gains' integrated autocorrelation time. That is estimated
-    /// by batch means, with the blocks as the batches.
+    /// The same, where every gain is taken to be at least as autocorrelated as these values.
+    pub(crate) fn as_slow_as(&self, values: &DVector<f64>) -> Self {
+        Self { least_time: self.moments(values)[2], ..self.clone() }
+    }
+
+    /// The total of each row's gain in log density. A chain's rows count for less, by the gains'
+    /// autocorrelation time.
     pub(crate) fn gain(&self, gains: &DVector<f64>) -> Gain {
-        let mean = gains.dot(&self.weights);
-        let deviations = gains.add_scalar(-mean);
+        let [mean, variance, time] = self.moments(gains);
+        Gain { nats: self.size * mean / time, error: self.size * (variance / time).sqrt() }
+    }
+
+    /// The values' mean, its variance if they were independent, and their integrated
+    /// autocorrelation time. That is estimated by batch means, with the blocks as the batches.
+    fn moments(&self, values: &DVector<f64>) -> [f64; 3] {
+        let mean = values.dot(&self.weights);
+        let deviations = values.add_scalar(-mean);
         let variance = deviations.map(|x| x * x).dot(&self.squares);
         let mut batches = [0.0; BLOCKS as usize];
         if self.is_chain {
             let terms = deviations.iter().zip(&self.weights).zip(&self.blocks);
             terms.for_each(|((x, weight), &block)| batches[usize::from(block)] += x * weight);
         }
-        let time = (batches.iter().map(|sum| sum * sum).sum::<f64>() / variance).max(1.0);
-        Gain { nats: self.size * mean / time, error: self.size * (variance / time).sqrt() }
+        let time = batches.iter().map(|sum| sum * sum).sum::<f64>() / variance;
+        [mean, variance, time.max(self.least_time)]
     }
 }

@@ -47,14 +47,21 @@ impl Recorded {
 impl Density {
     /// Draws `count` new rows, one in each row of the matrix.
     ///
-    /// A column of whole numbers gets whole numbers, by rounding. One that has no negative value gets
-    /// none: a whole number is raised to 0, and any other reflected there. [`Mixture::sample`](crate::Mixture::sample) does neither, and nor does
+    /// A constant column gets its one value, and a column of whole numbers gets whole numbers, by rounding. One that has no negative value gets
+    /// none: a whole number is raised to 0, and any other reflected there. [`Mixture::sample`](crate::Mixture::sample) does none of this, and nor does
     /// a density whose settings asked for the textbook estimate.
     pub fn sample<R: Rng + ?Sized>(&self, count: usize, rng: &mut R) -> Result<DMatrix<f64>> {
         let mut drawn = self.mixture.sample(count, rng)?;
         let columns = drawn.column_iter_mut().zip(self.recorded.iter().flatten());
         for ((mut values, recorded), &support) in columns.zip(self.supports()) {
             values.apply(|value| *value = recorded.record(*value, support));
+        }
+        let numeric = self.textbook.numeric_columns().into_iter().enumerate();
+        for (at, column) in numeric.filter(|_| !self.is_textbook()) {
+            let (least, most) = self.textbook.numbers().data().range(at);
+            if least == most {
+                drawn.column_mut(column).fill(least);
+            }
         }
         Ok(drawn)
     }

@@ -89,6 +89,30 @@ fn a_constant_or_collinear_column_leaves_the_others_smooth() {
 }
 
 #[test]
+fn a_constant_column_is_drawn_as_its_value() {
+    let density = Density::fit(&Vec::from_iter(normals(200, 0).into_iter().map(|x| [x, 5.0])));
+    let drawn = density.unwrap().sample(100, &mut kde_density::seeded_rng(0)).unwrap();
+    assert!(drawn.column(1).iter().all(|&x| x == 5.0) && drawn.column(0).variance() > 0.5);
+}
+
+/// Metropolis's sampler, on a gamma density of shape 2.
+#[test]
+fn a_slow_chain_gets_no_member_of_narrow_kernels() {
+    let log_density = |x: f64| x.max(0.0).ln() - x;
+    for seed in 0..8 {
+        let step = |x: &mut f64, z: &[f64]| {
+            // Half of the sum of two squared normal numbers is exponential.
+            let (next, slack) = (*x + 0.6 * z[0], (z[1] * z[1] + z[2] * z[2]) / 2.0);
+            *x = if log_density(*x) - log_density(next) < slack { next } else { *x };
+            Some(*x)
+        };
+        let chain = Vec::from_iter(normals(60_000, seed).chunks(3).scan(1.0, step));
+        let density = Density::builder().chain(true).support(0, 0.0..).fit(&chain).unwrap();
+        assert!(density.modes().unwrap().len() <= 4, "{density}");
+    }
+}
+
+#[test]
 fn a_gross_outlier_gets_a_kernel_and_spoils_no_group() {
     for (count, far) in [(1000, 1e6), (1000, 1e30), (50_000, 1e6)] {
         let mut points =
