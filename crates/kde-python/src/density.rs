@@ -120,7 +120,10 @@ impl Density {
     fn regions(&self, masses: Numbers<'_>) -> PyResult<Vec<clustering::Polygons>> {
         let kde = self.0.plain().map_err(value_error)?.filter(|_| self.0.is_textbook());
         let kde = kde.ok_or_else(|| {
-            value_error("regions need geographic=, or a bandwidth such as 'auto'")
+            value_error(
+                "regions need the textbook estimate of two columns: fit with geographic=, or with \
+                 this model's bandwidth_ as the bandwidth. For one column, use intervals_holding",
+            )
         })?;
         let (py, masses) = (masses.py(), masses.as_slice()?);
         Ok(run(py, || Region::holding(kde, masses))?
@@ -212,6 +215,10 @@ impl Density {
 
     fn log_levels_holding<'py>(&self, probabilities: Numbers<'py>) -> PyResult<Vector<'py>> {
         self.of_each(&probabilities, Mixture::log_levels_holding)
+    }
+
+    fn intervals_holding(&self, py: Python<'_>, probability: f64) -> PyResult<Vec<(f64, f64)>> {
+        run(py, || self.0.intervals_holding(probability))
     }
 
     fn probability(&self, py: Python<'_>, low: f64, high: f64) -> PyResult<f64> {

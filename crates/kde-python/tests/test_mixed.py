@@ -74,6 +74,8 @@ def test_draws_marginals_and_conditionals_give_and_take_the_text(insects):
     assert bees.quantiles(0.5) == pytest.approx(8, abs=0.3)
     with pytest.raises(ValueError, match="no row has the category 'bea'"):
         kde.conditional({"kind": "bea"})
+    with pytest.raises(ValueError, match="in that order"):
+        kde.density(insects[insects.columns[::-1]])
     kinds = kde.conditional({"size": 16}).marginal("kind")
     probabilities = kinds.density(pd.DataFrame({"kind": [*KINDS, "moth"]}))
     assert probabilities.sum() == pytest.approx(1) and probabilities[2] > 0.95

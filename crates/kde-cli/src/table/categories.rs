@@ -10,7 +10,7 @@ use super::number::is_gap_in_text;
 use super::{Block, Table};
 
 /// The number that stands for any text that the sample did not have.
-const UNSEEN: f64 = -1.0;
+pub(super) const UNSEEN: f64 = -1.0;
 
 /// A categorical column's distinct texts, in order. Each one's index is its number.
 #[derive(Clone)]

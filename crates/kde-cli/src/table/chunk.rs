@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::block::Body;
+use super::categories::UNSEEN;
 use super::flaw::Flaw;
 use super::rows::{LineCounts, Rows};
 use super::{Block, Header, Schema, footer};
@@ -93,6 +94,8 @@ pub(super) struct Skipped {
     rows_with_gaps: usize,
     /// By column.
     gaps: BTreeMap<usize, usize>,
+    /// Likewise, the cells whose category the sample did not have.
+    unseen: BTreeMap<usize, usize>,
     counts: LineCounts,
     dropped: usize,
     first_flaw: Option<String>,
@@ -111,6 +114,10 @@ impl Skipped {
             self.rows_with_gaps += usize::from(gaps.peek().is_some());
             gaps.for_each(|(&column, _)| *self.gaps.entry(column).or_default() += 1);
         }
+        for at in (0..features.len()).filter(|&at| schema.categories[at].is_some()) {
+            let unseen = values.chunks(features.len()).filter(|row| row[at] == UNSEEN);
+            unseen.for_each(|_| *self.unseen.entry(features[at]).or_default() += 1);
+        }
         for chunk in chunks {
             self.counts.blanks += chunk.counts.blanks;
             self.counts.comments += chunk.counts.comments;
@@ -122,11 +129,16 @@ impl Skipped {
 
     pub(super) fn report(&self, header: &Header) {
         let file = header.file();
+        let by_column = |counts: &BTreeMap<usize, usize>| {
+            report::list(counts.iter().map(|(&at, count)| format!("{} ({count})", header.name(at))))
+        };
         if self.rows_with_gaps > 0 {
-            let columns =
-                self.gaps.iter().map(|(&at, count)| format!("{} ({count})", header.name(at)));
-            let (rows, columns) = (self.rows_with_gaps, report::list(columns));
+            let (rows, columns) = (self.rows_with_gaps, by_column(&self.gaps));
             report::note(format_args!("{file}: rows with gaps: {rows}, in {columns}"));
+        }
+        if !self.unseen.is_empty() {
+            let columns = by_column(&self.unseen);
+            report::note(format_args!("{file}: categories that the model never saw, in {columns}"));
         }
         let counts = [
             ("blank rows skipped", self.counts.blanks),

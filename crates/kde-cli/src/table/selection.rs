@@ -70,6 +70,7 @@ impl Table<'_> {
         uses_text: bool,
     ) -> Result<()> {
         let (Header { file, columns, .. }, mut numeric) = (&self.header, Vec::new());
+        let is_stan = columns.iter().any(|column| column.name == "lp__");
         for &index in free {
             let (column, name) = (&columns[index], quoted(&columns[index].name));
             let left_out =
@@ -80,7 +81,10 @@ impl Table<'_> {
                     left_out(&format!("column {} has no name", index + 1));
                 }
             } else if column.tally.is_numeric() {
-                numeric.push(self.header.named(&column.name)?);
+                // Stan keeps names that end so for its sampler's diagnostics, beside `lp__`.
+                if !(is_stan && column.name.ends_with("__")) {
+                    numeric.push(self.header.named(&column.name)?);
+                }
             } else if uses_text {
                 let (categories, cells) = self.categories(index);
                 let count = categories.names().len();

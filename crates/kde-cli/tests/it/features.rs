@@ -161,3 +161,11 @@ fn a_saved_clustering_is_cut_again_and_describes_its_peaks() {
     assert_eq!(tree.column("parent"), ["-1", "0"]);
     assert!(is_near(tree.numbers("log_saddle_density")[1].exp(), saddle));
 }
+
+#[test]
+fn a_stan_file_gives_a_parameter_s_interval_without_the_diagnostics() {
+    let folder = Folder::with("# model = m\nlp__,stepsize__,mu\n-1.5,0.6,10\n-1.7,0.6,10\n");
+    let run = folder.run("density data.csv --bandwidth 1 --mass 0.95");
+    run.says("not used: lp__, stepsize__");
+    run.says("intervals: 8.04");
+}

@@ -36,7 +36,7 @@ fn saved_groups_answer_queries_and_leave_an_unknown_group_empty() {
         fitted.column("density").iter().map(|cell| &cell[..cell.len().min(6)]).collect::<Vec<_>>(),
         ["0.3989", "", "0.2419"]
     );
-    fitted.says("in none of the groups");
+    fitted.says("never saw, in g (1)");
     assert_eq!(folder.run("density out.kde --at at.csv").stdout, fitted.stdout);
     assert!(folder.read("out.kde").starts_with(b"kde-model 4 "));
     folder.refuses("density data.csv --by g", "in the group");

@@ -263,3 +263,30 @@ proptest! {
         prop_assert!((log_ratio + dimension as f64 * unit.ln()).abs() < 1e-5);
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn intervals_hold_the_probability_and_all_that_is_higher(
+        seed in any::<u64>(),
+        kernel in select(vec![Kernel::Gaussian, Kernel::Epanechnikov, Kernel::Cauchy]),
+        (gap, width, wanted) in (select(vec![0.0, 5.0, 1e4]), 0.05..1.0f64, 0.3..0.99f64),
+        is_bounded in any::<bool>(),
+    ) {
+        let rows = normals(60, seed).into_iter().zip([0.0, gap].into_iter().cycle());
+        let rows = Vec::from_iter(rows.map(|(z, shift)| z.abs() + shift));
+        let is_bounded = is_bounded && kernel != Kernel::Cauchy;
+        let builder = Kde::builder().kernel(kernel).bandwidth(width);
+        let kde = if is_bounded { builder.support(0, 0.0..) } else { builder }.fit(&rows)?;
+
+        let (intervals, level) = (kde.intervals_holding(wanted)?, kde.levels_holding(&[wanted])?[0]);
+        let held: f64 = intervals.iter().map(|&(low, high)| kde.probability(low, high).unwrap()).sum();
+        prop_assert!((held - wanted).abs() < 3e-3, "{held} in {intervals:?}");
+        prop_assert!(intervals.windows(2).all(|pair| pair[0].1 < pair[1].0));
+        for end in intervals.iter().flat_map(|&(low, high)| [low, high]) {
+            let ratio = kde.density_at(&[end])? / level;
+            prop_assert!((ratio - 1.0).abs() < 1e-4 || (is_bounded && end == 0.0), "{ratio} at {end}");
+        }
+    }
+}

@@ -156,7 +156,12 @@ class Estimator(Checksummed, BaseEstimator, Generic[Model]):  # type: ignore[mis
             return X  # type: ignore[no-any-return]
         self._check_fitted()
         X = series_as_table(X)
-        rows, labels = encode(X, self._categories)
+        try:
+            rows, labels = encode(X, self._categories)
+        except ValueError:
+            # Columns in another order would put text where numbers belong.
+            check_columns(list(getattr(X, "columns", self._labels)), self._labels, "X")
+            raise
         if labels != self._labels:
             checked = X if _are_names(labels) else rows
             validate_data(self, checked, reset=False, skip_check_array=True)

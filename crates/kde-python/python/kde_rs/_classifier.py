@@ -49,7 +49,7 @@ class KernelClassifier(ClassifierMixin, Estimator[Classifier]):  # type: ignore[
     """Plug-in Bayes: predicts the class with the greatest prior times density.
 
     By default, the kernels' shapes and sizes are chosen by the log loss on held-out
-    rows, so the probabilities are calibrated and the columns need no scaling.
+    rows, so the columns need no scaling.
 
     Parameters
     ----------

@@ -213,7 +213,10 @@ class KernelDensity(Estimator[Density]):
 
     @property
     def effective_size_(self) -> float:
-        """Kish's effective sample size, `sum(w)**2 / sum(w**2)`."""
+        """Kish's effective sample size, `sum(w)**2 / sum(w**2)`.
+
+        It takes no account of a chain's autocorrelation.
+        """
         return self._fitted.effective_size()
 
     def score_samples(self, X: Data) -> Floats:
@@ -336,9 +339,9 @@ class KernelDensity(Estimator[Density]):
     ) -> NDArray[Any]:
         """Draws new rows from the estimate, with any kernel.
 
-        The default estimate draws whole numbers in a column that had only those, and no
-        negative values in a column that had none. With categorical columns, the result
-        is an array of objects that holds the categories' own values.
+        The default estimate keeps a constant column constant, draws whole numbers in a
+        column that had only those, and no negative values in one that had none. With
+        categorical columns, the result is an array of objects that holds their values.
         `random_state` is a seed or a generator. None draws on NumPy's global one.
         """
         is_generator = isinstance(random_state, np.random.Generator)
@@ -376,6 +379,11 @@ class KernelDensity(Estimator[Density]):
     def log_levels_holding(self, probabilities: Data) -> Floats:
         """The logs of `levels_holding`, which are finite in any units."""
         return _of_each(self._fitted.log_levels_holding, probabilities, "probabilities")
+
+    def intervals_holding(self, probability: float) -> list[tuple[float, float]]:
+        """For one column, the `(low, high)` of each interval in the highest-density
+        region that holds the probability. With one peak, there is one interval."""
+        return self._fitted.intervals_holding(as_number(probability, "probability"))
 
     def gradient(self, X: Data) -> Floats:
         """The gradient of the density at each row, in the shape of `X`.

@@ -26,7 +26,8 @@ class Scores(NamedTuple):
     flags: NDArray[np.bool_]
     """True where the row is novel."""
     log_threshold: float
-    """The least `score_samples` that is nominal in this batch."""
+    """The least `score_samples` that is nominal in this batch. With skewed columns or
+    gaps, that score is not the log density."""
 
 
 class NoveltyDetector(OutlierMixin, OfOneDensity[Detector]):  # type: ignore[misc]

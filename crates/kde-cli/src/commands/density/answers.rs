@@ -1,7 +1,5 @@
 //! The columns that `kde density` adds to its queries.
 
-use std::sync::Once;
-
 use anyhow::Result;
 use kde_core::Points;
 use kde_density::Density;
@@ -10,7 +8,6 @@ use super::Evaluate;
 use crate::columnar::ColumnType::{self, Boolean, Number};
 use crate::model::Estimates;
 use crate::output::numeric;
-use crate::report;
 
 /// The values of each added column from `density` on. NaN is an empty cell, and true is 1.
 pub(super) type Answers = Vec<Vec<f64>>;
@@ -37,14 +34,9 @@ impl Evaluate {
         points: Points,
         log_levels: &[Vec<f64>],
     ) -> Result<Answers> {
-        static NOTED: Once = Once::new();
-        let (mut answers, groups) = (Answers::new(), estimates.split(points));
-        if groups.iter().map(|(rows, _)| rows.len()).sum::<usize>() < points.len() {
-            NOTED.call_once(|| {
-                report::note("some queries are in none of the groups, and get empty cells")
-            });
-        }
-        for ((kde, (rows, values)), log_levels) in estimates.each.iter().zip(groups).zip(log_levels)
+        let mut answers = Answers::new();
+        for ((kde, (rows, values)), log_levels) in
+            estimates.each.iter().zip(estimates.split(points)).zip(log_levels)
         {
             let own = Points::from_row_major(&values, kde.dimension())?;
             scatter(

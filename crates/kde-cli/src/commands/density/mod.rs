@@ -70,7 +70,7 @@ pub(super) struct Evaluate {
 
     /// Add `inside`, or `inside_<P>` for each of several: whether each query is in the
     /// highest-density region that holds this probability. The region's level goes to standard
-    /// error. A .geojson output gets the regions themselves, and a picture their contours
+    /// error, and so do one column's intervals. A .geojson output gets the regions themselves, and a picture their contours
     #[arg(long, value_name = "P[,P..]", value_delimiter = ',', allow_negative_numbers = true)]
     mass: Vec<f64>,
 
@@ -252,7 +252,15 @@ impl Evaluate {
         for (at, kde) in estimates.each.iter().enumerate().filter(|_| !self.mass.is_empty()) {
             all[at] = kde.log_levels_holding(&self.mass)?;
             let group = estimates.is_grouped.then(|| &*group_names(sheet)[at]);
-            all[at].iter().zip(&self.mass).for_each(|(&log, &mass)| report_level(log, mass, group));
+            for (&log, &mass) in all[at].iter().zip(&self.mass) {
+                report_level(log, mass, group);
+                if kde.dimension() == 1 {
+                    let ends = |(low, high)| format!("{} to {}", rounded(low), rounded(high));
+                    let intervals =
+                        report::list(kde.intervals_holding(mass)?.into_iter().map(ends));
+                    report::line(format_args!("intervals: {intervals}"));
+                }
+            }
         }
         Ok(all)
     }

@@ -6,6 +6,7 @@
 
 mod cells;
 mod draws;
+mod intervals;
 mod radii;
 
 use crate::{Error, Kde, Mixture, Result};
