@@ -255,9 +255,8 @@ impl Evaluate {
             for (&log, &mass) in all[at].iter().zip(&self.mass) {
                 report_level(log, mass, group);
                 if kde.dimension() == 1 {
-                    let ends = |(low, high)| format!("{} to {}", rounded(low), rounded(high));
                     let intervals =
-                        report::list(kde.intervals_holding(mass)?.into_iter().map(ends));
+                        report::list(kde.intervals_holding(mass)?.into_iter().map(span));
                     report::line(format_args!("intervals: {intervals}"));
                 }
             }
@@ -279,6 +278,14 @@ fn in_group(estimates: &Estimates, group: usize, points: Vec<f64>) -> Vec<f64> {
 fn node_count(text: &str) -> Result<usize, &'static str> {
     let count = text.trim().parse().ok().filter(|&count| count >= 2);
     count.ok_or("give the number of nodes along an axis: a whole number, 2 or more")
+}
+
+/// An interval's ends, which keep all their digits if it is short beside its distance from 0.
+fn span((low, high): (f64, f64)) -> String {
+    match high - low > 1e-3 * low.abs() {
+        true => format!("{} to {}", rounded(low), rounded(high)),
+        false => format!("{low:?} to {high:?}"),
+    }
 }
 
 fn report_level(log_level: f64, mass: f64, group: Option<&str>) {
