@@ -61,11 +61,11 @@ use crate::{priors, rules, search};
 /// | Up to 16 categories that say something of the class | One of 0 or 1 for each, or a single one for two |
 /// | More such categories | The log odds of the classes in the row's category, shrunk toward the priors. A training row gets those of the other folds |
 /// | Up to 64 categories that lower the held-out loss beside the other columns | One of 0 or 1 for each |
-/// | Any other categorical column | None |
+/// | Any other categories | None |
 /// | A number | Itself. By default, a point mass far from all other values, such as -9999, counts as a gap |
-/// | That a number is a gap or such a code, if this says something of the class | One of 0 or 1 |
+/// | That a cell of any column is a gap or such a code, if this says something of the class | One of 0 or 1. If the column has only one value, any other counts as a gap here |
 ///
-/// A query is classified by the coordinates that it has, and a category that was not seen is a gap.
+/// A query is classified by the coordinates that it has, and a category that was not seen has none.
 /// A training row's gaps are filled from near rows of its own class. A bandwidth that you give is
 /// for the numeric columns, and Silverman's rule supplies the others. With categories, a class's
 /// density is one of the coordinates: compare it between classes, but don't expect it to sum to 1

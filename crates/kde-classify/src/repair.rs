@@ -16,7 +16,7 @@ use std::fmt;
 #[non_exhaustive]
 pub enum ClassifierRepair {
     /// The column has one value in the whole sample, apart from gaps. It got the bandwidth 1, and
-    /// every query is read as having that value. Only whether it is a gap can bear on the class.
+    /// every query is read as having that value. Its gaps may have a coordinate of their own.
     ConstantColumn {
         /// Its index, from 0.
         column: usize,
@@ -69,7 +69,7 @@ impl ClassifierRepair {
     pub fn description(&self) -> &str {
         match self {
             Self::ConstantColumn { .. } => {
-                "is constant, so only a gap in it can bear on the predictions"
+                "is constant, so only whether a row has that value can bear on the predictions"
             }
             Self::ConstantWithinClasses { .. } => {
                 "is constant within each class, so check that it does not give the label away"

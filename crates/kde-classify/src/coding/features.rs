@@ -24,7 +24,10 @@ impl Coded<'_> {
                 Some(Feature { code: Code::Number(codes), .. }) => codes.clone(),
                 _ => Vec::new(),
             };
-            for marked in codes.into_iter().map(Some).chain([None]) {
+            // Where a column holds one value or nothing, a query's other value is not that one.
+            let (least, most) = self.table.sample().range(column);
+            let gaps = (least == most).then_some(least);
+            for marked in codes.into_iter().map(Some).chain([gaps]) {
                 let cells = values[column..].iter().step_by(width);
                 let marks = cells.map(|&x| marked.map_or(x.is_nan(), |code| code == x));
                 let counts = || self.counts(marks.clone().map(|is| Some(is.into())), 2, None);

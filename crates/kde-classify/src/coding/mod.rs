@@ -8,8 +8,8 @@
 //! | Many categories | The log odds of the classes in the row's category ([`evidence`]) |
 //!
 //! The search then treats them all alike, so a bandwidth matrix can add up the effects of several
-//! categories as logistic regression does. A categorical column is left out unless it says something
-//! of the class by itself, or [lowers the held-out loss](crate::search::needed) beside the other columns.
+//! categories as logistic regression does. A column's categories are left out unless they say something
+//! of the class by themselves, or [lower the held-out loss](crate::search::needed) beside the other columns.
 
 mod evidence;
 mod features;

@@ -161,8 +161,8 @@ fn a_column_of_one_value_and_gaps_tells_the_classes_apart() {
     let labels = Vec::from_iter((0..100).map(|row| row % 2 == 0));
     let row = |at: usize| [(at / 2) as f64, if labels[at] { 1.0 } else { f64::NAN }];
     let classifier = Classifier::fit(&Vec::from_iter((0..100).map(row)), &labels).unwrap();
-    let queries = [[20.0, 1.0], [20.0, f64::NAN], [20.0, 1e9]];
-    assert_eq!(classifier.predict(&queries).unwrap(), [true, false, true]);
+    let queries = [[20.0, 1.0], [20.0, f64::NAN], [20.0, 0.0]];
+    assert_eq!(classifier.predict(&queries).unwrap(), [true, false, false]);
     assert!(classifier.densities()[0].log_marginal(9, &[0.0]).is_err());
 }
 
@@ -172,5 +172,6 @@ fn so_does_a_single_category_and_gaps() {
     let row = |at: usize| [(at / 2) as f64, if labels[at] { 7.0 } else { GAP }];
     let builder = Classifier::builder().categorical([1]);
     let classifier = builder.fit(&Vec::from_iter((0..100).map(row)), &labels).unwrap();
-    assert_eq!(classifier.predict(&[[20.0, 7.0], [20.0, GAP]]).unwrap(), [true, false]);
+    let queries = [[20.0, 7.0], [20.0, GAP], [20.0, 8.0]];
+    assert_eq!(classifier.predict(&queries).unwrap(), [true, false, false]);
 }

@@ -1,7 +1,8 @@
 //! `kde classify`.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use kde_classify::{Classifier, ClassifierBuilder, Error};
+use kde_core::columns::{Code, Feature};
 use kde_core::{Bandwidth, Settings};
 
 use super::At;
@@ -88,6 +89,15 @@ impl Task for Classify {
     }
 
     fn answer(&self, classifier: &Self::Model, Job { sheet, at, outputs }: Job) -> Result<()> {
+        let coding = classifier.densities()[0].coding();
+        for Feature { column, code } in coding.iter().flat_map(|coding| &coding.features) {
+            ensure!(
+                !matches!(code, Code::Indicator(_))
+                    || !at.as_ref().is_some_and(|at| at.lacks(*column)),
+                "the queries need the column {}, since a gap in it says something of the class",
+                quoted(&sheet.feature_names()[*column])
+            );
+        }
         let classes = classifier.classes();
         let mut added = vec![("predicted".to_owned(), Text)];
         added.extend(classes.iter().map(|class| (format!("p_{class}"), Number)));

@@ -53,6 +53,11 @@ impl Stream {
         &self.schema.header
     }
 
+    /// Whether the table has no column for this feature.
+    pub(crate) fn lacks(&self, feature: usize) -> bool {
+        self.schema.roles.features[feature] >= self.schema.header.columns.len()
+    }
+
     pub(crate) fn carried(&self) -> Vec<(String, ColumnType)> {
         self.schema.carried()
     }

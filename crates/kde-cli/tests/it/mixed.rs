@@ -125,3 +125,14 @@ fn every_model_of_a_mixed_table_is_saved_drawn_and_written_as_parquet() {
     let modes = folder.run(&format!("cluster data.csv {columns} --summary")).column("ring");
     assert!(modes.len() == 3 && modes.contains(&"'=red".into()), "{modes:?}");
 }
+
+#[test]
+fn a_column_that_is_ticked_or_empty_must_be_among_the_queries() {
+    let rows = (0..80).map(|row| format!("{},{}\n", row / 2, ["Y,a", ",b"][row % 2]));
+    let folder = Folder::with(format!("x,tick,kind\n{}", String::from_iter(rows)))
+        .and("at.csv", "x,tick\n9,Y\n9,\n9,N\n")
+        .and("short.csv", "x\n9\n");
+    let run = folder.run("classify data.csv --label kind --at at.csv");
+    assert_eq!(run.column("predicted"), ["a", "b", "b"]);
+    folder.refuses("classify data.csv --label kind --at short.csv", "need the column \"tick\"");
+}
