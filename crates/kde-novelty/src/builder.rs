@@ -86,7 +86,7 @@ use crate::{
 ///
 /// # Large samples
 ///
-/// With over 100,000 rows and more than three columns, new points are ranked among a random
+/// With over 100,000 rows and more than three columns (a place counts as three), new points are ranked among a random
 /// subsample of the training rows: 32,768 of them, or `100 / alpha` if that is more. Each is still
 /// scored under all the other rows, so the guarantee holds. The least p-value is one over the
 /// subsample's size plus one; a smaller `alpha` lowers it. The density always sums every row, and

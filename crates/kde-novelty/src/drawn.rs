@@ -35,7 +35,9 @@ impl Drawn {
     /// Enough of the `reference` rows for a false-alarm rate, or `None` if all are to be scored.
     pub(crate) fn of(density: &TableKde, reference: &[usize], rate: f64) -> Result<Option<Self>> {
         let count = LEAST_DRAWN.max((LEAST_BELOW / rate).ceil()) as usize;
-        if reference.len() <= MOST_ROWS.max(count) || density.dimension() <= MOST_COLUMNS {
+        // A place is summed in three dimensions.
+        let columns = density.dimension() + usize::from(density.place().is_some());
+        if reference.len() <= MOST_ROWS.max(count) || columns <= MOST_COLUMNS {
             return Ok(None);
         }
         let subsample = density.numbers().data().only(reference.iter().copied())?.subsample(count);
