@@ -176,7 +176,9 @@ fn suits_grid(kde: &Kde, need: Need, draw: rows::Draw) -> Result<bool> {
     Ok(match (kde.dimension(), need) {
         (Grid::MAX_DIMENSION, Need::Peaks) if height::widths_differ(kde) => false,
         (Grid::MAX_DIMENSION, Need::Peaks) if is_thinned(kde, need) => {
-            Extent::nodes_for_peaks(kde, draw)? <= MOST_NODES
+            // A place and one more column are summed in four dimensions, where the heights of all
+            // the rows would take time in proportion to the square of their number.
+            kde.place().is_none() && Extent::nodes_for_peaks(kde, draw)? <= MOST_NODES
         }
         (1 | 2, Need::Peaks) => Extent::nodes_for_wide_kernel(kde) <= MOST_NODES,
         (dimension, _) => dimension <= Grid::MAX_DIMENSION,
