@@ -75,7 +75,7 @@ def test_draws_marginals_and_conditionals_give_and_take_the_text(insects):
     with pytest.raises(ValueError, match="no row has the category 'bea'"):
         kde.conditional({"kind": "bea"})
     with pytest.raises(ValueError, match="in that order"):
-        kde.density(insects[0].iloc[:, ::-1])
+        kde.density(insects[0][["kind", "size", "flies", "age"]])
     kinds = kde.conditional({"size": 16}).marginal("kind")
     probabilities = kinds.density(pd.DataFrame({"kind": [*KINDS, "moth"]}))
     assert probabilities.sum() == pytest.approx(1) and probabilities[2] > 0.95
