@@ -194,10 +194,10 @@ impl<L: Ord + Clone> Classifier<L> {
     /// scale, so a distance along it would depend on the units, and could outweigh all other
     /// columns. Whether the column was a gap is another coordinate, which stays.
     fn onto_constants<'a>(&self, mut values: Cow<'a, [f64]>) -> Cow<'a, [f64]> {
+        let numeric = self.densities[0].numeric_columns();
         for repair in &self.repairs {
             if let ClassifierRepair::ConstantColumn { column } = *repair
-                && let Some(at) =
-                    self.densities[0].numeric_columns().iter().position(|&it| it == column)
+                && let Some(at) = numeric.iter().position(|&it| it == column)
             {
                 let constant = self.rows[self.first_fitted()][column];
                 let points = values.to_mut().chunks_exact_mut(self.densities[0].dimension);

@@ -19,11 +19,13 @@ impl Coded<'_> {
     /// Marks each column's gaps, and each of a numeric one's codes, if that says something of the class.
     pub(super) fn add_indicators(&mut self) {
         let (values, width) = (self.table.values(), self.coding.width);
-        for column in 0..width {
-            let codes = match self.coding.features.iter().find(|it| it.column == column) {
-                Some(Feature { code: Code::Number(codes), .. }) => codes.clone(),
-                _ => Vec::new(),
-            };
+        let mut codes_by_column = vec![Vec::new(); width];
+        for Feature { column, code } in &self.coding.features {
+            if let Code::Number(codes) = code {
+                codes_by_column[*column].clone_from(codes);
+            }
+        }
+        for (column, codes) in codes_by_column.into_iter().enumerate() {
             // Where a column holds one value or nothing, a query's other value is not that one.
             let (least, most) = self.table.sample().range(column);
             let gaps = (least == most).then_some(least);
